@@ -1,0 +1,1 @@
+"""Where the rows that the teacher labels come from."""

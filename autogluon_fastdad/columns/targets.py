@@ -1,0 +1,90 @@
+"""What a model is asked to learn: its targets, its raw outputs and the link between them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, log_softmax, softmax
+
+Loss = Literal["binary", "multiclass", "squared", "pinball"]
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    """Rows, with labels that are classes, probabilities, values or quantiles."""
+
+    features: pd.DataFrame
+    labels: np.ndarray
+    weights: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def take(self, positions: np.ndarray | slice) -> LabelledRows:
+        weights = None if self.weights is None else self.weights[positions]
+        return LabelledRows(self.features.iloc[positions], self.labels[positions], weights)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A loss on raw outputs of shape (rows, ``n_outputs``): logits, or standardised values."""
+
+    loss: Loss
+    n_outputs: int
+    center: float = 0.0
+    scale: float = 1.0
+    quantile_levels: tuple[float, ...] = ()
+
+    @classmethod
+    def fit(
+        cls, problem_type: str, labels: np.ndarray, *, n_classes: int | None, quantile_levels: list[float] | None
+    ) -> Objective:
+        if problem_type == "binary":
+            return cls("binary", 1)
+        if problem_type == "multiclass":
+            return cls("multiclass", n_classes or int(labels.max()) + 1)
+        levels = tuple(float(level) for level in quantile_levels or ()) if problem_type == "quantile" else ()
+        # A teacher's quantiles, one column each, are plain regression targets.
+        loss: Loss = "pinball" if levels and labels.ndim == 1 else "squared"
+        values = labels.astype(np.float64)
+        return cls(loss, max(len(levels), 1), float(values.mean()), float(values.std()) or 1.0, levels)
+
+    @property
+    def classifies(self) -> bool:
+        return self.loss in ("binary", "multiclass")
+
+    def targets(self, labels: np.ndarray) -> np.ndarray:
+        """Labels as a float32 matrix: probabilities, or standardised values."""
+        if self.loss == "multiclass" and labels.ndim == 1:
+            return one_hot(labels, self.n_outputs)
+        return ((labels.reshape(len(labels), -1).astype(np.float64) - self.center) / self.scale).astype(np.float32)
+
+    def predictions(self, raw: np.ndarray) -> np.ndarray:
+        """Raw outputs in AutoGluon's form: a vector, but a matrix for classes and quantiles."""
+        if self.loss == "binary":
+            return expit(raw[:, 0])
+        if self.loss == "multiclass":
+            return softmax(raw, axis=1)
+        values = raw.astype(np.float64) * self.scale + self.center
+        if not self.quantile_levels:
+            return values[:, 0]
+        return np.sort(values, axis=1)[:, np.argsort(np.argsort(self.quantile_levels))]
+
+    def mean_loss(self, raw: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None) -> float:
+        raw = raw.astype(np.float64)
+        if self.loss == "binary":
+            losses = np.logaddexp(0, raw) - targets * raw
+        elif self.loss == "multiclass":
+            losses = -targets * log_softmax(raw, axis=1)
+        elif self.loss == "squared":
+            losses = (targets - raw) ** 2 / self.n_outputs
+        else:
+            losses = (targets - raw) * (np.array(self.quantile_levels) - (targets < raw)) / self.n_outputs
+        return float(np.average(losses.sum(axis=1), weights=weights))
+
+
+def one_hot(classes: np.ndarray, n_classes: int) -> np.ndarray:
+    return (classes[:, None] == np.arange(n_classes)).astype(np.float32)

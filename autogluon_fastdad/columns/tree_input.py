@@ -1,0 +1,63 @@
+"""A frame as one float32 matrix, for tree libraries."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from autogluon_fastdad.columns.features import UNKNOWN, FeatureLayout
+
+MAX_ONE_HOT_CODES = 8
+MAX_TARGET_COLUMNS = 8
+PRIOR_ROWS = 10
+N_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class TreeInput:
+    """Numbers as they are, then a few looked-up values for each level column.
+
+    Few levels become one-hot columns. Many become the level's frequency and its mean targets. The
+    libraries' own handling of categories needs hard labels, and does not survive an export.
+    """
+
+    layout: FeatureLayout
+    tables: list[np.ndarray]
+    """For each level column, (codes, values)."""
+
+    @classmethod
+    def fit_transform(cls, frame: pd.DataFrame, targets: np.ndarray, *, seed: int) -> tuple[TreeInput, np.ndarray]:
+        """The matrix has each row's mean targets from other rows only, so that no label leaks into it."""
+        layout = FeatureLayout.fit(frame)
+        targets = targets[:, np.argsort(-targets.var(axis=0), kind="stable")[:MAX_TARGET_COLUMNS]]
+        folds = np.random.default_rng(seed).integers(N_FOLDS, size=len(frame))
+        tables, blocks = [], [layout.numbers(frame).astype(np.float32)]
+        for codes, n_codes in zip(layout.codes(frame).T, layout.n_codes, strict=True):
+            if n_codes <= MAX_ONE_HOT_CODES:
+                table = np.eye(n_codes, dtype=np.float32)[:, int(UNKNOWN not in codes) :]
+                block = table[codes]
+            else:
+                table, block = _level_statistics(codes, n_codes, targets, folds)
+            tables.append(table)
+            blocks.append(block)
+        return cls(layout, tables), np.hstack(blocks)
+
+    def transform(self, frame: pd.DataFrame) -> np.ndarray:
+        looked_up = [table[codes] for table, codes in zip(self.tables, self.layout.codes(frame).T, strict=True)]
+        return np.hstack([self.layout.numbers(frame), *looked_up], dtype=np.float32)
+
+
+def _level_statistics(
+    codes: np.ndarray, n_codes: int, targets: np.ndarray, folds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the table of frequency and smoothed mean targets, and the rows' out-of-fold values of the same."""
+    cells, shape = folds * n_codes + codes, (N_FOLDS, n_codes, -1)
+    counts = np.bincount(cells, minlength=N_FOLDS * n_codes).reshape(shape)
+    sums = np.column_stack([np.bincount(cells, target, N_FOLDS * n_codes) for target in targets.T]).reshape(shape)
+    smoothed_sums, smoothed_counts = sums.sum(0) + PRIOR_ROWS * targets.mean(axis=0), counts.sum(0) + PRIOR_ROWS
+    frequency = counts.sum(0) / len(codes)
+    table = np.hstack([frequency, smoothed_sums / smoothed_counts], dtype=np.float32)
+    out_of_fold = (smoothed_sums - sums) / (smoothed_counts - counts)
+    return table, np.hstack([frequency[codes], out_of_fold[folds, codes]], dtype=np.float32)

@@ -1,0 +1,199 @@
+"""Every use that the pipeline makes of a predictor's private parts."""
+
+from __future__ import annotations
+
+import copy
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from autogluon.common.savers import save_pkl
+from autogluon.core.metrics import compute_metric
+from autogluon.core.models import AbstractModel
+from autogluon.core.utils import get_pred_from_proba
+from autogluon.tabular import TabularPredictor
+
+from autogluon_fastdad.columns.targets import LabelledRows
+
+STUDENT_MARK = "_DSTL"
+TEXT_TYPES = ["text", "text_as_category", "text_special", "text_ngram", "text_embedding", "image_path"]
+
+
+class Host:
+    """A fitted predictor, in its transformed feature space. Only ``add_students`` changes it."""
+
+    def __init__(self, predictor: TabularPredictor) -> None:
+        predictor._assert_is_fit("distill")
+        self.predictor = predictor
+        self._learner = predictor._learner
+        self._trainer = predictor._trainer
+        self.problem_type: str = self._trainer.problem_type
+        self.n_classes: int | None = self._trainer.num_classes
+        self.metric_name: str = self._trainer.eval_metric.name
+        self.weighs_scores: bool = self._trainer.weight_evaluation
+
+    # Rows
+
+    def stored_rows(self) -> tuple[LabelledRows, LabelledRows | None]:
+        """The rows that the predictor was fitted to, and its holdout if it has one."""
+        try:
+            X, y, X_val, y_val = self._trainer.load_data()
+        except FileNotFoundError:
+            X = None
+        if X is None:
+            raise ValueError(
+                "This predictor no longer has its training rows, as after save_space(), clone_for_deployment() "
+                "or cache_data=False. Pass them to distill as train_data."
+            )
+        return self._unbundle(X, y), None if X_val is None else self._unbundle(X_val, y_val)
+
+    def stored_groups(self) -> np.ndarray | None:
+        return None if self._trainer._groups is None else np.asarray(self._trainer._groups)
+
+    def labelled_rows(self, data: Any, name: str, *, needs_weights: bool) -> tuple[LabelledRows, np.ndarray | None]:
+        """A user's raw rows, transformed, and their groups."""
+        learner, frame = self._learner, self._frame(data, name)
+        if learner.label not in frame:
+            raise ValueError(f"{name} has no label column {learner.label!r}")
+        raw_labels = frame[learner.label]
+        if self.problem_type in ("binary", "multiclass"):
+            is_bad = ~raw_labels.isin(self.predictor.class_labels)
+        else:
+            is_bad = ~np.isfinite(pd.to_numeric(raw_labels, errors="coerce").astype(float))
+        if is_bad.any():
+            raise ValueError(f"{name} has labels that the predictor cannot learn: {raw_labels[is_bad].unique()[:5]}")
+
+        frame = learner.cleaner.transform(frame)  # drops the classes that `fit` found too rare
+        if frame.empty:
+            raise ValueError(f"{name} has only classes that `fit` dropped as too rare")
+        y = learner.label_cleaner.transform(frame[learner.label])
+        frame = learner.set_predefined_weights(frame.drop(columns=learner.label), y)
+        weights = self._weights(frame, name, required=needs_weights)
+        groups = frame[learner.groups].to_numpy() if learner.groups in frame else None
+        return LabelledRows(learner.transform_features(frame), y.to_numpy(), weights), groups
+
+    def unlabelled_rows(self, data: Any, name: str) -> tuple[pd.DataFrame, np.ndarray | None]:
+        frame = self._frame(data, name)
+        return self._learner.transform_features(frame), self._weights(frame, name, required=False)
+
+    def features_of_type(self, special_types: list[str]) -> list[str]:
+        metadata = self._trainer.feature_metadata
+        return [name for name in metadata.get_features() if set(metadata.get_feature_types_special(name)) & set(special_types)]
+
+    def _frame(self, data: Any, name: str) -> pd.DataFrame:
+        frame = self.predictor._get_dataset(str(data) if isinstance(data, Path) else data)
+        missing = [column for column in self.predictor.features("original") if column not in {*frame, *map(str, frame)}]
+        if missing or frame.empty:
+            raise ValueError(f"{name} lacks the columns {missing}" if missing else f"{name} has no rows")
+        return pd.DataFrame(frame).reset_index(drop=True)
+
+    def _weights(self, frame: pd.DataFrame, name: str, *, required: bool) -> np.ndarray | None:
+        column = self._trainer.sample_weight
+        if column is None or (column not in frame and not required):
+            return None
+        if column not in frame:
+            raise ValueError(f"{name} has no sample weight column {column!r}")
+        weights = pd.to_numeric(frame[column], errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.sum() > 0):
+            raise ValueError(f"The weights {column!r} in {name} must be finite, not negative and not all zero")
+        return weights
+
+    def _unbundle(self, X: pd.DataFrame, y: pd.Series) -> LabelledRows:
+        column = self._trainer.sample_weight
+        if column is None or column not in X:
+            return LabelledRows(X, y.to_numpy())
+        weights = X[column].to_numpy(dtype=np.float64)
+        return LabelledRows(X.drop(columns=column), y.to_numpy(), None if np.isnan(weights).all() else weights)
+
+    # Models
+
+    def usable_models(self) -> list[str]:
+        return self._trainer.get_model_names(can_infer=True)
+
+    def best_of(self, models: Sequence[str]) -> str:
+        """``model_best`` if it is among them, and otherwise the best on validation."""
+        if self.predictor.model_best in models:
+            return self.predictor.model_best
+
+        def validation_score(model: str) -> float:
+            node = self._trainer.model_graph.nodes[model]
+            scores = (node.get("val_score"), node.get("refit_full_parent_val_score"))
+            return next((score for score in scores if score is not None), -np.inf)
+
+        return max(models, key=validation_score)
+
+    def is_refit(self, model: str) -> bool:
+        return bool(self._trainer.model_graph.nodes[model].get("refit_full"))
+
+    def loaded(self, model: str) -> Callable[[pd.DataFrame], np.ndarray]:
+        """A model's calibrated predictions, with its parts in memory but the predictor's own cache as it was."""
+        trainer = copy.copy(self._trainer)
+        trainer.models = dict(trainer.models)
+        parts = [part for part in trainer.get_minimum_model_set(model) if part not in trainer.models]
+        if parts:
+            trainer.persist(parts)
+        return lambda features: trainer.predict_proba(features, model=model)
+
+    def out_of_fold(self, model: str) -> np.ndarray | None:
+        """A bagged model's predictions for the stored training rows, where it still has them."""
+        if not self._trainer.bagged_mode or self._trainer.has_val:
+            return None
+        try:
+            return self._trainer.get_model_oof(model, use_refit_parent=True)
+        except (AssertionError, FileNotFoundError, KeyError, ValueError):  # not bagged, or deleted to save space
+            return None
+
+    def score(self, rows: LabelledRows, predictions: np.ndarray) -> float:
+        """The predictor's metric, higher being better, at its decision threshold."""
+        metric, threshold = self._trainer.eval_metric, self.predictor.decision_threshold
+        answers = get_pred_from_proba(predictions, problem_type=self.problem_type, decision_threshold=threshold)
+        score = compute_metric(
+            y=rows.labels,
+            metric=metric,
+            y_pred=answers,
+            y_pred_proba=predictions,
+            weights=rows.weights if self.weighs_scores else None,
+            quantile_levels=self._trainer.quantile_levels,
+        )
+        return float(score)
+
+    # Students
+
+    def templates(self, configs: dict[type, Any], name_suffix: str | None) -> list[AbstractModel]:
+        """Unfitted models, under names that the predictor does not have yet."""
+        suffix = STUDENT_MARK if name_suffix is None else f"{STUDENT_MARK}_{name_suffix}"
+        models, tuning = self._trainer.construct_model_templates(hyperparameters=configs, name_suffix=suffix, silent=True)
+        if tuning:
+            raise ValueError(f"Students cannot be tuned, but {list(tuning)} have hyperparameter_tune_kwargs")
+        return models
+
+    def fit_arguments(self) -> dict[str, Any]:
+        return {"feature_metadata": self._trainer.feature_metadata, "num_classes": self.n_classes}
+
+    def add_students(self, students: Sequence[AbstractModel]) -> None:
+        """Add all of them or none. One rename publishes them, so even a killed process leaves a whole predictor."""
+        trainer = self._trainer
+        staged = copy.copy(trainer)
+        staged.models, staged.model_graph = {}, trainer.model_graph.copy()
+        staged.model_best = self.predictor.model_best if trainer.model_best is None else trainer.model_best
+        saved = Path(trainer.path, trainer.trainer_file_name)
+        partial = saved.with_suffix(".partial")
+        is_written = False
+        try:
+            for student in students:
+                student.save()
+                node = trainer._get_model_metadata(student, stack_name=trainer.distill_stackname)
+                staged.model_graph.add_node(student.name, **node)
+            save_pkl.save(path=str(partial), object=staged, verbose=False)
+            is_written = True
+            partial.replace(saved)
+        finally:
+            if is_written and not partial.exists():
+                trainer.model_graph, trainer.model_best = staged.model_graph, staged.model_best
+            else:
+                partial.unlink(missing_ok=True)
+                for student in students:
+                    shutil.rmtree(student.path, ignore_errors=True)

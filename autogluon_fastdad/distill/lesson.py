@@ -1,0 +1,101 @@
+"""The rows that students learn from: real ones, the user's unlabelled ones, and synthetic ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from autogluon_fastdad.columns.targets import LabelledRows, one_hot
+from autogluon_fastdad.distill.labelling import Unlabelled, label_rows
+from autogluon_fastdad.distill.log import logger
+from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.synthesis import Synthesizer, count_synthetic_rows
+from autogluon_fastdad.distill.teacher import Teacher
+from autogluon_fastdad.gibbs.sampler import GibbsSampler
+
+MIN_ROWS_TO_HOLD_BACK_FROM = 1000
+HELD_BACK_SHARE = 0.1
+MAX_HELD_BACK_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Lesson:
+    rows: LabelledRows
+    held_back: LabelledRows | None = None
+    """Teacher-labelled rows to stop on, where there are enough of them to outweigh the real ones."""
+    n_synthetic: int = 0
+
+
+def read_unlabelled(run: Run, train: LabelledRows) -> Unlabelled | None:
+    if run.options.augmentation_data is None:
+        return None
+    features, weights = run.host.unlabelled_rows(run.options.augmentation_data, "augmentation_data")
+    if train.weights is not None and weights is None:
+        weights = np.full(len(features), train.weights.mean())
+    return Unlabelled(features, weights)
+
+
+def prepare_lesson(
+    run: Run,
+    train: LabelledRows,
+    unlabelled: Unlabelled | None,
+    sampler: GibbsSampler | None,
+    teacher: Teacher | None,
+    *,
+    n_students: int,
+) -> Lesson:
+    if run.host.problem_type == "multiclass":
+        train = replace(train, labels=one_hot(train.labels, run.host.n_classes or 0))
+    if teacher is None:
+        logger.info("Students learn the true labels of the real rows, with no teacher.")
+        return Lesson(train)
+
+    real = Unlabelled(train.features, train.weights)
+    seeds = real if unlabelled is None else Unlabelled(*_concatenated([real, unlabelled]))
+    n_wanted = 0 if sampler is None else count_synthetic_rows(run, seeds, n_students=n_students)
+    synthesizer = Synthesizer(run, sampler, seeds) if sampler is not None and n_wanted else None
+    if synthesizer is not None and not synthesizer.has_free_features:
+        synthesizer = None
+
+    deadline = run.budget.for_labelling()
+    # A true label is not a quantile; and with no other rows, the teacher has only these to teach on.
+    if run.host.problem_type == "quantile" or (synthesizer is None and unlabelled is None):
+        logger.info(f"Labelling the {len(real):,} real rows with {teacher.name} ...")
+        train = _joined(label_rows(run, teacher, real.chunk, len(real), deadline))
+    extra, synthetic = [], []
+    if unlabelled is not None:
+        logger.info(f"Labelling the {len(unlabelled):,} rows of augmentation_data with {teacher.name} ...")
+        extra = label_rows(run, teacher, unlabelled.chunk, len(unlabelled), deadline)
+    if synthesizer is not None:
+        logger.info(f"Sampling {n_wanted:,} synthetic rows, and labelling them with {teacher.name} ...")
+        synthetic = label_rows(run, teacher, synthesizer.chunk, n_wanted, deadline)
+
+    rows, n_synthetic = _joined([train, *extra, *synthetic]), sum(map(len, synthetic))
+    n_planned = len(seeds) + (0 if synthesizer is None else n_wanted)
+    if len(rows) < n_planned:
+        logger.warning(f"\tThe time limit stopped labelling at {len(rows):,} of {n_planned:,} rows in all.")
+    return _hold_back(rows, len(train), n_synthetic, run.options.random_state)
+
+
+def _hold_back(rows: LabelledRows, n_real: int, n_synthetic: int, seed: int) -> Lesson:
+    n_taught = len(rows) - n_real
+    if n_taught < max(MIN_ROWS_TO_HOLD_BACK_FROM, n_real):
+        return Lesson(rows, None, n_synthetic)
+    n_held_back = min(int(n_taught * HELD_BACK_SHARE), MAX_HELD_BACK_ROWS)
+    is_held_back = np.zeros(len(rows), dtype=bool)
+    is_held_back[n_real + np.random.default_rng(seed).choice(n_taught, n_held_back, replace=False)] = True
+    return Lesson(rows.take(np.flatnonzero(~is_held_back)), rows.take(np.flatnonzero(is_held_back)), n_synthetic)
+
+
+def _joined(parts: Sequence[LabelledRows]) -> LabelledRows:
+    features, weights = _concatenated(parts)
+    return LabelledRows(features, np.concatenate([part.labels for part in parts]), weights)
+
+
+def _concatenated(parts: Sequence[LabelledRows | Unlabelled]) -> tuple[pd.DataFrame, np.ndarray | None]:
+    weights = [part.weights for part in parts if part.weights is not None]
+    features = pd.concat([part.features for part in parts], ignore_index=True)
+    return features, np.concatenate(weights) if weights else None

@@ -1,0 +1,139 @@
+"""The arguments of one ``distill`` call, checked before any work."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from autogluon_fastdad.engines.chunks import check_engine
+from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys, check_number
+
+ADDED_ARGUMENTS = {
+    "augmentation": None,
+    "rounds": None,
+    "teacher": None,
+    "random_state": 0,
+    "num_cpus": "auto",
+    "num_gpus": "auto",
+    "engine": "local",
+}
+"""The keywords that we add to AutoGluon's, with their defaults."""
+
+AUGMENTATIONS = {"gibbs": ("network", "rounds"), "none": ()}
+"""Each augmentation, and its own keys in ``augment_args``."""
+
+SIZE_KEYS = ("size_factor", "max_size", "num_augmented_samples")
+
+PAPER_SIZE_FACTOR = 10
+SMALL_TABLE_SIZE_FACTOR = 40
+SMALL_TABLE_MAX_ROWS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class SyntheticSize:
+    """How many synthetic rows are wanted."""
+
+    size_factor: float | None = None
+    max_size: float = 1_000_000
+    num_augmented_samples: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.size_factor is not None:
+            check_number("size_factor", self.size_factor, allow_zero=True)
+        if self.max_size != float("inf"):
+            check_number("max_size", self.max_size, allow_zero=True)
+        if self.num_augmented_samples is not None:
+            check_count("num_augmented_samples", self.num_augmented_samples, minimum=0)
+
+    def for_table(self, n_rows: int) -> int:
+        if self.num_augmented_samples is not None:
+            return int(self.num_augmented_samples)
+        if self.size_factor is not None:
+            return int(min(self.size_factor * n_rows, self.max_size))
+        # Rows are cheap where there are few, and that is where they help most.
+        wanted = max(PAPER_SIZE_FACTOR * n_rows, min(SMALL_TABLE_SIZE_FACTOR * n_rows, SMALL_TABLE_MAX_ROWS))
+        return int(min(wanted, self.max_size))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DistillOptions:
+    train_data: pd.DataFrame | str | None = None
+    tuning_data: pd.DataFrame | str | None = None
+    augmentation_data: pd.DataFrame | str | None = None
+    time_limit: float | None = None
+    hyperparameters: dict[Any, Any] | str | None = None
+    holdout_frac: float | None = None
+    teacher_preds: str | None = "soft"
+    models_name_suffix: str | None = None
+    verbosity: int | None = None
+    augmentation: str = "gibbs"
+    augmenter_options: dict[str, Any] = field(default_factory=dict)
+    size: SyntheticSize = field(default_factory=SyntheticSize)
+    teacher: str | None = None
+    random_state: int = 0
+    num_cpus: int | str = "auto"
+    num_gpus: float | str = "auto"
+    engine: str = "local"
+
+    def __post_init__(self) -> None:
+        if self.time_limit is not None:
+            check_number("time_limit", self.time_limit)
+        if self.holdout_frac is not None:
+            check_number("holdout_frac", self.holdout_frac, below=1)
+        if self.verbosity is not None:
+            check_count("verbosity", self.verbosity, minimum=0)
+        if self.num_cpus != "auto":
+            check_count('num_cpus, unless "auto",', self.num_cpus)
+        if self.num_gpus != "auto":
+            check_number('num_gpus, unless "auto",', self.num_gpus, allow_zero=True)
+        check_choice("teacher_preds", self.teacher_preds, ("soft", "hard", "onehot", None))
+        check_count("random_state", self.random_state, minimum=0)
+        check_number("random_state", self.random_state, allow_zero=True, below=2**31)
+        check_engine(self.engine)
+        suffix = self.models_name_suffix
+        if suffix is not None and (not isinstance(suffix, str) or "/" in suffix or "\\" in suffix):
+            raise ValueError(f"models_name_suffix must be text that can be part of a folder's name, not {suffix!r}")
+        if self.augmentation_data is not None and not self.uses_teacher:
+            raise ValueError(f'augmentation_data needs teacher_preds "soft" or "hard", not {self.teacher_preds!r}')
+
+    @property
+    def uses_teacher(self) -> bool:
+        return self.teacher_preds in ("soft", "hard")
+
+    @classmethod
+    def from_call(cls, arguments: Mapping[str, Any]) -> DistillOptions:
+        """Build from the arguments that the caller gave, leaving the caller's dicts as they are."""
+        given = dict(arguments)
+        augmentation = _one_augmentation(given.pop("augmentation", None), given)
+        given.pop("augment_method", None)
+
+        augment_args = given.pop("augment_args", None) or {}
+        if not isinstance(augment_args, Mapping):
+            raise TypeError(f"augment_args must be a dict, not {augment_args!r}")
+        check_keys("augment_args", augment_args, (*SIZE_KEYS, *AUGMENTATIONS[augmentation]))
+        size = SyntheticSize(**{key: value for key, value in augment_args.items() if key in SIZE_KEYS})
+        own = {key: value for key, value in augment_args.items() if key not in SIZE_KEYS}
+
+        rounds = given.pop("rounds", None)
+        if rounds is not None:
+            check_count("rounds", rounds)
+            if "rounds" not in AUGMENTATIONS[augmentation]:
+                raise ValueError(f'rounds needs augmentation "gibbs", not {augmentation!r}')
+            if own.setdefault("rounds", rounds) != rounds:
+                raise ValueError(f"rounds={rounds} conflicts with rounds={own['rounds']} in augment_args: give one")
+        return cls(augmentation=augmentation, augmenter_options=own, size=size, **given)
+
+
+def _one_augmentation(augmentation: Any, given: Mapping[str, Any]) -> str:
+    if augmentation is None:
+        return "gibbs"
+    check_choice("augmentation", augmentation, AUGMENTATIONS)
+    if "augment_method" in given and (given["augment_method"] or "none") != augmentation:
+        raise ValueError(
+            f"augmentation={augmentation!r} conflicts with augment_method={given['augment_method']!r}. "
+            f"Give only augmentation, as one of {list(AUGMENTATIONS)}."
+        )
+    return augmentation

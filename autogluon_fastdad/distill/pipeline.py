@@ -1,0 +1,50 @@
+"""FAST-DAD (Fakoor et al., 2020): split, fit the sampler, sample, label, train students, select."""
+
+from __future__ import annotations
+
+from autogluon.tabular import TabularPredictor
+
+from autogluon_fastdad.distill.budget import Budget
+from autogluon_fastdad.distill.host import Host
+from autogluon_fastdad.distill.lesson import prepare_lesson, read_unlabelled
+from autogluon_fastdad.distill.log import at_verbosity
+from autogluon_fastdad.distill.options import DistillOptions
+from autogluon_fastdad.distill.record import announce_result, announce_split, record_of
+from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.school import enrol_students, train_students
+from autogluon_fastdad.distill.split import check_scorable, split_rows
+from autogluon_fastdad.distill.synthesis import make_sampler
+from autogluon_fastdad.distill.teacher import Teacher
+from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
+from autogluon_fastdad.runtime.torch_state import at_most_threads
+
+
+def distill(predictor: TabularPredictor, options: DistillOptions, deadline: Deadline) -> list[str]:
+    """Add students to ``predictor``, and return their names, best first."""
+    run = Run(Host(predictor), options, Budget(deadline))
+    with at_verbosity(run.verbosity), at_most_threads(run.n_cpus):
+        try:
+            return _distill(run)
+        except OutOfTime as error:
+            raise run.budget.too_short() from error
+
+
+def _distill(run: Run) -> list[str]:
+    # Everything that the caller can get wrong is checked before long work starts.
+    students, sampler = enrol_students(run), make_sampler(run)
+    split = split_rows(run.host, run.options)
+    check_scorable(run.host, split.validation)
+    unlabelled = read_unlabelled(run, split.train)
+    teacher = Teacher(run.host, run.options) if run.options.uses_teacher else None
+    announce_split(split, teacher)
+    teacher_result = None if teacher is None else teacher.result(split)
+
+    lesson = prepare_lesson(run, split.train, unlabelled, sampler, teacher, n_students=len(students))
+    graduates = train_students(run, students, lesson, split.validation)
+    graduates.sort(key=lambda graduate: -graduate.standing.score)
+
+    for graduate in graduates:
+        graduate.model.distillation = record_of(run, split, teacher_result, lesson)
+    announce_result(run, teacher_result, [graduate.standing for graduate in graduates])
+    run.host.add_students([graduate.model for graduate in graduates])  # the only change to the predictor
+    return [graduate.model.name for graduate in graduates]

@@ -1,0 +1,1 @@
+"""Conditional networks, their fitting, and the Gibbs chains that run on them."""

@@ -1,0 +1,39 @@
+"""What the chain and the fitting ask of a network that models each column given the others."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+
+from autogluon_fastdad.nets.options import TrainingOptions
+
+
+class Chains(Protocol):
+    """A batch of Markov chains, each at one row."""
+
+    def redraw(self, column: int, generator: torch.Generator) -> None:
+        """Replace one column of every row with a draw from its conditional."""
+
+    def positions(self, generator: torch.Generator) -> Tensor:
+        """The rows now, as (rows, columns) positions: see ``columns.codecs``."""
+
+
+class ConditionalNetwork(nn.Module, ABC):
+    n_columns: int
+    columns_per_step: int
+    """How many columns one training step asks of each row."""
+    rows_per_block: int
+    """How many chains run together: few enough that their activations stay in the CPU's cache."""
+
+    @abstractmethod
+    def negative_log_likelihood(self, positions: Tensor, asked: list[int]) -> Tensor:
+        """The mean of ``-log p(cell | the row's other cells)`` over all rows and the asked columns."""
+
+    @abstractmethod
+    def start_chains(self, positions: Tensor, generator: torch.Generator) -> Chains: ...
+
+    @abstractmethod
+    def training_options(self, n_rows: int) -> TrainingOptions: ...

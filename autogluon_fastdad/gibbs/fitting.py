@@ -1,0 +1,46 @@
+"""Fit a conditional network by pseudolikelihood, stopping early on held-out rows."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from autogluon_fastdad.columns.holdout import Evaluation
+from autogluon_fastdad.gibbs.conditional import ConditionalNetwork
+from autogluon_fastdad.nets.training import Task, train
+from autogluon_fastdad.runtime.deadline import Deadline
+from autogluon_fastdad.runtime.torch_state import seeded
+
+HOLDOUT_SHARE = 0.1
+MAX_HOLDOUT_ROWS = 1000
+MAX_HOLDOUT_COLUMNS = 32
+MAX_EPOCH_ROWS = 16_384
+
+
+def fit_conditionals(network: ConditionalNetwork, positions: Tensor, deadline: Deadline) -> float:
+    """Train in place, and return the held-out negative log-likelihood of a cell."""
+    n_held_out = max(min(int(len(positions) * HOLDOUT_SHARE), MAX_HOLDOUT_ROWS), 1)
+    order = torch.randperm(len(positions)).to(positions.device)
+    held_out, training_rows = positions[order[:n_held_out]], order[n_held_out:]
+    judged_columns = torch.randperm(network.n_columns)[:MAX_HOLDOUT_COLUMNS]
+
+    def batch_loss(batch: Tensor) -> Tensor:
+        asked = torch.randperm(network.n_columns)[: network.columns_per_step].tolist()
+        return network.negative_log_likelihood(positions[training_rows[batch]], asked)
+
+    def held_out_loss(judged: nn.Module) -> float:
+        assert isinstance(judged, ConditionalNetwork)
+        with seeded(0, str(positions.device)):  # the same dequantisation noise at every epoch
+            total = sum(
+                judged.negative_log_likelihood(held_out, asked.tolist()) * len(asked)
+                for asked in judged_columns.split(judged.columns_per_step)
+            )
+        return float(total) / len(judged_columns)
+
+    def evaluate(judged: nn.Module) -> Evaluation:
+        loss = held_out_loss(judged)
+        return Evaluation(-loss, -loss)
+
+    task = Task(len(training_rows), batch_loss, evaluate, "Fitting the sampler", max_epoch_rows=MAX_EPOCH_ROWS)
+    outcome = train(network, task, network.training_options(len(positions)), deadline)
+    return -outcome.evaluation.score

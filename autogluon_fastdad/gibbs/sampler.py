@@ -1,0 +1,151 @@
+"""The Gibbs sampler, for any pandas frame."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from autogluon_fastdad.columns.codecs import fit_codec
+from autogluon_fastdad.engines.chunks import check_engine, chunk_ranges, map_chunks
+from autogluon_fastdad.gibbs.chain import run_chains
+from autogluon_fastdad.gibbs.conditional import ConditionalNetwork
+from autogluon_fastdad.gibbs.fitting import fit_conditionals
+from autogluon_fastdad.gibbs.pooled import PooledNetwork
+from autogluon_fastdad.nets.weights import rebuild, weights_of
+from autogluon_fastdad.runtime.checks import check_choice, check_count, check_number
+from autogluon_fastdad.runtime.deadline import Deadline
+from autogluon_fastdad.runtime.progress import progress_bar
+from autogluon_fastdad.runtime.saved import Versioned
+from autogluon_fastdad.runtime.torch_state import seeded
+
+NETWORKS = {"pooled": PooledNetwork}
+CELLS_PER_CHUNK = 2**21
+MAX_CHUNK_ROWS = 32_768
+
+
+class GibbsSampler(Versioned, BaseEstimator):
+    """Makes rows like a table's by redrawing real rows, one cell at a time (Fakoor et al., 2020).
+
+    Rows start from real ones, and a fitted sampler holds the table: neither is anonymous.
+
+    Parameters
+    ----------
+    network : {"pooled"}
+        The network that learns each column given the others.
+    rounds : int
+        How many times each cell is redrawn. More rounds move a row further from where it started.
+    random_state : int
+        Seeds fitting and sampling. A fitted sampler gives the same rows at every call.
+    device : str
+        Where the network runs, such as ``"cpu"`` or ``"cuda"``. Where there is no GPU, a saved sampler
+        loads on the CPU.
+
+    Attributes
+    ----------
+    held_out_loss_ : float
+        The mean negative log-likelihood of a held-out cell, given the rest of its row.
+    """
+
+    def __init__(self, network: str = "pooled", rounds: int = 1, random_state: int = 0, *, device: str = "cpu") -> None:
+        self.network = network
+        self.rounds = rounds
+        self.random_state = random_state
+        self.device = device
+
+    def check_params(self) -> None:
+        """Raise ``ValueError`` if a parameter is not valid."""
+        check_choice("network", self.network, NETWORKS)
+        check_count("rounds", self.rounds)
+        check_count("random_state", self.random_state, minimum=0)
+        if str(self.device) != "cpu" and not (str(self.device).startswith("cuda") and torch.cuda.is_available()):
+            raise ValueError(f'device must be "cpu", or "cuda" where torch finds a GPU, not {self.device!r}')
+
+    def fit(self, frame: pd.DataFrame, time_limit: float | None = None) -> GibbsSampler:
+        """Learn every column's distribution given the others, in at most about ``time_limit`` seconds."""
+        self.check_params()
+        if time_limit is not None:
+            check_number("time_limit", time_limit)
+        if not isinstance(frame, pd.DataFrame):
+            raise TypeError(f"frame must be a pandas DataFrame, not {type(frame).__name__}")
+        if frame.empty:
+            raise ValueError(f"frame must have rows and columns, but its shape is {frame.shape}")
+        deadline = Deadline(time_limit)
+
+        codecs, modelled, cells = [], [], []
+        for index, (_, column) in enumerate(frame.items()):
+            codec, positions = fit_codec(column)
+            codecs.append(codec)
+            if len(codec.counts) > 1:  # with one code there is nothing to draw
+                modelled.append(index)
+                cells.append(_to_float32(positions))
+        starts = np.stack(cells, axis=1) if cells else np.empty((len(frame), 0), dtype=np.float32)
+        network, loss = None, 0.0
+        if modelled:
+            with seeded(self.random_state, self.device):
+                network = NETWORKS[self.network]([codecs[index] for index in modelled]).to(self.device)
+                loss = fit_conditionals(network, torch.from_numpy(starts).to(self.device), deadline)
+
+        self._columns, self._codecs, self._modelled, self._starts = frame.columns, codecs, modelled, starts
+        self._network_name, self._network = self.network, network
+        self._seed_order = np.random.default_rng(self.random_state).permutation(len(frame))
+        self.n_features_in_, self.held_out_loss_ = frame.shape[1], loss
+        return self
+
+    def sample(self, n: int, engine: str = "local") -> pd.DataFrame:
+        """Return ``n`` new rows with the fitted frame's columns and dtypes."""
+        check_is_fitted(self)
+        check_count("n", n, minimum=0)
+        check_count("rounds", self.rounds)
+        check_engine(engine)
+        chunks = chunk_ranges(n, size=min(max(CELLS_PER_CHUNK // self.n_features_in_, 1024), MAX_CHUNK_ROWS))
+        frames = []
+        with progress_bar("Sampling", total=n, unit="rows") as bar:
+            for frame, _ in map_chunks(self.sample_chunk, chunks if n else [range(0)]):
+                frames.append(frame)
+                bar.update(len(frame))
+        return pd.concat(frames)
+
+    def sample_chunk(self, rows: range) -> tuple[pd.DataFrame, np.ndarray]:
+        """Return a stretch of this sampler's rows, and the position of the real row that each started from.
+
+        The result depends on ``random_state`` and ``rows`` alone. Real rows take turns as starts.
+        """
+        seeds = self._seed_order[np.arange(rows.start, rows.stop) % len(self._seed_order)]
+        positions = np.full((self.n_features_in_, len(rows)), 0.5)
+        if self._network is not None and len(rows):
+            seed = int(np.random.SeedSequence([self.random_state, rows.start]).generate_state(1)[0])
+            starts = torch.from_numpy(self._starts[seeds]).to(next(self._network.parameters()).device)
+            positions[self._modelled] = run_chains(self._network, starts, rounds=self.rounds, seed=seed).T.cpu().numpy()
+        columns = {}
+        for index, (codec, cells) in enumerate(zip(self._codecs, positions, strict=True)):
+            codes = cells.astype(np.int64).clip(max=len(codec.counts) - 1)
+            columns[index] = codec.decode(codes, np.minimum(cells - codes, 1 - 1e-9), seeds)
+        frame = pd.DataFrame(columns, copy=False)
+        frame.columns, frame.index = self._columns, pd.RangeIndex(rows.start, rows.stop)
+        return frame, seeds
+
+    def _build(self) -> ConditionalNetwork:
+        return NETWORKS[self._network_name]([self._codecs[index] for index in self._modelled])
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if state.get("_network") is not None:
+            state["_network"] = weights_of(state["_network"])
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if state.get("_network") is not None:
+            self._network = rebuild(self._build, state["_network"])
+            if torch.cuda.is_available():
+                self._network.to(self.device)
+
+
+def _to_float32(positions: np.ndarray) -> np.ndarray:
+    """Narrow without rounding a position up into the next code."""
+    return np.minimum(positions, np.floor(positions) + 0.999).astype(np.float32)

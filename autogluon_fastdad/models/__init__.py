@@ -1,0 +1,1 @@
+"""AutoGluon adapters for the networks. Importing them loads no torch."""

@@ -1,0 +1,1 @@
+"""The networks and their one training loop, in plain torch."""

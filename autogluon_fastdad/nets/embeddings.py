@@ -1,0 +1,127 @@
+"""One vector for each column of a row. The papers call a column a field."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from autogluon_fastdad.columns.features import UNKNOWN
+from autogluon_fastdad.nets.options import NetworkOptions
+
+UNKNOWN_SHARE = 0.02
+"""How often training shows a level column as unknown, so that unseen levels meet a trained vector."""
+
+MAX_UNKNOWNS_PER_ROW = 0.1
+
+
+@dataclass(frozen=True)
+class FieldSummary:
+    """What the embeddings need to know of the training rows."""
+
+    bin_edges: np.ndarray
+    """(numbers, bins + 1), rising. A column with fewer bins repeats its last edge."""
+    has_missing_numbers: bool
+    n_codes: list[int]
+    unknown_shares: np.ndarray
+
+    @classmethod
+    def fit(cls, numbers: np.ndarray, codes: np.ndarray, *, n_codes: list[int], n_bins: int) -> FieldSummary:
+        edges = [fit_bin_edges(column, n_bins) for column in numbers.T]
+        n_edges = max([2, *map(len, edges)])
+        padded = np.array([np.pad(row, (0, n_edges - len(row)), mode="edge") for row in edges], dtype=np.float32)
+        has_missing = bool(np.isnan(numbers).any())
+        return cls(padded.reshape(-1, n_edges), has_missing, n_codes, (codes == UNKNOWN).mean(axis=0))
+
+
+def fit_bin_edges(column: np.ndarray, n_bins: int) -> np.ndarray:
+    """Quantile edges. A value counts for at most one bin's rows, so that a spike leaves the rest their bins."""
+    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    if len(values) <= n_bins + 1:
+        return values if len(values) else np.zeros(1, dtype=column.dtype)
+    cumulative = np.cumsum(np.minimum(counts, np.ceil(counts.sum() / n_bins)))
+    return np.unique(values[np.searchsorted(cumulative, np.linspace(0, cumulative[-1], n_bins + 1))])
+
+
+class NumberEmbedding(nn.Module):
+    """A linear map, for each column, of its value and optionally its bin ramps and missing flag.
+
+    With the value alone this is the paper's ``x * V``. The ramps make it piecewise linear
+    (Gorishniy et al., 2022). A missing value stands at the column's centre, plus a learnt vector.
+    (rows, numbers) -> (rows, numbers, d).
+    """
+
+    ramp_start: Tensor
+    ramp_slope: Tensor
+
+    def __init__(self, fields: FieldSummary, *, d: int, piecewise: bool) -> None:
+        super().__init__()
+        edges = torch.from_numpy(fields.bin_edges)
+        widths = edges.diff(dim=1)
+        n_numbers, n_bins = widths.shape
+        self.register_buffer("ramp_start", edges[:, None, :-1].clone(), persistent=False)
+        self.register_buffer("ramp_slope", torch.where(widths > 1e-30, 1 / widths, 0)[:, None], persistent=False)
+        self.value_weight = nn.Parameter(torch.randn(n_numbers, d) / d**0.5)
+        self.ramp_weight = nn.Parameter(torch.zeros(n_numbers, n_bins, d)) if piecewise else None
+        self.missing_weight = nn.Parameter(torch.zeros(n_numbers, d)) if fields.has_missing_numbers else None
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        values = torch.nan_to_num(numbers)
+        vectors = values[:, :, None] * self.value_weight
+        if self.ramp_weight is not None:
+            ramps = (values.T.contiguous()[:, :, None] - self.ramp_start).mul_(self.ramp_slope).clamp_(0, 1).sub_(0.5)
+            vectors = vectors + torch.bmm(ramps, self.ramp_weight * RAMP_GAIN).transpose(0, 1)
+        if self.missing_weight is not None:
+            vectors = vectors + numbers.isnan()[:, :, None] * self.missing_weight
+        return vectors
+
+
+RAMP_GAIN = 1.0
+
+
+class LevelEmbedding(nn.Module):
+    """A table of vectors for each level column. (rows, columns) -> (rows, columns, d)."""
+
+    offsets: Tensor
+    hide_rates: Tensor
+
+    def __init__(self, fields: FieldSummary, *, d: int) -> None:
+        super().__init__()
+        n_codes = torch.tensor(fields.n_codes, dtype=torch.int64)
+        wanted_share = min(UNKNOWN_SHARE, MAX_UNKNOWNS_PER_ROW / max(len(n_codes), 1))
+        hide_rates = (wanted_share - torch.from_numpy(fields.unknown_shares).float()).clamp(min=0)
+        self.register_buffer("offsets", n_codes.cumsum(0) - n_codes, persistent=False)
+        self.register_buffer("hide_rates", hide_rates, persistent=False)
+        self.table = nn.Parameter(torch.randn(int(n_codes.sum()), d) * LEVEL_INIT)
+
+    def forward(self, codes: Tensor) -> Tensor:
+        if self.training:
+            codes = codes.masked_fill(torch.rand(codes.shape, device=codes.device) < self.hide_rates, UNKNOWN)
+        return self.table.index_select(0, (codes + self.offsets).flatten()).view(*codes.shape, self.table.shape[1])
+
+
+LEVEL_INIT = 0.1
+
+
+class FieldEmbedding(nn.Module):
+    """A row's fields side by side, numbers first. Returns (rows, ``d_out``).
+
+    Each field is ``d_embedding`` wide, but for numbers under ``numeric_embedding="none"``, which stay
+    single values.
+    """
+
+    def __init__(self, fields: FieldSummary, options: NetworkOptions) -> None:
+        super().__init__()
+        d, n_numbers = options.d_embedding, len(fields.bin_edges)
+        embeds_numbers = options.numeric_embedding != "none"
+        piecewise = options.numeric_embedding == "piecewise"
+        self.numbers = NumberEmbedding(fields, d=d, piecewise=piecewise) if embeds_numbers and n_numbers else None
+        self.levels = LevelEmbedding(fields, d=d) if fields.n_codes else None
+        self.widths = [d if embeds_numbers else 1] * n_numbers + [d] * len(fields.n_codes)
+        self.d_out = sum(self.widths)
+
+    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        flat = torch.nan_to_num(numbers) if self.numbers is None else self.numbers(numbers).flatten(1)
+        return flat if self.levels is None else torch.cat([flat, self.levels(codes).flatten(1)], dim=1)

@@ -1,0 +1,76 @@
+"""Register with AutoGluon: add our models to its registry, and route ``distill`` calls that are ours."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from autogluon.tabular import TabularPredictor
+from autogluon.tabular.registry import ag_model_registry
+
+from autogluon_fastdad.distill.options import ADDED_ARGUMENTS, AUGMENTATIONS, DistillOptions
+from autogluon_fastdad.models.mlp_plus import MLPPlusModel
+from autogluon_fastdad.runtime.deadline import Deadline
+
+MODELS = (MLPPlusModel,)
+STOCK_METHODS = ("spunge", "munge", None)
+
+ADDED_HELP = """
+        With autogluon-fastdad
+        ----------------------
+        A call with `augment_method="gibbs"` or `augmentation=` runs FAST-DAD, and returns single-model
+        students, best first. It also takes these keywords: {keywords}.
+        See docs/distill.md in autogluon-fastdad.
+"""
+
+
+def register() -> None:
+    """Make the plugin's models and ``distill`` options available. Safe to call twice."""
+    for model in MODELS:
+        if not ag_model_registry.exists(model):
+            ag_model_registry.add(model)
+    if not hasattr(TabularPredictor.distill, "stock_distill"):
+        TabularPredictor.distill = _route_distill(TabularPredictor.distill)
+
+
+def _route_distill(stock: Callable[..., list[str]]) -> Callable[..., list[str]]:
+    stock_signature = inspect.signature(stock)
+
+    @functools.wraps(stock)
+    def distill(self: TabularPredictor, *args: Any, **kwargs: Any) -> list[str]:
+        added = {name: kwargs.pop(name) for name in ADDED_ARGUMENTS if name in kwargs}
+        given = stock_signature.bind(self, *args, **kwargs).arguments
+        del given["self"]
+        if added.get("augmentation") is None and given.get("augment_method") != "gibbs":
+            _check_stock_call(given, added)
+            return stock(self, *args, **kwargs)
+
+        options = DistillOptions.from_call({**given, **added})
+        deadline = Deadline(options.time_limit)  # importing torch and the tree libraries counts too
+        from autogluon_fastdad.distill.pipeline import distill as run_pipeline
+
+        return run_pipeline(self, options, deadline)
+
+    added_parameters = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+        for name, default in ADDED_ARGUMENTS.items()
+    ]
+    distill.__doc__ = (stock.__doc__ or "") + ADDED_HELP.format(keywords=", ".join(ADDED_ARGUMENTS))
+    distill.__dict__["stock_distill"] = stock
+    distill.__dict__["__signature__"] = stock_signature.replace(
+        parameters=[*stock_signature.parameters.values(), *added_parameters]
+    )
+    return distill
+
+
+def _check_stock_call(given: dict[str, Any], added: dict[str, Any]) -> None:
+    """Explain the two mistakes on which AutoGluon's own ``distill`` would fail anyway, later and less clearly."""
+    method = given.get("augment_method")
+    augments = given.get("augmentation_data") is None and given.get("teacher_preds", "soft") in ("soft", "hard")
+    if augments and method not in STOCK_METHODS:
+        raise ValueError(f"augment_method must be one of {['gibbs', *STOCK_METHODS]}, not {method!r}")
+    ours = [name for name in added if name != "augmentation"]
+    if ours:
+        raise TypeError(f'{ours} need augment_method="gibbs", or augmentation= one of {list(AUGMENTATIONS)}')

@@ -1,0 +1,1 @@
+"""What every layer needs: deadlines, progress bars, option checks and saved-state versions."""

@@ -1,0 +1,1 @@
+"""AutoGluon models that learn a teacher's soft labels."""

@@ -1,0 +1,21 @@
+"""Which student stands behind which of AutoGluon's model keys."""
+
+from __future__ import annotations
+
+from autogluon_fastdad.students.catboost import CatBoostStudent
+from autogluon_fastdad.students.forests import ExtraTreesStudent, RandomForestStudent
+from autogluon_fastdad.students.lightgbm import LightGBMStudent
+from autogluon_fastdad.students.networks import MLPPlusStudent
+from autogluon_fastdad.students.nn_torch import NeuralNetTorchStudent
+
+STUDENTS = {
+    "GBM": LightGBMStudent,
+    "MLPPLUS": MLPPlusStudent,
+    "CAT": CatBoostStudent,
+    "NN_TORCH": NeuralNetTorchStudent,
+    "XT": ExtraTreesStudent,
+    "RF": RandomForestStudent,
+}
+"""In the order of training: when time is short, the first ones make the most of it."""
+
+DEFAULT_STUDENTS = ("GBM", "CAT", "MLPPLUS")

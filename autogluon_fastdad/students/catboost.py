@@ -1,0 +1,91 @@
+"""The CatBoost student."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any
+
+import catboost
+import numpy as np
+from catboost.core import _process_synonyms
+from scipy.special import log_expit
+from tqdm import tqdm
+
+from autogluon_fastdad.runtime.checks import check_keys
+from autogluon_fastdad.runtime.progress import progress_bar
+from autogluon_fastdad.students.trees import TreeJob, TreeStudent
+
+SET_BY_THE_STUDENT = ("self", "loss_function", "objective", "eval_metric", "cat_features", "task_type", "callbacks")
+
+
+class CatBoostStudent(TreeStudent):
+    """Boosts on cross-entropy against the teacher's probabilities, or on squared error.
+
+    With several classes each gets a binary cross-entropy, in one model, and the results are normalised.
+    That loss is proper, and unlike CatBoost's softmax it takes soft labels without a row per class.
+    """
+
+    ag_name = "CatBoost"
+    real_row_defaults = {"learning_rate": 0.05, "iterations": 10_000, "early_stopping_rounds": 100}
+    synthetic_row_defaults = {
+        "learning_rate": 0.2,
+        "iterations": 1000,
+        "depth": 8,
+        "bootstrap_type": "No",
+        "leaf_estimation_iterations": 1,
+    }
+
+    def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
+        valid = set(inspect.signature(catboost.CatBoostRegressor.__init__).parameters) - set(SET_BY_THE_STUDENT)
+        check_keys("The CAT student", params, valid)
+        _process_synonyms(params)
+        return params
+
+    def _grow(self, job: TreeJob) -> catboost.CatBoost:
+        loss = "CrossEntropy" if self.objective.classifies else "RMSE"
+        params = {"random_seed": self._seed, "thread_count": job.n_threads, "allow_writing_files": False, **job.params}
+        params["loss_function"] = loss if self.objective.n_outputs == 1 else f"Multi{loss}"
+        if "od_wait" in params:
+            del params["early_stopping_rounds"]
+        if {"subsample", "bagging_temperature"} & set(params) and params.get("bootstrap_type") == "No":
+            del params["bootstrap_type"]
+        if not {"verbose", "silent", "logging_level"} & set(params):
+            params["logging_level"] = "Silent"
+
+        held = job.holdout.rows
+        training = self._pool(job.matrix, job.targets, job.weights)
+        held_out = self._pool(job.holdout_matrix, self.objective.targets(held.labels), held.weights)
+        model = catboost.CatBoost(params)
+        with progress_bar(self.name, total=params["iterations"], unit="rounds") as bar:
+            watcher = _Watcher(job, bar)
+            try:
+                model.fit(training, eval_set=held_out, callbacks=[watcher])
+            except catboost.CatBoostError as error:
+                # CatBoost wraps whatever is raised while it calls back, and Ctrl-C can land there.
+                if "KeyboardInterrupt" in str(error):
+                    raise KeyboardInterrupt from error
+                raise
+        if watcher.was_cut_short:
+            job.is_out_of_time(watcher.n_trees)
+        self.params_trained["iterations"] = model.tree_count_
+        return model
+
+    def _pool(self, matrix: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> catboost.Pool:
+        label = targets[:, 0] if self.objective.n_outputs == 1 else targets
+        return catboost.Pool(np.asfortranarray(matrix), label, weight=weights, thread_count=self.n_threads)
+
+    def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:
+        raw = self.model.predict(matrix, "RawFormulaVal", thread_count=self.n_threads).reshape(len(matrix), -1)
+        return self.objective.predictions(log_expit(raw) if self.objective.loss == "multiclass" else raw)
+
+
+class _Watcher:
+    def __init__(self, job: TreeJob, bar: tqdm) -> None:
+        self._job, self._bar = job, bar
+        self.n_trees = 0
+        self.was_cut_short = False
+
+    def after_iteration(self, info: Any) -> bool:
+        self._bar.update()
+        self.n_trees, self.was_cut_short = info.iteration, self._job.deadline.passed
+        return not self.was_cut_short

@@ -1,0 +1,59 @@
+"""The random-forest and extra-trees students. They regress on the teacher's probabilities."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+
+from autogluon_fastdad.runtime.checks import check_count, check_keys
+from autogluon_fastdad.runtime.progress import progress_bar
+from autogluon_fastdad.students.trees import TreeJob, TreeStudent
+
+SMALLEST_PROBABILITY = 1e-6
+
+
+class ForestStudent(TreeStudent):
+    forest_class: ClassVar[type]
+    real_row_defaults = {"n_estimators": 300, "max_features": 0.5, "max_leaf_nodes": 15_000}
+    synthetic_row_defaults = {"n_estimators": 60, "min_samples_leaf": 2}
+
+    def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
+        check_keys(f"The {self.ag_name} student", params, set(self.forest_class().get_params()) - {"warm_start"})
+        check_count("n_estimators", params.get("n_estimators", 1))
+        # AutoGluon's presets name these. On probabilities, squared error is the Gini criterion.
+        if params.get("criterion") in ("gini", "entropy", "log_loss"):
+            del params["criterion"]
+        return params
+
+    def _grow(self, job: TreeJob) -> Any:
+        params = {"random_state": self._seed, "n_jobs": job.n_threads, **job.params}
+        n_wanted, n_trees = params.pop("n_estimators"), 0
+        forest = self.forest_class(**params, warm_start=True)
+        targets = job.targets[:, 0] if self.objective.n_outputs == 1 else job.targets
+        with progress_bar(self.name, total=n_wanted, unit="trees") as bar:
+            while n_trees < n_wanted and not job.is_out_of_time(n_trees):
+                n_new = min(job.n_threads, n_wanted - n_trees)
+                n_trees += n_new
+                forest.set_params(n_estimators=n_trees).fit(job.matrix, targets, sample_weight=job.weights)
+                bar.update(n_new)
+        self.params_trained["n_estimators"] = n_trees
+        return forest.set_params(n_jobs=1)  # starting threads costs more than a small batch does
+
+    def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:
+        means = self.model.predict(matrix).reshape(len(matrix), -1)
+        if not self.objective.classifies:
+            return self.objective.predictions(means)
+        means = means.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+        return means[:, 0] if self.objective.loss == "binary" else means / means.sum(axis=1, keepdims=True)
+
+
+class RandomForestStudent(ForestStudent):
+    ag_name = "RandomForest"
+    forest_class = RandomForestRegressor
+
+
+class ExtraTreesStudent(ForestStudent):
+    ag_name = "ExtraTrees"
+    forest_class = ExtraTreesRegressor

@@ -1,0 +1,122 @@
+"""The LightGBM student."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import lightgbm
+import numpy as np
+from lightgbm.basic import _ConfigAliases
+from scipy.special import logit, softmax
+
+from autogluon_fastdad.columns.holdout import Evaluation
+from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys
+from autogluon_fastdad.runtime.progress import progress_bar
+from autogluon_fastdad.students.trees import TreeJob, TreeStudent
+
+ROUNDS_PER_CHECK = 10
+PATIENCE_ROUNDS = 100
+SET_BY_THE_STUDENT = ("objective", "num_class", "metric", "categorical_feature", "is_unbalance", "scale_pos_weight")
+
+Derivatives = Callable[[np.ndarray, lightgbm.Dataset], tuple[np.ndarray, np.ndarray]]
+
+
+class LightGBMStudent(TreeStudent):
+    """Boosts on cross-entropy against the teacher's probabilities, or on squared error."""
+
+    ag_name = "LightGBM"
+    real_row_defaults = {"learning_rate": 0.05, "num_iterations": 10_000}
+    synthetic_row_defaults = {
+        "learning_rate": 0.1,
+        "num_iterations": 1000,
+        "num_leaves": 63,
+        "feature_fraction": 0.8,
+        "lambda_l2": 1.0,
+    }
+
+    def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
+        # LightGBM would skip an unknown name, and prefer our default to the user's alias of it.
+        aliases = _ConfigAliases._get_all_param_aliases()
+        main_name = {alias: name for name, names in aliases.items() for alias in names}
+        canonical = {main_name.get(name, name): value for name, value in params.items()}
+        check_keys("The GBM student", canonical, set(aliases) - set(SET_BY_THE_STUDENT))
+        check_choice("The GBM student's boosting", canonical.get("boosting", "gbdt"), ("gbdt", "goss"))
+        check_count("num_boost_round", canonical.get("num_iterations", 1))
+        return canonical
+
+    def _grow(self, job: TreeJob) -> lightgbm.Booster:
+        params = {"verbosity": -1, "seed": self._seed, "num_threads": job.n_threads, **job.params}
+        params.update(deterministic=True, force_col_wise=not params.get("force_row_wise"), metric="None")
+        max_rounds = params.pop("num_iterations")
+        patience = params.pop("early_stopping_round", None) or PATIENCE_ROUNDS
+        derivatives = self._derivatives(job) if self.objective.n_outputs > 1 else None
+        if derivatives is None:
+            params["objective"] = "cross_entropy" if self.objective.classifies else "l2"
+        else:
+            params.update(objective="none", num_class=self.objective.n_outputs)
+
+        self.base_output = self._base_output(job)
+        start = np.tile(self.base_output, (len(job.matrix), 1))
+        label = job.targets[:, 0] if derivatives is None else np.zeros(len(job.matrix))
+        # Without the pre-filter, a table too small to split gives a constant student and not an error.
+        dataset = lightgbm.Dataset(
+            job.matrix,
+            label,
+            weight=job.weights if derivatives is None else None,
+            init_score=start[:, 0] if derivatives is None else start,
+            params={**params, "feature_pre_filter": False},
+        )
+        booster = lightgbm.Booster({**params, "feature_pre_filter": False}, dataset)
+
+        held_out = np.tile(self.base_output, (len(job.holdout_matrix), 1))
+        best, best_round, n_rounds = Evaluation(-math.inf, -math.inf), 0, 0
+        with progress_bar(self.name, total=max_rounds, unit="rounds") as bar:
+            is_done = False
+            while not is_done:
+                checked = n_rounds
+                while not is_done and n_rounds < checked + ROUNDS_PER_CHECK:
+                    has_no_split = booster.update(fobj=derivatives)
+                    n_rounds = booster.current_iteration()
+                    is_done = has_no_split or n_rounds >= max_rounds or job.is_out_of_time(n_rounds)
+                if n_rounds > checked:
+                    held_out += self._raw(booster, job.holdout_matrix, start_iteration=checked)
+                evaluation = job.holdout.evaluate(held_out, self.objective)
+                if evaluation > best:
+                    best, best_round = evaluation, n_rounds
+                is_done = is_done or n_rounds - best_round >= patience
+                bar.update(n_rounds - checked)
+        self.params_trained["num_boost_round"] = best_round
+        return lightgbm.Booster(model_str=booster.model_to_string(num_iteration=best_round))
+
+    def _base_output(self, job: TreeJob) -> np.ndarray:
+        mean = np.average(job.targets.astype(np.float64), axis=0, weights=job.weights)
+        if not self.objective.classifies:
+            return mean
+        mean = mean.clip(1e-6, 1 - 1e-6)
+        return logit(mean) if self.objective.loss == "binary" else np.log(mean)
+
+    def _derivatives(self, job: TreeJob) -> Derivatives:
+        """LightGBM's own objectives with several outputs take only hard classes."""
+        # LightGBM keeps each output's rows together, so work in that layout.
+        targets = np.ascontiguousarray(job.targets.T)
+        weights = np.ones(len(job.matrix), np.float32) if job.weights is None else job.weights.astype(np.float32)
+        n_outputs = self.objective.n_outputs
+
+        def derivatives(raw: np.ndarray, _: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
+            outputs = raw.T.astype(np.float32)
+            if not self.objective.classifies:
+                return ((outputs - targets) * weights).T, np.tile(weights, (n_outputs, 1)).T
+            probabilities = softmax(outputs, axis=0)
+            curvature = probabilities * (1 - probabilities) * (n_outputs / (n_outputs - 1)) + 1e-9
+            return ((probabilities - targets) * weights).T, (curvature * weights).T
+
+        return derivatives
+
+    def _raw(self, booster: lightgbm.Booster, matrix: np.ndarray, *, start_iteration: int = 0) -> np.ndarray:
+        raw = booster.predict(matrix, start_iteration=start_iteration, raw_score=True, num_threads=self.n_threads)
+        return np.asarray(raw).reshape(len(matrix), -1)
+
+    def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:
+        return self.objective.predictions(self.base_output + self._raw(self.model, matrix))

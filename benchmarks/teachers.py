@@ -1,0 +1,52 @@
+"""Bagged teachers, fitted once and cached. Every run distills a throw-away copy."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from autogluon.tabular import TabularPredictor
+
+from benchmarks.tables import LABEL, Table
+
+FAMILIES = ("GBM", "CAT", "XT", "NN_TORCH")
+N_FOLDS = 5
+SECONDS_PER_FAMILY = 120
+
+
+def cached_teacher(table: Table, cache: Path, *, num_cpus: int = 1) -> Path:
+    """Return the folder of the table's teacher, fitting it if the cache has none."""
+    folder = cache / "teachers" / f"{table.name}-{len(table.train)}"
+    finished = folder / "fit_seconds.txt"
+    if not finished.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        started = time.perf_counter()
+        TabularPredictor(
+            LABEL, problem_type=table.problem_type, eval_metric=table.metric, path=str(folder), verbosity=0
+        ).fit(
+            table.train,
+            hyperparameters={family: {} for family in FAMILIES},
+            num_bag_folds=N_FOLDS,
+            num_cpus=num_cpus,
+            ag_args_ensemble={
+                "fold_fitting_strategy": "sequential_local",
+                "ag.max_time_limit": SECONDS_PER_FAMILY,
+            },
+        )
+        finished.write_text(f"{time.perf_counter() - started:.1f}")
+    return folder
+
+
+def fit_seconds(folder: Path) -> float:
+    return float((folder / "fit_seconds.txt").read_text())
+
+
+@contextmanager
+def working_copy(folder: Path) -> Iterator[TabularPredictor]:
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copytree(folder, Path(scratch) / "predictor")
+        yield TabularPredictor.load(str(copy), verbosity=0)
