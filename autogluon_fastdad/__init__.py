@@ -7,16 +7,43 @@ import autogluon.tabular  # noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from autogluon_fastdad.models.mlp_plus import MLPPlusModel
+from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNModel
 from autogluon_fastdad.plugin import register
 
 if TYPE_CHECKING:
+    from autogluon_fastdad.export.runner import load_onnx
+    from autogluon_fastdad.export.writer import export_onnx
+    from autogluon_fastdad.gibbs.quality import sample_quality
     from autogluon_fastdad.gibbs.sampler import GibbsSampler
+    from autogluon_fastdad.reports.distillation import distill_report, plot_distillation
+    from autogluon_fastdad.reports.gates import gate_report, plot_gates
 
-__all__ = ["GibbsSampler", "MLPPlusModel", "register"]
+__all__ = [
+    "AutoIntModel",
+    "GibbsSampler",
+    "MLPPlusModel",
+    "PNNModel",
+    "distill_report",
+    "export_onnx",
+    "gate_report",
+    "load_onnx",
+    "plot_distillation",
+    "plot_gates",
+    "register",
+    "sample_quality",
+]
 
-# Names whose modules import torch, which registering must not.
-_LAZY_MODULES = {"GibbsSampler": "gibbs.sampler"}
+# Imported on first use, since registering must not import torch, LightGBM or CatBoost.
+_LAZY_MODULES = {
+    "GibbsSampler": "gibbs.sampler",
+    "distill_report": "reports.distillation",
+    "export_onnx": "export.writer",
+    "gate_report": "reports.gates",
+    "load_onnx": "export.runner",
+    "plot_distillation": "reports.distillation",
+    "plot_gates": "reports.gates",
+    "sample_quality": "gibbs.quality",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,10 +11,10 @@ from autogluon.tabular import TabularPredictor
 from autogluon.tabular.registry import ag_model_registry
 
 from autogluon_fastdad.distill.options import ADDED_ARGUMENTS, AUGMENTATIONS, DistillOptions
-from autogluon_fastdad.models.mlp_plus import MLPPlusModel
+from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNModel
 from autogluon_fastdad.runtime.deadline import Deadline
 
-MODELS = (MLPPlusModel,)
+MODELS = (MLPPlusModel, PNNModel, AutoIntModel)
 STOCK_METHODS = ("spunge", "munge", None)
 
 ADDED_HELP = """

@@ -41,6 +41,11 @@ def cached_teacher(table: Table, cache: Path, *, num_cpus: int = 1) -> Path:
     return folder
 
 
+def distilled_folder(folder: Path) -> Path:
+    """Where a copy of a cached teacher is kept with its default students."""
+    return folder.with_name(f"{folder.name}-distilled")
+
+
 def fit_seconds(folder: Path) -> float:
     return float((folder / "fit_seconds.txt").read_text())
 

@@ -39,7 +39,9 @@ class DerivedFeatures:
         if not self.copied and not self.date_parts:
             return sampled
         copied = self.real.iloc[seeds][self.copied].set_axis(sampled.index)
-        parts = {name: _part(sampled, *source).astype(self.real[name].dtype) for name, source in self.date_parts.items()}
+        parts = {
+            name: _part(sampled, *source).astype(self.real[name].dtype) for name, source in self.date_parts.items()
+        }
         return pd.concat([sampled, copied, pd.DataFrame(parts, index=sampled.index)], axis=1)[self.real.columns]
 
 

@@ -64,11 +64,12 @@ class Objective:
 
     def predictions(self, raw: np.ndarray) -> np.ndarray:
         """Raw outputs in AutoGluon's form: a vector, but a matrix for classes and quantiles."""
+        raw = raw.astype(np.float64)
         if self.loss == "binary":
             return expit(raw[:, 0])
         if self.loss == "multiclass":
             return softmax(raw, axis=1)
-        values = raw.astype(np.float64) * self.scale + self.center
+        values = raw * self.scale + self.center
         if not self.quantile_levels:
             return values[:, 0]
         return np.sort(values, axis=1)[:, np.argsort(np.argsort(self.quantile_levels))]

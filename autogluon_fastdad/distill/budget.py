@@ -46,4 +46,6 @@ class Budget:
         return self._deadline.remaining >= MIN_STUDENT_SECONDS
 
     def too_short(self) -> OutOfTime:
-        return OutOfTime(f"time_limit={self._deadline.seconds:g} is too short to train one student. Allow more seconds.")
+        return OutOfTime(
+            f"time_limit={self._deadline.seconds:g} is too short to train one student. Allow more seconds."
+        )

@@ -1,4 +1,4 @@
-"""Every use that the pipeline makes of a predictor's private parts."""
+"""Every use that we make of a predictor's private parts."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 from autogluon.common.savers import save_pkl
 from autogluon.core.metrics import compute_metric
-from autogluon.core.models import AbstractModel
+from autogluon.core.models import AbstractModel, BaggedEnsembleModel
 from autogluon.core.utils import get_pred_from_proba
 from autogluon.tabular import TabularPredictor
+from sklearn.metrics import r2_score
 
 from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.distill.raw_columns import RawColumn, read_transform
 
 STUDENT_MARK = "_DSTL"
 TEXT_TYPES = ["text", "text_as_category", "text_special", "text_ngram", "text_embedding", "image_path"]
@@ -25,9 +27,11 @@ TEXT_TYPES = ["text", "text_as_category", "text_special", "text_ngram", "text_em
 class Host:
     """A fitted predictor, in its transformed feature space. Only ``add_students`` changes it."""
 
-    def __init__(self, predictor: TabularPredictor) -> None:
-        predictor._assert_is_fit("distill")
-        self.predictor = predictor
+    def __init__(self, predictor: TabularPredictor, caller: str = "distill") -> None:
+        if not isinstance(predictor, TabularPredictor):
+            raise TypeError(f"{caller} needs a TabularPredictor, not {type(predictor).__name__}")
+        predictor._assert_is_fit(caller)
+        self.predictor, self._caller = predictor, caller
         self._learner = predictor._learner
         self._trainer = predictor._trainer
         self.problem_type: str = self._trainer.problem_type
@@ -37,7 +41,7 @@ class Host:
 
     # Rows
 
-    def stored_rows(self) -> tuple[LabelledRows, LabelledRows | None]:
+    def stored_rows(self, argument: str = "train_data") -> tuple[LabelledRows, LabelledRows | None]:
         """The rows that the predictor was fitted to, and its holdout if it has one."""
         try:
             X, y, X_val, y_val = self._trainer.load_data()
@@ -46,7 +50,7 @@ class Host:
         if X is None:
             raise ValueError(
                 "This predictor no longer has its training rows, as after save_space(), clone_for_deployment() "
-                "or cache_data=False. Pass them to distill as train_data."
+                f"or cache_data=False. Pass them to {self._caller} as {argument}."
             )
         return self._unbundle(X, y), None if X_val is None else self._unbundle(X_val, y_val)
 
@@ -55,7 +59,7 @@ class Host:
 
     def labelled_rows(self, data: Any, name: str, *, needs_weights: bool) -> tuple[LabelledRows, np.ndarray | None]:
         """A user's raw rows, transformed, and their groups."""
-        learner, frame = self._learner, self._frame(data, name)
+        learner, frame = self._learner, self.raw_frame(data, name)
         if learner.label not in frame:
             raise ValueError(f"{name} has no label column {learner.label!r}")
         raw_labels = frame[learner.label]
@@ -76,14 +80,21 @@ class Host:
         return LabelledRows(learner.transform_features(frame), y.to_numpy(), weights), groups
 
     def unlabelled_rows(self, data: Any, name: str) -> tuple[pd.DataFrame, np.ndarray | None]:
-        frame = self._frame(data, name)
+        frame = self.raw_frame(data, name)
         return self._learner.transform_features(frame), self._weights(frame, name, required=False)
+
+    def raw_columns(self) -> list[RawColumn]:
+        return read_transform(self._learner.feature_generator)
 
     def features_of_type(self, special_types: list[str]) -> list[str]:
         metadata = self._trainer.feature_metadata
-        return [name for name in metadata.get_features() if set(metadata.get_feature_types_special(name)) & set(special_types)]
+        return [
+            name
+            for name in metadata.get_features()
+            if set(metadata.get_feature_types_special(name)) & set(special_types)
+        ]
 
-    def _frame(self, data: Any, name: str) -> pd.DataFrame:
+    def raw_frame(self, data: Any, name: str) -> pd.DataFrame:
         frame = self.predictor._get_dataset(str(data) if isinstance(data, Path) else data)
         missing = [column for column in self.predictor.features("original") if column not in {*frame, *map(str, frame)}]
         if missing or frame.empty:
@@ -125,6 +136,45 @@ class Host:
 
         return max(models, key=validation_score)
 
+    def best_single_model(self) -> str | None:
+        """The best of the models that are not students and use no other model, though it may be a bag."""
+        singles = [
+            m for m in self.usable_models() if STUDENT_MARK not in m and not self._trainer.get_base_model_names(m)
+        ]
+        return self.best_of(singles) if singles else None
+
+    def is_ensemble(self, model: str) -> bool:
+        return issubclass(self._trainer.get_model_attribute(model, "type"), BaggedEnsembleModel)
+
+    def size_in_bytes(self, model: str) -> float:
+        """On disk, with the models that it needs. NaN if it has been deleted."""
+        if model not in self._trainer.model_graph:
+            return np.nan
+        parts = self._trainer.get_minimum_model_set(model)
+        folders = [Path(self._trainer.path, self._trainer.get_model_attribute(part, "path")) for part in parts]
+        return sum(file.stat().st_size for folder in folders for file in folder.rglob("model.pkl"))
+
+    def distillation_records(self) -> dict[str, dict[str, Any]]:
+        """What each of our students keeps of its distillation, oldest first. Refitted copies are left out."""
+        students = [model for model in self.usable_models() if STUDENT_MARK in model and not self.is_refit(model)]
+        records = {model: getattr(self._trainer.load_model(model), "distillation", None) for model in students}
+        return {model: record for model, record in records.items() if record is not None}
+
+    def inner_class(self, model: str) -> type:
+        """The model's class, or for a bag that of its folds."""
+        return self._trainer.get_model_attribute(model, "type_inner")
+
+    def members(self, model: str) -> list[AbstractModel]:
+        """The model itself, or for a bag its folds."""
+        loaded = self._trainer.load_model(model)
+        return (
+            [loaded.load_child(fold) for fold in loaded.models] if isinstance(loaded, BaggedEnsembleModel) else [loaded]
+        )
+
+    def model_input(self, model: str, data: Any) -> pd.DataFrame:
+        """Raw rows as a model gets them: transformed, and for a stacker with its base models' predictions."""
+        return self.predictor.transform_features(self.raw_frame(data, "data"), model=model)
+
     def is_refit(self, model: str) -> bool:
         return bool(self._trainer.model_graph.nodes[model].get("refit_full"))
 
@@ -148,24 +198,33 @@ class Host:
 
     def score(self, rows: LabelledRows, predictions: np.ndarray) -> float:
         """The predictor's metric, higher being better, at its decision threshold."""
-        metric, threshold = self._trainer.eval_metric, self.predictor.decision_threshold
-        answers = get_pred_from_proba(predictions, problem_type=self.problem_type, decision_threshold=threshold)
         score = compute_metric(
             y=rows.labels,
-            metric=metric,
-            y_pred=answers,
+            metric=self._trainer.eval_metric,
+            y_pred=self._answers(predictions),
             y_pred_proba=predictions,
             weights=rows.weights if self.weighs_scores else None,
             quantile_levels=self._trainer.quantile_levels,
         )
         return float(score)
 
+    def agreement(self, predictions: np.ndarray, teachers: np.ndarray) -> float:
+        """The share of equal classes, or for values the share of the teacher's variance that is explained."""
+        if self.problem_type in ("binary", "multiclass"):
+            return float(np.mean(self._answers(predictions) == self._answers(teachers)))
+        return float(r2_score(teachers, predictions)) if len(teachers) > 1 else np.nan
+
+    def _answers(self, predictions: np.ndarray) -> np.ndarray:
+        return get_pred_from_proba(predictions, self.problem_type, decision_threshold=self.predictor.decision_threshold)
+
     # Students
 
     def templates(self, configs: dict[type, Any], name_suffix: str | None) -> list[AbstractModel]:
         """Unfitted models, under names that the predictor does not have yet."""
         suffix = STUDENT_MARK if name_suffix is None else f"{STUDENT_MARK}_{name_suffix}"
-        models, tuning = self._trainer.construct_model_templates(hyperparameters=configs, name_suffix=suffix, silent=True)
+        models, tuning = self._trainer.construct_model_templates(
+            hyperparameters=configs, name_suffix=suffix, silent=True
+        )
         if tuning:
             raise ValueError(f"Students cannot be tuned, but {list(tuning)} have hyperparameter_tune_kwargs")
         return models

@@ -10,11 +10,11 @@ import pandas as pd
 
 from autogluon_fastdad.columns.targets import LabelledRows, one_hot
 from autogluon_fastdad.distill.labelling import Unlabelled, label_rows
-from autogluon_fastdad.distill.log import logger
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.synthesis import Synthesizer, count_synthetic_rows
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.gibbs.sampler import GibbsSampler
+from autogluon_fastdad.runtime.log import logger
 
 MIN_ROWS_TO_HOLD_BACK_FROM = 1000
 HELD_BACK_SHARE = 0.1
@@ -24,6 +24,8 @@ MAX_HELD_BACK_ROWS = 2000
 @dataclass(frozen=True)
 class Lesson:
     rows: LabelledRows
+    n_real: int
+    """How many of the first rows are the real training rows."""
     held_back: LabelledRows | None = None
     """Teacher-labelled rows to stop on, where there are enough of them to outweigh the real ones."""
     n_synthetic: int = 0
@@ -51,12 +53,12 @@ def prepare_lesson(
         train = replace(train, labels=one_hot(train.labels, run.host.n_classes or 0))
     if teacher is None:
         logger.info("Students learn the true labels of the real rows, with no teacher.")
-        return Lesson(train)
+        return Lesson(train, len(train))
 
     real = Unlabelled(train.features, train.weights)
     seeds = real if unlabelled is None else Unlabelled(*_concatenated([real, unlabelled]))
     n_wanted = 0 if sampler is None else count_synthetic_rows(run, seeds, n_students=n_students)
-    synthesizer = Synthesizer(run, sampler, seeds) if sampler is not None and n_wanted else None
+    synthesizer = Synthesizer(run, sampler, seeds, n_wanted) if sampler is not None and n_wanted else None
     if synthesizer is not None and not synthesizer.has_free_features:
         synthesizer = None
 
@@ -83,11 +85,13 @@ def prepare_lesson(
 def _hold_back(rows: LabelledRows, n_real: int, n_synthetic: int, seed: int) -> Lesson:
     n_taught = len(rows) - n_real
     if n_taught < max(MIN_ROWS_TO_HOLD_BACK_FROM, n_real):
-        return Lesson(rows, None, n_synthetic)
+        return Lesson(rows, n_real, None, n_synthetic)
     n_held_back = min(int(n_taught * HELD_BACK_SHARE), MAX_HELD_BACK_ROWS)
     is_held_back = np.zeros(len(rows), dtype=bool)
     is_held_back[n_real + np.random.default_rng(seed).choice(n_taught, n_held_back, replace=False)] = True
-    return Lesson(rows.take(np.flatnonzero(~is_held_back)), rows.take(np.flatnonzero(is_held_back)), n_synthetic)
+    return Lesson(
+        rows.take(np.flatnonzero(~is_held_back)), n_real, rows.take(np.flatnonzero(is_held_back)), n_synthetic
+    )
 
 
 def _joined(parts: Sequence[LabelledRows]) -> LabelledRows:

@@ -12,8 +12,6 @@ from autogluon.common.utils.log_utils import verbosity2loglevel
 
 from autogluon_fastdad.runtime.progress import showing_progress
 
-logger = logging.getLogger("autogluon.fastdad")
-
 
 @contextmanager
 def at_verbosity(verbosity: int) -> Iterator[None]:

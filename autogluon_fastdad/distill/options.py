@@ -16,13 +16,14 @@ ADDED_ARGUMENTS = {
     "rounds": None,
     "teacher": None,
     "random_state": 0,
+    "infer_limit": None,
     "num_cpus": "auto",
     "num_gpus": "auto",
     "engine": "local",
 }
 """The keywords that we add to AutoGluon's, with their defaults."""
 
-AUGMENTATIONS = {"gibbs": ("network", "rounds"), "none": ()}
+AUGMENTATIONS = {"gibbs": ("network", "rounds", "temperature"), "none": ()}
 """Each augmentation, and its own keys in ``augment_args``."""
 
 SIZE_KEYS = ("size_factor", "max_size", "num_augmented_samples")
@@ -74,6 +75,7 @@ class DistillOptions:
     size: SyntheticSize = field(default_factory=SyntheticSize)
     teacher: str | None = None
     random_state: int = 0
+    infer_limit: float | None = None
     num_cpus: int | str = "auto"
     num_gpus: float | str = "auto"
     engine: str = "local"
@@ -81,6 +83,8 @@ class DistillOptions:
     def __post_init__(self) -> None:
         if self.time_limit is not None:
             check_number("time_limit", self.time_limit)
+        if self.infer_limit is not None:
+            check_number("infer_limit", self.infer_limit)
         if self.holdout_frac is not None:
             check_number("holdout_frac", self.holdout_frac, below=1)
         if self.verbosity is not None:

@@ -5,13 +5,16 @@ from __future__ import annotations
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.distill.budget import Budget
+from autogluon_fastdad.distill.enrolment import enrol_students
 from autogluon_fastdad.distill.host import Host
+from autogluon_fastdad.distill.latency import LatencyLimit
 from autogluon_fastdad.distill.lesson import prepare_lesson, read_unlabelled
 from autogluon_fastdad.distill.log import at_verbosity
 from autogluon_fastdad.distill.options import DistillOptions
-from autogluon_fastdad.distill.record import announce_result, announce_split, record_of
+from autogluon_fastdad.distill.record import announce_result, measure_yardsticks, record_of
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.school import enrol_students, train_students
+from autogluon_fastdad.distill.school import School
+from autogluon_fastdad.distill.selection import rank
 from autogluon_fastdad.distill.split import check_scorable, split_rows
 from autogluon_fastdad.distill.synthesis import make_sampler
 from autogluon_fastdad.distill.teacher import Teacher
@@ -36,15 +39,15 @@ def _distill(run: Run) -> list[str]:
     check_scorable(run.host, split.validation)
     unlabelled = read_unlabelled(run, split.train)
     teacher = Teacher(run.host, run.options) if run.options.uses_teacher else None
-    announce_split(split, teacher)
-    teacher_result = None if teacher is None else teacher.result(split)
+    latency = LatencyLimit(run, split.validation.features)
+    yardsticks = measure_yardsticks(run, split, teacher)
 
     lesson = prepare_lesson(run, split.train, unlabelled, sampler, teacher, n_students=len(students))
-    graduates = train_students(run, students, lesson, split.validation)
-    graduates.sort(key=lambda graduate: -graduate.standing.score)
+    graduates = School(run, lesson, split.validation, latency).train(students)
+    graduates = rank(run.host, graduates, split.validation, latency)
 
     for graduate in graduates:
-        graduate.model.distillation = record_of(run, split, teacher_result, lesson)
-    announce_result(run, teacher_result, [graduate.standing for graduate in graduates])
+        graduate.model.distillation = record_of(run, split, yardsticks, lesson, graduate.standing)
+    announce_result(run, yardsticks, [graduate.standing for graduate in graduates])
     run.host.add_students([graduate.model for graduate in graduates])  # the only change to the predictor
     return [graduate.model.name for graduate in graduates]

@@ -47,7 +47,9 @@ def split_rows(host: Host, options: DistillOptions) -> Split:
         classifies = host.problem_type in ("binary", "multiclass")
         held_out = _stratified(rows.labels if classifies else np.zeros(len(rows)), share, options.random_state)
     kept = np.setdiff1d(np.arange(len(rows)), held_out)
-    return Split(rows.take(kept), rows.take(held_out), "training rows", held_out if options.train_data is None else None)
+    return Split(
+        rows.take(kept), rows.take(held_out), "training rows", held_out if options.train_data is None else None
+    )
 
 
 def _stratified(classes: np.ndarray, share: float, seed: int) -> np.ndarray:

@@ -1,19 +1,22 @@
-"""How a model stands on the validation rows: its score and its latency."""
+"""How a model stands on some rows: its score and its latency."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.distill.host import Host
+from autogluon_fastdad.distill.split import Split
 
 MAX_TIMINGS = 7
 TIMING_SECONDS = 0.1
+
+Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -21,18 +24,31 @@ class Standing:
     """Times are of the model alone, on features that are already transformed."""
 
     model: str
+    predictions: np.ndarray
     score: float
     one_row_seconds: float
     batch_seconds_per_row: float
+    is_out_of_fold: bool = False
 
 
-def measure(host: Host, model: str, predict: Callable[[pd.DataFrame], np.ndarray], rows: LabelledRows) -> Standing:
+def measure(host: Host, model: str, predict: Predict, rows: LabelledRows) -> Standing:
     one_row = rows.features.iloc[:1]
     one_row_seconds = median_seconds(lambda: predict(one_row))
     started = time.perf_counter()
     predictions = predict(rows.features)
     batch_seconds = time.perf_counter() - started
-    return Standing(model, host.score(rows, predictions), one_row_seconds, batch_seconds / len(rows))
+    return Standing(model, predictions, host.score(rows, predictions), one_row_seconds, batch_seconds / len(rows))
+
+
+def measure_existing(host: Host, model: str, predict: Predict, split: Split) -> Standing:
+    """A bagged model was trained on rows split from its training rows, so score it out of fold."""
+    standing = measure(host, model, predict, split.validation)
+    out_of_fold = None if split.stored_positions is None else host.out_of_fold(model)
+    if out_of_fold is None or not np.isfinite(out_of_fold[split.stored_positions]).all():
+        return standing
+    return replace(
+        standing, score=host.score(split.validation, out_of_fold[split.stored_positions]), is_out_of_fold=True
+    )
 
 
 def median_seconds(call: Callable[[], object]) -> float:
@@ -42,20 +58,3 @@ def median_seconds(call: Callable[[], object]) -> float:
         call()
         timings.append(time.perf_counter() - started)
     return float(np.median(timings[1:]))  # the first call warms caches
-
-
-def as_table(teacher: Standing | None, students: Sequence[Standing]) -> str:
-    rows = [("student", standing) for standing in students]
-    if teacher is not None:
-        rows.insert(0, ("teacher", teacher))
-    table = pd.DataFrame(
-        {
-            "role": role,
-            "model": standing.model,
-            "score": f"{standing.score:.5g}",
-            "latency, one row (ms)": f"{standing.one_row_seconds * 1e3:.2f}",
-            "latency, batch (ms a row)": f"{standing.batch_seconds_per_row * 1e3:.4f}",
-        }
-        for role, standing in rows
-    )
-    return table.to_string(index=False)

@@ -2,24 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.columns.targets import one_hot
 from autogluon_fastdad.distill.host import STUDENT_MARK, Host
 from autogluon_fastdad.distill.options import DistillOptions
-from autogluon_fastdad.distill.split import Split
-from autogluon_fastdad.distill.standing import Standing, measure
-
-
-@dataclass(frozen=True)
-class TeacherResult:
-    standing: Standing
-    saw_validation: bool
-    """Whether the teacher was trained on the validation rows, as far as that can be known."""
-    is_out_of_fold: bool
 
 
 class Teacher:
@@ -27,11 +15,11 @@ class Teacher:
         self._host = host
         self._gives_hard_labels = options.teacher_preds == "hard"
         self.name = _choose(host, options.teacher)
-        self._predict = host.loaded(self.name)
+        self.predict = host.loaded(self.name)
 
     def label(self, features: pd.DataFrame) -> np.ndarray:
         """Probabilities, which are 0 or 1 for hard labels; or values; or sorted quantiles."""
-        predictions = self._predict(features)
+        predictions = self.predict(features)
         if not np.isfinite(predictions).all():
             raise ValueError(f"The teacher {self.name} predicts values that are not finite. Choose another teacher.")
         if self._host.problem_type == "binary":
@@ -39,15 +27,6 @@ class Teacher:
         if self._host.problem_type == "multiclass" and self._gives_hard_labels:
             return one_hot(predictions.argmax(axis=1), predictions.shape[1])
         return predictions
-
-    def result(self, split: Split) -> TeacherResult:
-        standing = measure(self._host, self.name, self._predict, split.validation)
-        saw_rows = split.source == "training rows" or (split.source == "holdout" and self._host.is_refit(self.name))
-        out_of_fold = None if split.stored_positions is None else self._host.out_of_fold(self.name)
-        if out_of_fold is None or not np.isfinite(out_of_fold[split.stored_positions]).all():
-            return TeacherResult(standing, saw_rows, is_out_of_fold=False)
-        score = self._host.score(split.validation, out_of_fold[split.stored_positions])
-        return TeacherResult(replace(standing, score=score), saw_rows, is_out_of_fold=True)
 
 
 def _choose(host: Host, name: str | None) -> str:

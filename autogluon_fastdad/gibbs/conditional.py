@@ -14,8 +14,8 @@ from autogluon_fastdad.nets.options import TrainingOptions
 class Chains(Protocol):
     """A batch of Markov chains, each at one row."""
 
-    def redraw(self, column: int, generator: torch.Generator) -> None:
-        """Replace one column of every row with a draw from its conditional."""
+    def redraw(self, column: int, generator: torch.Generator, temperature: float = 1.0) -> None:
+        """Replace one column of every row with a draw from its conditional, flattened if ``temperature`` > 1."""
 
     def positions(self, generator: torch.Generator) -> Tensor:
         """The rows now, as (rows, columns) positions: see ``columns.codecs``."""
@@ -27,6 +27,8 @@ class ConditionalNetwork(nn.Module, ABC):
     """How many columns one training step asks of each row."""
     rows_per_block: int
     """How many chains run together: few enough that their activations stay in the CPU's cache."""
+    max_gradient_norm: float | None = None
+    can_take_hours = False
 
     @abstractmethod
     def negative_log_likelihood(self, positions: Tensor, asked: list[int]) -> Tensor:
@@ -37,3 +39,10 @@ class ConditionalNetwork(nn.Module, ABC):
 
     @abstractmethod
     def training_options(self, n_rows: int) -> TrainingOptions: ...
+
+
+def draw_codes(logits: Tensor, generator: torch.Generator, temperature: float = 1.0) -> Tensor:
+    """(codes, rows) logits -> one code a row, by inverting the cumulative sum. Overwrites ``logits``."""
+    cumulative = logits.sub_(logits.amax(dim=0)).div_(temperature).clamp_(min=-80).exp_().cumsum(dim=0)
+    targets = cumulative[-1] * torch.rand(logits.shape[1], generator=generator, device=logits.device)
+    return (cumulative[:-1] < targets).sum(dim=0)

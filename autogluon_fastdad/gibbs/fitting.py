@@ -32,15 +32,23 @@ def fit_conditionals(network: ConditionalNetwork, positions: Tensor, deadline: D
         assert isinstance(judged, ConditionalNetwork)
         with seeded(0, str(positions.device)):  # the same dequantisation noise at every epoch
             total = sum(
-                judged.negative_log_likelihood(held_out, asked.tolist()) * len(asked)
+                judged.negative_log_likelihood(rows, asked.tolist()) * len(rows) * len(asked)
+                for rows in held_out.split(judged.rows_per_block)
                 for asked in judged_columns.split(judged.columns_per_step)
             )
-        return float(total) / len(judged_columns)
+        return float(total) / (len(held_out) * len(judged_columns))
 
     def evaluate(judged: nn.Module) -> Evaluation:
         loss = held_out_loss(judged)
         return Evaluation(-loss, -loss)
 
-    task = Task(len(training_rows), batch_loss, evaluate, "Fitting the sampler", max_epoch_rows=MAX_EPOCH_ROWS)
+    task = Task(
+        len(training_rows),
+        batch_loss,
+        evaluate,
+        "Fitting the sampler",
+        max_epoch_rows=MAX_EPOCH_ROWS,
+        max_gradient_norm=network.max_gradient_norm,
+    )
     outcome = train(network, task, network.training_options(len(positions)), deadline)
     return -outcome.evaluation.score

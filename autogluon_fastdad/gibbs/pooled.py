@@ -10,7 +10,6 @@ A chain keeps the sum, so a step subtracts one embedding, draws, and adds one ba
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,13 +18,15 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from autogluon_fastdad.columns.codecs import Codec
-from autogluon_fastdad.gibbs.conditional import ConditionalNetwork
+from autogluon_fastdad.gibbs.conditional import ConditionalNetwork, draw_codes
 from autogluon_fastdad.nets.options import TrainingOptions
 
-E = lambda k, v: type(v)(os.environ.get(k, v))
-D_CONTEXT = E("D", 128)
-N_BLOCKS = E("NB", 2)
-N_COSINES = E("NC", 24)
+D_CONTEXT = 128
+N_BLOCKS = 2
+N_COSINES = 24
+COSINE_DECAY = 0.75
+HEAD_GAIN = 0.1
+"""Slows the logits' move away from the marginal."""
 N_OWN_VECTORS = 4
 """How many of a number column's codes, its missing one and most frequent values, also get a free vector."""
 IMPOSSIBLE = -1e4
@@ -37,10 +38,12 @@ def smooth_basis(codec: Codec, n_rows: int) -> np.ndarray:
     n_ordered, counts = codec.n_ordered, codec.counts
     frequencies = np.arange(1, min(N_COSINES + 1, n_ordered))
     ranks = (np.arange(n_ordered) + 0.5) / n_ordered
-    basis[:n_ordered, : len(frequencies)] = np.cos(np.pi * ranks[:, None] * frequencies) / frequencies ** E("PW", 0.5)
+    basis[:n_ordered, : len(frequencies)] = np.cos(np.pi * ranks[:, None] * frequencies) / frequencies**COSINE_DECAY
     single_values = [code for code in np.argsort(-counts[:n_ordered], kind="stable") if codec.spans[code] == 0]
     own = [*range(n_ordered, len(counts)), *single_values][:N_OWN_VECTORS]
     basis[own, N_COSINES + np.arange(len(own))] = 1
+    # Centred, a sparse column's zeros add nearly nothing to the context. Many such columns would swamp it.
+    basis[: len(counts)] -= counts / counts.sum() @ basis[: len(counts)]
     return basis
 
 
@@ -64,8 +67,8 @@ class PooledNetwork(ConditionalNetwork):
     first_slots: Tensor
     log_marginals: Tensor
 
-    columns_per_step = E("CPS", 8)
-    rows_per_block = E("RPB", 1024)
+    columns_per_step = 8
+    rows_per_block = 1024
 
     def __init__(self, codecs: Sequence[Codec]) -> None:
         super().__init__()
@@ -88,26 +91,26 @@ class PooledNetwork(ConditionalNetwork):
         self.register_buffer("first_slots", torch.tensor(first_slots), persistent=False)
         self.register_buffer("log_marginals", log_marginals, persistent=False)
 
-        self.embeddings = CodeVectors(basis, n_levels, init=E("EI", 0.3))
+        self.embeddings = CodeVectors(basis, n_levels, init=0.15)
         self.heads = CodeVectors(basis, n_levels, init=0.0)
-        self.gains = nn.Parameter(1 + E("GI", 0.5) * torch.randn(self.n_columns, D_CONTEXT))
+        self.gains = nn.Parameter(1 + 0.5 * torch.randn(self.n_columns, D_CONTEXT))
         self.queries = nn.Parameter(0.1 * torch.randn(self.n_columns, D_CONTEXT))
         self.blocks = nn.ModuleList(nn.Linear(D_CONTEXT, D_CONTEXT) for _ in range(N_BLOCKS))
 
     def training_options(self, n_rows: int) -> TrainingOptions:
         return TrainingOptions(
-            learning_rate=E("LR", 0.01),
-            weight_decay=E("WD", 0.05),
-            batch_size=128 if n_rows < 2000 else E("BS", 256),
-            max_epochs=E("EP", 40),
-            patience=E("PAT", 3),
+            learning_rate=0.02,
+            weight_decay=0.05,
+            batch_size=128 if n_rows < 2000 else 256,
+            max_epochs=40 if n_rows < 5000 else 25,
+            patience=3,
         )
 
     def embedding_table(self) -> Tensor:
         return self.embeddings() / self.n_columns**0.5
 
     def head_table(self) -> Tensor:
-        return self.heads() * E("HS", 0.3)
+        return self.heads() * HEAD_GAIN
 
     def logits(self, codes: Tensor, asked: list[int]) -> Tensor:
         """(rows, columns) codes -> (asked columns, codes, rows). No column's own code reaches its logits."""
@@ -120,7 +123,9 @@ class PooledNetwork(ConditionalNetwork):
             hidden = hidden + F.relu_(block(hidden))
         n_codes = max(self.n_codes[column] for column in asked)
         # Past a column's last code these slots are another column's, and its marginal rules them out.
-        head_slots = (self.first_slots[columns, None] + torch.arange(n_codes, device=codes.device)).clamp(max=len(table) - 1)
+        head_slots = (self.first_slots[columns, None] + torch.arange(n_codes, device=codes.device)).clamp(
+            max=len(table) - 1
+        )
         heads = self.head_table().index_select(0, head_slots.flatten()).view(len(asked), n_codes, -1)
         return torch.baddbmm(self.log_marginals[columns, :n_codes, None], heads, hidden.transpose(1, 2))
 
@@ -142,7 +147,7 @@ class PooledChains:
         self.context = F.embedding_bag(codes + network.first_slots, self.embeddings, mode="sum")
         self.hidden, self.scratch = torch.empty_like(self.context), torch.empty_like(self.context)
 
-    def redraw(self, column: int, generator: torch.Generator) -> None:
+    def redraw(self, column: int, generator: torch.Generator, temperature: float = 1.0) -> None:
         network, hidden, scratch = self.network, self.hidden, self.scratch
         embeddings, heads = self.embeddings[network.slot_ranges[column]], self.heads[network.slot_ranges[column]]
         self.context -= torch.index_select(embeddings, 0, self.codes[column], out=scratch)
@@ -150,16 +155,9 @@ class PooledChains:
         for block in network.blocks:
             hidden += torch.addmm(block.bias, hidden, block.weight.T, out=scratch).relu_()
         logits = torch.addmm(network.log_marginals[column, : len(heads), None], heads, hidden.T)
-        self.codes[column] = draw_codes(logits / E("TEMP", 1.0), generator)
+        self.codes[column] = draw_codes(logits, generator, temperature)
         self.context += torch.index_select(embeddings, 0, self.codes[column], out=scratch)
 
     def positions(self, generator: torch.Generator) -> Tensor:
         codes = self.codes.T
         return codes + torch.rand(codes.shape, generator=generator, dtype=torch.float64, device=codes.device)
-
-
-def draw_codes(logits: Tensor, generator: torch.Generator) -> Tensor:
-    """(codes, rows) logits -> one code a row, by inverting the cumulative sum. Overwrites ``logits``."""
-    cumulative = logits.sub_(logits.amax(dim=0)).clamp_(min=-80).exp_().cumsum(dim=0)
-    targets = cumulative[-1] * torch.rand(logits.shape[1], generator=generator, device=logits.device)
-    return (cumulative[:-1] < targets).sum(dim=0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ import torch
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from autogluon_fastdad.columns.codecs import fit_codec
+from autogluon_fastdad.columns.codecs import Codec, fit_codec
 from autogluon_fastdad.engines.chunks import check_engine, chunk_ranges, map_chunks
+from autogluon_fastdad.gibbs.attention import AttentionNetwork
 from autogluon_fastdad.gibbs.chain import run_chains
 from autogluon_fastdad.gibbs.conditional import ConditionalNetwork
 from autogluon_fastdad.gibbs.fitting import fit_conditionals
+from autogluon_fastdad.gibbs.forecast import warn_before_fitting, warn_before_sampling
 from autogluon_fastdad.gibbs.pooled import PooledNetwork
 from autogluon_fastdad.nets.weights import rebuild, weights_of
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_number
@@ -23,7 +26,10 @@ from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.runtime.saved import Versioned
 from autogluon_fastdad.runtime.torch_state import seeded
 
-NETWORKS = {"pooled": PooledNetwork}
+NETWORKS: dict[str, Callable[[Sequence[Codec]], ConditionalNetwork]] = {
+    "pooled": PooledNetwork,
+    "attention": AttentionNetwork,
+}
 CELLS_PER_CHUNK = 2**21
 MAX_CHUNK_ROWS = 32_768
 
@@ -35,12 +41,14 @@ class GibbsSampler(Versioned, BaseEstimator):
 
     Parameters
     ----------
-    network : {"pooled"}
-        The network that learns each column given the others.
+    network : {"pooled", "attention"}
+        The network that learns each column given the others. ``"attention"`` is the paper's, and far slower.
     rounds : int
         How many times each cell is redrawn. More rounds move a row further from where it started.
     random_state : int
         Seeds fitting and sampling. A fitted sampler gives the same rows at every call.
+    temperature : float
+        1 draws from the learnt conditionals. More spreads rows out, and makes them less realistic.
     device : str
         Where the network runs, such as ``"cpu"`` or ``"cuda"``. Where there is no GPU, a saved sampler
         loads on the CPU.
@@ -51,16 +59,25 @@ class GibbsSampler(Versioned, BaseEstimator):
         The mean negative log-likelihood of a held-out cell, given the rest of its row.
     """
 
-    def __init__(self, network: str = "pooled", rounds: int = 1, random_state: int = 0, *, device: str = "cpu") -> None:
+    def __init__(
+        self,
+        network: str = "pooled",
+        rounds: int = 1,
+        random_state: int = 0,
+        *,
+        temperature: float = 1.0,
+        device: str = "cpu",
+    ) -> None:
         self.network = network
         self.rounds = rounds
         self.random_state = random_state
+        self.temperature = temperature
         self.device = device
 
     def check_params(self) -> None:
         """Raise ``ValueError`` if a parameter is not valid."""
         check_choice("network", self.network, NETWORKS)
-        check_count("rounds", self.rounds)
+        self._check_chain_params()
         check_count("random_state", self.random_state, minimum=0)
         if str(self.device) != "cpu" and not (str(self.device).startswith("cuda") and torch.cuda.is_available()):
             raise ValueError(f'device must be "cpu", or "cuda" where torch finds a GPU, not {self.device!r}')
@@ -88,7 +105,10 @@ class GibbsSampler(Versioned, BaseEstimator):
         if modelled:
             with seeded(self.random_state, self.device):
                 network = NETWORKS[self.network]([codecs[index] for index in modelled]).to(self.device)
-                loss = fit_conditionals(network, torch.from_numpy(starts).to(self.device), deadline)
+                on_device = torch.from_numpy(starts).to(self.device)
+                if time_limit is None:
+                    warn_before_fitting(network, on_device, rounds=self.rounds)
+                loss = fit_conditionals(network, on_device, deadline)
 
         self._columns, self._codecs, self._modelled, self._starts = frame.columns, codecs, modelled, starts
         self._network_name, self._network = self.network, network
@@ -100,8 +120,9 @@ class GibbsSampler(Versioned, BaseEstimator):
         """Return ``n`` new rows with the fitted frame's columns and dtypes."""
         check_is_fitted(self)
         check_count("n", n, minimum=0)
-        check_count("rounds", self.rounds)
+        self._check_chain_params()
         check_engine(engine)
+        self.warn_if_slow(n)
         chunks = chunk_ranges(n, size=min(max(CELLS_PER_CHUNK // self.n_features_in_, 1024), MAX_CHUNK_ROWS))
         frames = []
         with progress_bar("Sampling", total=n, unit="rows") as bar:
@@ -119,8 +140,9 @@ class GibbsSampler(Versioned, BaseEstimator):
         positions = np.full((self.n_features_in_, len(rows)), 0.5)
         if self._network is not None and len(rows):
             seed = int(np.random.SeedSequence([self.random_state, rows.start]).generate_state(1)[0])
-            starts = torch.from_numpy(self._starts[seeds]).to(next(self._network.parameters()).device)
-            positions[self._modelled] = run_chains(self._network, starts, rounds=self.rounds, seed=seed).T.cpu().numpy()
+            starts = _beside(self._network, self._starts[seeds])
+            ends = run_chains(self._network, starts, rounds=self.rounds, temperature=self.temperature, seed=seed)
+            positions[self._modelled] = ends.T.cpu().numpy()
         columns = {}
         for index, (codec, cells) in enumerate(zip(self._codecs, positions, strict=True)):
             codes = cells.astype(np.int64).clip(max=len(codec.counts) - 1)
@@ -128,6 +150,16 @@ class GibbsSampler(Versioned, BaseEstimator):
         frame = pd.DataFrame(columns, copy=False)
         frame.columns, frame.index = self._columns, pd.RangeIndex(rows.start, rows.stop)
         return frame, seeds
+
+    def warn_if_slow(self, n: int) -> None:
+        """Log a warning, with the estimate, if sampling ``n`` rows would take hours."""
+        if self._network is not None:
+            starts = _beside(self._network, self._starts[: self._network.rows_per_block])
+            warn_before_sampling(self._network, starts, n, rounds=self.rounds)
+
+    def _check_chain_params(self) -> None:
+        check_count("rounds", self.rounds)
+        check_number("temperature", self.temperature)
 
     def _build(self) -> ConditionalNetwork:
         return NETWORKS[self._network_name]([self._codecs[index] for index in self._modelled])
@@ -144,6 +176,10 @@ class GibbsSampler(Versioned, BaseEstimator):
             self._network = rebuild(self._build, state["_network"])
             if torch.cuda.is_available():
                 self._network.to(self.device)
+
+
+def _beside(network: ConditionalNetwork, positions: np.ndarray) -> torch.Tensor:
+    return torch.from_numpy(positions).to(next(network.parameters()).device)
 
 
 def _to_float32(positions: np.ndarray) -> np.ndarray:

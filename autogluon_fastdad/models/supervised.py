@@ -28,10 +28,11 @@ class SupervisedModel(Versioned, AbstractModel):
             return int(np.random.default_rng().integers(2**31))
         return int(self.random_seed)
 
-    def _fixed(self, params: dict[str, Any]) -> dict[str, Any]:
+    @classmethod
+    def _fixed(cls, params: dict[str, Any]) -> dict[str, Any]:
         """A copy without the seed, and with each search space at its default."""
         values = {name: value.default if isinstance(value, Space) else value for name, value in params.items()}
-        values.pop(self.seed_name, None)
+        values.pop(cls.seed_name, None)
         return values
 
     def _labelled(self, X: pd.DataFrame, y: Any, weights: Any = None, **preprocess_kwargs: Any) -> LabelledRows:
@@ -60,5 +61,7 @@ class SupervisedModel(Versioned, AbstractModel):
         if X_val is None:
             return None
         rows = self._labelled(X_val, y_val, sample_weight_val)
-        score = partial(self.score_with_y_pred_proba, rows.labels, metric=self.stopping_metric, sample_weight=rows.weights)
+        score = partial(
+            self.score_with_y_pred_proba, rows.labels, metric=self.stopping_metric, sample_weight=rows.weights
+        )
         return Holdout(rows, score)

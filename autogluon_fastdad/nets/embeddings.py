@@ -15,6 +15,9 @@ UNKNOWN_SHARE = 0.02
 """How often training shows a level column as unknown, so that unseen levels meet a trained vector."""
 
 MAX_UNKNOWNS_PER_ROW = 0.1
+LEVEL_INIT_DEVIATION = 0.1
+RAMP_GAIN = 0.3
+"""Slows the ramps' learning, so that a column's smooth trend is learnt before its wiggles."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class FieldSummary:
     has_missing_numbers: bool
     n_codes: list[int]
     unknown_shares: np.ndarray
+
+    @property
+    def n_fields(self) -> int:
+        return len(self.bin_edges) + len(self.n_codes)
 
     @classmethod
     def fit(cls, numbers: np.ndarray, codes: np.ndarray, *, n_codes: list[int], n_bins: int) -> FieldSummary:
@@ -78,9 +85,6 @@ class NumberEmbedding(nn.Module):
         return vectors
 
 
-RAMP_GAIN = 1.0
-
-
 class LevelEmbedding(nn.Module):
     """A table of vectors for each level column. (rows, columns) -> (rows, columns, d)."""
 
@@ -94,15 +98,12 @@ class LevelEmbedding(nn.Module):
         hide_rates = (wanted_share - torch.from_numpy(fields.unknown_shares).float()).clamp(min=0)
         self.register_buffer("offsets", n_codes.cumsum(0) - n_codes, persistent=False)
         self.register_buffer("hide_rates", hide_rates, persistent=False)
-        self.table = nn.Parameter(torch.randn(int(n_codes.sum()), d) * LEVEL_INIT)
+        self.table = nn.Parameter(torch.randn(int(n_codes.sum()), d) * LEVEL_INIT_DEVIATION)
 
     def forward(self, codes: Tensor) -> Tensor:
         if self.training:
             codes = codes.masked_fill(torch.rand(codes.shape, device=codes.device) < self.hide_rates, UNKNOWN)
         return self.table.index_select(0, (codes + self.offsets).flatten()).view(*codes.shape, self.table.shape[1])
-
-
-LEVEL_INIT = 0.1
 
 
 class FieldEmbedding(nn.Module):

@@ -14,19 +14,25 @@ from autogluon_fastdad.columns.features import FeatureLayout
 from autogluon_fastdad.columns.holdout import Evaluation, Holdout
 from autogluon_fastdad.columns.scaling import NumberScaler
 from autogluon_fastdad.columns.targets import LabelledRows, Objective
+from autogluon_fastdad.nets.autoint import AutoInt
 from autogluon_fastdad.nets.embeddings import FieldSummary
 from autogluon_fastdad.nets.losses import batch_loss_for
+from autogluon_fastdad.nets.memory import MAX_SUMMARY_ROWS
 from autogluon_fastdad.nets.mlp_plus import MLPPlus
-from autogluon_fastdad.nets.options import NetworkOptions
+from autogluon_fastdad.nets.options import AutoIntOptions, NetworkOptions, PNNOptions
+from autogluon_fastdad.nets.pnn import PNN
 from autogluon_fastdad.nets.training import Task, train
 from autogluon_fastdad.nets.weights import rebuild, weights_of
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.saved import Versioned
 from autogluon_fastdad.runtime.torch_state import at_most_threads, seeded
 
-ARCHITECTURES: dict[type[NetworkOptions], Callable[..., nn.Module]] = {NetworkOptions: MLPPlus}
+ARCHITECTURES: dict[type[NetworkOptions], Callable[..., nn.Module]] = {
+    NetworkOptions: MLPPlus,
+    PNNOptions: PNN,
+    AutoIntOptions: AutoInt,
+}
 
-MAX_SUMMARY_ROWS = 100_000
 CELLS_PER_ENCODING_CHUNK = 2_000_000
 CELLS_PER_PREDICTION_BATCH = 32_768
 MAX_PREDICTION_BATCH = 1024

@@ -8,18 +8,42 @@ from typing import Any, Literal, TypeVar
 
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys, check_number
 
-Options = TypeVar("Options", bound="TrainingOptions")
+Options = TypeVar("Options", bound="NetworkOptions")
+
+BY_PROBLEM_TYPE: dict[str | None, dict[str, Any]] = {
+    "multiclass": {"dropout": 0.25},
+    "regression": {"dropout": 0.125, "ghost_size": 128},
+    "quantile": {"dropout": 0.125, "ghost_size": 128},
+}
+"""The classes' defaults suit binary labels. The noise of dropout and of small ghost batches blurs finer targets."""
+
+PAPER_RECIPE: dict[str, Any] = {
+    "numeric_embedding": "linear",
+    "numeric_scaling": "standard",
+    "d_layers": (256, 192, 128, 64),
+    "dropout": 0.25,
+    "batch_size": 2048,
+    "ghost_size": 8,
+    "learning_rate": 0.01,
+    "weight_decay": 0.01,
+    "schedule": "step",
+    "patience": 15,
+    "max_epochs": 500,
+    "average_weights": False,
+    "n_attention_layers": 3,
+}
+"""Fiedler's fixed choices, and one point of the space that he searched for the rest."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingOptions:
     """What the training loop needs."""
 
-    learning_rate: float = 0.01
+    learning_rate: float = 0.004
     weight_decay: float = 0.01
     batch_size: int | Literal["auto"] = "auto"
     max_epochs: int = 200
-    patience: int = 10
+    patience: int | Literal["auto"] = "auto"
     schedule: Literal["constant", "step", "cosine"] = "constant"
     step_epochs: int = 10
     average_weights: bool = True
@@ -29,43 +53,55 @@ class TrainingOptions:
         check_number("weight_decay", self.weight_decay, allow_zero=True)
         if self.batch_size != "auto":
             check_count('batch_size, unless "auto",', self.batch_size, minimum=2)
-        for name in ("max_epochs", "patience", "step_epochs"):
+        if self.patience != "auto":
+            check_count('patience, unless "auto",', self.patience)
+        for name in ("max_epochs", "step_epochs"):
             check_count(name, getattr(self, name))
         check_choice("schedule", self.schedule, ("constant", "step", "cosine"))
         check_choice("average_weights", self.average_weights, (True, False))
-
-    @classmethod
-    def from_params(cls: type[Options], params: Mapping[str, Any], *, owner: str) -> Options:
-        check_keys(owner, params, [field.name for field in fields(cls)])
-        return cls(**params)
 
     def batch_size_for(self, n_rows: int) -> int:
         if self.batch_size != "auto":
             return self.batch_size
         return next((size for limit, size in AUTO_BATCH_SIZES if n_rows < limit), LARGEST_AUTO_BATCH)
 
+    def patience_for(self, n_rows: int) -> int:
+        """A large table's epochs are long and its validation scores steady, so fewer of them settle it."""
+        return min(max(PATIENCE_ROWS // n_rows, 4), 10) if self.patience == "auto" else self.patience
+
 
 AUTO_BATCH_SIZES = ((500, 64), (2_000, 128), (12_000, 256), (200_000, 512))
 """Pairs of (fewer rows than this, batch size)."""
 LARGEST_AUTO_BATCH = 1024
+PATIENCE_ROWS = 120_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkOptions(TrainingOptions):
     """MLP+, and what the other networks share with it."""
 
-    d_layers: tuple[int, ...] = (256, 192, 128, 64)
-    dropout: float = 0.25
+    d_layers: tuple[int, ...] = (128, 128, 64)
+    dropout: float = 0.5
     ghost_size: int = 32
     use_gates: bool = True
     use_skip: bool = True
     d_embedding: int = 8
     numeric_embedding: Literal["piecewise", "linear", "none"] = "piecewise"
     numeric_scaling: Literal["robust", "standard"] = "robust"
-    n_bins: int = 32
+    n_bins: int = 48
+    recipe: Literal["default", "paper"] = "default"
+
+    @classmethod
+    def from_params(cls: type[Options], params: Mapping[str, Any], *, owner: str, problem_type: str | None) -> Options:
+        """Options that are not given come from the recipe."""
+        names = [field.name for field in fields(cls)]
+        check_keys(owner, params, names)
+        recipe = PAPER_RECIPE if params.get("recipe") == "paper" else BY_PROBLEM_TYPE.get(problem_type, {})
+        return cls(**{**{name: value for name, value in recipe.items() if name in names}, **params})
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_choice("recipe", self.recipe, ("default", "paper"))
         if not isinstance(self.d_layers, (list, tuple)) or not self.d_layers:
             raise ValueError(f"d_layers must be a list of layer widths, not {self.d_layers!r}")
         for width in self.d_layers:
@@ -78,3 +114,40 @@ class NetworkOptions(TrainingOptions):
         check_choice("use_skip", self.use_skip, (True, False))
         check_choice("numeric_embedding", self.numeric_embedding, ("piecewise", "linear", "none"))
         check_choice("numeric_scaling", self.numeric_scaling, ("robust", "standard"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class InteractionOptions(NetworkOptions):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Fields interact as vectors of one width, so numbers must be embedded.
+        check_choice("numeric_embedding", self.numeric_embedding, ("piecewise", "linear"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PNNOptions(InteractionOptions):
+    product: Literal["inner", "outer", "both"] = "both"
+    d_product: int = 40
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("product", self.product, ("inner", "outer", "both"))
+        check_count("d_product", self.d_product)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoIntOptions(InteractionOptions):
+    n_attention_layers: int = 2
+    n_heads: int = 2
+    d_attention: int = 8
+    attention_dropout: float = 0.0
+    attention_activation: Literal["leaky_relu"] | None = "leaky_relu"
+    use_residual: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("n_attention_layers", "n_heads", "d_attention"):
+            check_count(name, getattr(self, name))
+        check_number("attention_dropout", self.attention_dropout, allow_zero=True, below=1)
+        check_choice("attention_activation", self.attention_activation, ("leaky_relu", None))
+        check_choice("use_residual", self.use_residual, (True, False))

@@ -76,7 +76,9 @@ def train(network: nn.Module, task: Task, options: TrainingOptions, deadline: De
                 best.consider(epoch, judged, task.evaluate(judged.eval()))
             evaluation_seconds = time.monotonic() - started
             bar.update()
-            if deadline.remaining <= evaluation_seconds or epoch - best.last_gain_epoch >= options.patience:
+            if deadline.remaining <= evaluation_seconds or epoch - best.last_gain_epoch >= options.patience_for(
+                task.n_rows
+            ):
                 break
 
     if best.weights is None:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from autogluon_fastdad.students.catboost import CatBoostStudent
 from autogluon_fastdad.students.forests import ExtraTreesStudent, RandomForestStudent
 from autogluon_fastdad.students.lightgbm import LightGBMStudent
-from autogluon_fastdad.students.networks import MLPPlusStudent
+from autogluon_fastdad.students.networks import AutoIntStudent, MLPPlusStudent, PNNStudent
 from autogluon_fastdad.students.nn_torch import NeuralNetTorchStudent
 
 STUDENTS = {
     "GBM": LightGBMStudent,
     "MLPPLUS": MLPPlusStudent,
     "CAT": CatBoostStudent,
+    "PNN": PNNStudent,
+    "AUTOINT": AutoIntStudent,
     "NN_TORCH": NeuralNetTorchStudent,
     "XT": ExtraTreesStudent,
     "RF": RandomForestStudent,

@@ -15,6 +15,7 @@ from autogluon_fastdad.runtime.checks import check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.students.trees import TreeJob, TreeStudent
 
+ROWS_FOR_DEEP_TREES = 10_000
 SET_BY_THE_STUDENT = ("self", "loss_function", "objective", "eval_metric", "cat_features", "task_type", "callbacks")
 
 
@@ -26,14 +27,19 @@ class CatBoostStudent(TreeStudent):
     """
 
     ag_name = "CatBoost"
+    rounds_name = "iterations"
     real_row_defaults = {"learning_rate": 0.05, "iterations": 10_000, "early_stopping_rounds": 100}
-    synthetic_row_defaults = {
-        "learning_rate": 0.2,
-        "iterations": 1000,
-        "depth": 8,
-        "bootstrap_type": "No",
-        "leaf_estimation_iterations": 1,
-    }
+
+    def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
+        has_one_output = self.objective.n_outputs == 1
+        return {
+            "learning_rate": 0.25 if has_one_output else 0.4,
+            "iterations": 800 if has_one_output else 500,
+            "depth": 8 if has_one_output and n_rows >= ROWS_FOR_DEEP_TREES else 6,
+            "bootstrap_type": "No",
+            "random_strength": 0,
+            "leaf_estimation_iterations": 1,
+        }
 
     def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
         valid = set(inspect.signature(catboost.CatBoostRegressor.__init__).parameters) - set(SET_BY_THE_STUDENT)
@@ -44,6 +50,7 @@ class CatBoostStudent(TreeStudent):
     def _grow(self, job: TreeJob) -> catboost.CatBoost:
         loss = "CrossEntropy" if self.objective.classifies else "RMSE"
         params = {"random_seed": self._seed, "thread_count": job.n_threads, "allow_writing_files": False, **job.params}
+        params["allow_const_label"] = True  # a class that no row has is a constant target
         params["loss_function"] = loss if self.objective.n_outputs == 1 else f"Multi{loss}"
         if "od_wait" in params:
             del params["early_stopping_rounds"]
@@ -67,8 +74,12 @@ class CatBoostStudent(TreeStudent):
                 raise
         if watcher.was_cut_short:
             job.is_out_of_time(watcher.n_trees)
-        self.params_trained["iterations"] = model.tree_count_
+        self.params_trained[self.rounds_name] = model.tree_count_
         return model
+
+    def _keep_rounds(self, n_rounds: int) -> catboost.CatBoost:
+        self.model.shrink(n_rounds)
+        return self.model
 
     def _pool(self, matrix: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> catboost.Pool:
         label = targets[:, 0] if self.objective.n_outputs == 1 else targets

@@ -16,8 +16,11 @@ SMALLEST_PROBABILITY = 1e-6
 
 class ForestStudent(TreeStudent):
     forest_class: ClassVar[type]
+    rounds_name = "n_estimators"
     real_row_defaults = {"n_estimators": 300, "max_features": 0.5, "max_leaf_nodes": 15_000}
-    synthetic_row_defaults = {"n_estimators": 60, "min_samples_leaf": 2}
+
+    def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
+        return {"n_estimators": 60, "min_samples_leaf": 2}
 
     def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
         check_keys(f"The {self.ag_name} student", params, set(self.forest_class().get_params()) - {"warm_start"})
@@ -38,8 +41,12 @@ class ForestStudent(TreeStudent):
                 n_trees += n_new
                 forest.set_params(n_estimators=n_trees).fit(job.matrix, targets, sample_weight=job.weights)
                 bar.update(n_new)
-        self.params_trained["n_estimators"] = n_trees
+        self.params_trained[self.rounds_name] = n_trees
         return forest.set_params(n_jobs=1)  # starting threads costs more than a small batch does
+
+    def _keep_rounds(self, n_rounds: int) -> Any:
+        del self.model.estimators_[n_rounds:]
+        return self.model.set_params(n_estimators=n_rounds)
 
     def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:
         means = self.model.predict(matrix).reshape(len(matrix), -1)

@@ -18,6 +18,8 @@ from autogluon_fastdad.students.trees import TreeJob, TreeStudent
 
 ROUNDS_PER_CHECK = 10
 PATIENCE_ROUNDS = 100
+MAX_TREES, MIN_ROUNDS, MAX_ROUNDS = 1500, 100, 1000
+ROWS_PER_LEAF = 400
 SET_BY_THE_STUDENT = ("objective", "num_class", "metric", "categorical_feature", "is_unbalance", "scale_pos_weight")
 
 Derivatives = Callable[[np.ndarray, lightgbm.Dataset], tuple[np.ndarray, np.ndarray]]
@@ -27,14 +29,19 @@ class LightGBMStudent(TreeStudent):
     """Boosts on cross-entropy against the teacher's probabilities, or on squared error."""
 
     ag_name = "LightGBM"
+    rounds_name = "num_boost_round"
     real_row_defaults = {"learning_rate": 0.05, "num_iterations": 10_000}
-    synthetic_row_defaults = {
-        "learning_rate": 0.1,
-        "num_iterations": 1000,
-        "num_leaves": 63,
-        "feature_fraction": 0.8,
-        "lambda_l2": 1.0,
-    }
+
+    def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
+        return {
+            "learning_rate": 0.1,
+            # A round grows a tree for each output.
+            "num_iterations": int(np.clip(MAX_TREES // self.objective.n_outputs, MIN_ROUNDS, MAX_ROUNDS)),
+            "num_leaves": int(np.clip(n_rows // ROWS_PER_LEAF, 31, 255)),
+            "min_data_in_leaf": 10,
+            "feature_fraction": 0.8,
+            "lambda_l2": 1.0,
+        }
 
     def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
         # LightGBM would skip an unknown name, and prefer our default to the user's alias of it.
@@ -87,8 +94,11 @@ class LightGBMStudent(TreeStudent):
                     best, best_round = evaluation, n_rounds
                 is_done = is_done or n_rounds - best_round >= patience
                 bar.update(n_rounds - checked)
-        self.params_trained["num_boost_round"] = best_round
-        return lightgbm.Booster(model_str=booster.model_to_string(num_iteration=best_round))
+        self.params_trained[self.rounds_name] = best_round
+        return _first_rounds(booster, best_round)
+
+    def _keep_rounds(self, n_rounds: int) -> lightgbm.Booster:
+        return _first_rounds(self.model, n_rounds)
 
     def _base_output(self, job: TreeJob) -> np.ndarray:
         mean = np.average(job.targets.astype(np.float64), axis=0, weights=job.weights)
@@ -120,3 +130,7 @@ class LightGBMStudent(TreeStudent):
 
     def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:
         return self.objective.predictions(self.base_output + self._raw(self.model, matrix))
+
+
+def _first_rounds(booster: lightgbm.Booster, n_rounds: int) -> lightgbm.Booster:
+    return lightgbm.Booster(model_str=booster.model_to_string(num_iteration=n_rounds))

@@ -23,7 +23,7 @@ from autogluon_fastdad.nets.training import Task, train
 from autogluon_fastdad.runtime.checks import check_choice, check_keys
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.torch_state import at_most_threads, seeded
-from autogluon_fastdad.students.networks import student_epochs
+from autogluon_fastdad.students.networks import narrowed, student_epochs
 
 PREDICTION_BATCH = 4096
 SET_BY_THE_STUDENT = ("loss_function", "y_range", "y_range_extend")
@@ -53,16 +53,17 @@ class NeuralNetTorchStudent(SupervisedModel, TabularNeuralNetTorchModel):
     ) -> None:
         from autogluon.tabular.models.tabular_nn.torch.torch_network_modules import EmbedNet
 
-        deadline = Deadline(time_limit)
+        deadline, self.device = Deadline(time_limit), torch.device("cpu")
         rows, holdout = self._labelled(X, y, sample_weight, is_train=True), self._holdout(**kwargs)
         self.objective, self.n_threads = self._objective(rows), max(int(num_cpus), 1)
         params = self._chosen_params(len(rows), has_synthetic_rows=kwargs.get("synthetic_holdout") is not None)
+        params["hidden_size"] = narrowed(params["hidden_size"], kwargs.get("size_share", 1.0))
         preprocessing, _, _, _, architecture = self._prepare_params(params)
         options = TrainingOptions(
             learning_rate=params["learning_rate"],
             weight_decay=params["weight_decay"],
             batch_size=params.get("batch_size") or "auto",
-            max_epochs=params["num_epochs"],
+            max_epochs=1 if kwargs.get("is_probe") else params["num_epochs"],
             patience=params["epochs_wo_improve"] or 20,
             schedule=architecture.pop("schedule"),
             average_weights=False,

@@ -16,6 +16,9 @@ from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 MIN_TREES = 10
 """With time for fewer, a student is not worth keeping."""
 
+REAL_ROW_WEIGHT = 3
+"""Among many synthetic rows, trees gain from counting the real ones more. Networks overfit on that."""
+
 
 @dataclass(frozen=True)
 class TreeJob:
@@ -38,8 +41,12 @@ class TreeStudent(SupervisedModel):
     """Subclasses grow trees on one numeric matrix, and return raw outputs for the objective to link."""
 
     real_row_defaults: ClassVar[dict[str, Any]]
-    synthetic_row_defaults: ClassVar[dict[str, Any]]
-    """Changes for when most rows are teacher-labelled: there is little noise to overfit, and more to learn."""
+    rounds_name: ClassVar[str]
+    """The hyperparameter that counts boosting rounds, or a forest's trees."""
+
+    @property
+    def n_rounds(self) -> int:
+        return self.params_trained[self.rounds_name]
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -52,7 +59,14 @@ class TreeStudent(SupervisedModel):
         """The user's parameters under the names that the defaults use. Raises if one is not valid."""
         raise NotImplementedError
 
+    def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
+        """Changes for when most rows are teacher-labelled: there is little noise to overfit, and more to learn."""
+        raise NotImplementedError
+
     def _grow(self, job: TreeJob) -> Any:
+        raise NotImplementedError
+
+    def _keep_rounds(self, n_rounds: int) -> Any:
         raise NotImplementedError
 
     def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:
@@ -65,6 +79,7 @@ class TreeStudent(SupervisedModel):
         time_limit: float | None = None,
         sample_weight: np.ndarray | None = None,
         num_cpus: int = 1,
+        n_real_rows: int = 0,
         **kwargs: Any,
     ) -> None:
         deadline = Deadline(time_limit)
@@ -75,12 +90,20 @@ class TreeStudent(SupervisedModel):
         self.n_threads = max(int(num_cpus), 1)
         targets = self.objective.targets(rows.labels)
         self.tree_input, matrix = TreeInput.fit_transform(rows.features, targets, seed=self._seed)
-        synthetic_defaults = self.synthetic_row_defaults if kwargs.get("synthetic_holdout") is not None else {}
-        params = {**self.real_row_defaults, **synthetic_defaults, **self._chosen_params()}
+        params, weights = dict(self.real_row_defaults), rows.weights
+        if kwargs.get("synthetic_holdout") is not None:
+            params.update(self._synthetic_row_defaults(len(rows)))
+            weights = np.ones(len(rows)) if weights is None else weights.copy()
+            weights[:n_real_rows] *= REAL_ROW_WEIGHT
+        params.update(self._chosen_params())
         holdout_matrix = self.tree_input.transform(holdout.rows.features)
         self.model = self._grow(
-            TreeJob(matrix, targets, rows.weights, holdout, holdout_matrix, params, deadline, self.n_threads)
+            TreeJob(matrix, targets, weights, holdout, holdout_matrix, params, deadline, self.n_threads)
         )
+
+    def keep_rounds(self, n_rounds: int) -> None:
+        """Drop the later trees, to predict faster."""
+        self.model, self.params_trained[self.rounds_name] = self._keep_rounds(n_rounds), n_rounds
 
     def _predict_proba(self, X: pd.DataFrame, **kwargs: Any) -> np.ndarray:
         return self._predict_matrix(self.tree_input.transform(self.preprocess(X, **kwargs)))

@@ -1,0 +1,44 @@
+"""From the ``hyperparameters`` argument to unfitted students."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from autogluon.core.models import AbstractModel
+from autogluon.tabular.configs.hyperparameter_configs import get_hyperparameter_config
+from autogluon.tabular.registry import ag_model_registry
+
+from autogluon_fastdad.distill.log import at_verbosity
+from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.runtime.log import logger
+from autogluon_fastdad.students.catalog import DEFAULT_STUDENTS, STUDENTS
+
+
+def enrol_students(run: Run) -> list[AbstractModel]:
+    """Unfitted students with checked hyperparameters, in the order of training."""
+    configs = _student_configs(run.options.hyperparameters)
+    known = ag_model_registry.key_to_cls_map()
+    unknown = [key for key in configs if isinstance(key, str) and key not in known]
+    if unknown:
+        raise ValueError(f"hyperparameters takes the student types {list(STUDENTS)}, not {unknown}")
+    key_of = {model_class: key for key, model_class in known.items()}
+    configs = {key_of.get(key, key): config for key, config in configs.items()}
+    unable = [key for key in configs if key not in STUDENTS]
+    by_class = {STUDENTS[key]: config for key, config in configs.items() if key in STUDENTS}
+    with at_verbosity(min(run.verbosity, 1)):  # or AutoGluon announces each class as a custom model
+        students = run.host.templates(by_class, run.options.models_name_suffix)
+    if not students:
+        raise ValueError(f"hyperparameters names no type that can be a student, {list(STUDENTS)}, only {list(configs)}")
+    if unable:
+        logger.warning(f"Skipping {unable}, which cannot learn soft labels. Students can be {list(STUDENTS)}.")
+    return sorted(students, key=lambda student: list(STUDENTS.values()).index(type(student)))
+
+
+def _student_configs(hyperparameters: dict[Any, Any] | str | None) -> dict[Any, Any]:
+    if hyperparameters is None:
+        return {key: {} for key in DEFAULT_STUDENTS}
+    if isinstance(hyperparameters, str):
+        hyperparameters = get_hyperparameter_config(hyperparameters)
+    if not isinstance(hyperparameters, dict):
+        raise TypeError(f'hyperparameters must be a dict such as {{"GBM": {{}}}}, not {hyperparameters!r}')
+    return hyperparameters.get(1, hyperparameters.get("default", hyperparameters))  # keyed by stack level, or not

@@ -1,0 +1,85 @@
+"""Students sized to ``infer_limit``."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from autogluon.core.models import AbstractModel
+
+from autogluon_fastdad.distill.raw_columns import UnreadableTransform, raw_rows
+from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.standing import median_seconds
+from autogluon_fastdad.runtime.log import logger
+from autogluon_fastdad.students.trees import TreeStudent
+
+BATCH_ROWS = 10_000
+"""``infer_limit`` is seconds a row in a batch of this size, as in ``fit``."""
+MODEL_BATCH_ROWS = 2000
+"""Models are timed on fewer rows, which is quicker and can only overstate their cost."""
+HEADROOM = 0.9
+SIZE_SHARES = (1.0, 0.7, 0.5, 0.35, 0.25, 0.125, 0.0625)
+
+
+class LatencyLimit:
+    """Times students in batches. With no ``infer_limit`` it allows everything."""
+
+    def __init__(self, run: Run, features: pd.DataFrame) -> None:
+        self._limit = math.inf if run.options.infer_limit is None else run.options.infer_limit
+        self._batch = _repeated(features, MODEL_BATCH_ROWS)
+        self._transform_seconds = _transform_seconds_per_row(run, features) if self.is_set else 0.0
+        if self._transform_seconds >= self._limit:
+            raise self.out_of_reach("the feature transform alone", 0.0)
+
+    @property
+    def is_set(self) -> bool:
+        return math.isfinite(self._limit)
+
+    def seconds_per_row(self, student: AbstractModel) -> float:
+        return median_seconds(lambda: student.predict_proba(self._batch)) / len(self._batch)
+
+    def allows(self, seconds_per_row: float) -> bool:
+        return seconds_per_row <= self._limit - self._transform_seconds
+
+    def network_size(self, briefly_fitted: Callable[[float], AbstractModel]) -> float:
+        """The largest share of its width at which a network is fast enough, or else the smallest."""
+        fitting = (
+            share for share in SIZE_SHARES if self.allows(self.seconds_per_row(briefly_fitted(share)) / HEADROOM)
+        )
+        return next(fitting, SIZE_SHARES[-1])
+
+    def trim(self, student: AbstractModel) -> float:
+        """Drop a tree student's last trees until it is fast enough. Return any student's seconds a row."""
+        seconds = self.seconds_per_row(student)
+        while isinstance(student, TreeStudent) and student.n_rounds > 1 and not self.allows(seconds / HEADROOM):
+            share = min(HEADROOM * (self._limit - self._transform_seconds) / seconds, 0.9)
+            student.keep_rounds(max(int(student.n_rounds * share), 1))
+            seconds = self.seconds_per_row(student)
+        return seconds
+
+    def out_of_reach(self, fastest: str, seconds_per_row: float) -> ValueError:
+        return ValueError(
+            f"No student can meet infer_limit={self._limit:g}. The fastest found is {fastest}, at "
+            f"{seconds_per_row + self._transform_seconds:.2g} seconds a row in batches of {BATCH_ROWS:,}."
+        )
+
+
+def _repeated(frame: pd.DataFrame, n_rows: int) -> pd.DataFrame:
+    return frame.iloc[np.arange(n_rows) % len(frame)].reset_index(drop=True)
+
+
+def _transform_seconds_per_row(run: Run, features: pd.DataFrame) -> float:
+    options = run.options
+    given = [data for data in (options.tuning_data, options.train_data, options.augmentation_data) if data is not None]
+    try:
+        rows = run.host.raw_frame(given[0], "data") if given else raw_rows(run.host.raw_columns(), features)
+    except UnreadableTransform:
+        logger.warning(
+            "infer_limit will not count this predictor's feature transform, which can be timed only on raw rows. "
+            "Pass tuning_data or train_data to count it."
+        )
+        return 0.0
+    batch = _repeated(rows, BATCH_ROWS)
+    return median_seconds(lambda: run.host.predictor.transform_features(batch)) / BATCH_ROWS

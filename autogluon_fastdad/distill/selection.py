@@ -1,0 +1,71 @@
+"""The order in which students are returned."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from autogluon.core.models import AbstractModel
+
+from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.distill.host import Host
+from autogluon_fastdad.distill.latency import LatencyLimit
+from autogluon_fastdad.distill.standing import Standing
+from autogluon_fastdad.runtime.log import logger
+
+N_RESAMPLES = 40
+MAX_RESAMPLED_ROWS = 5000
+NOISE_IN_STANDARD_ERRORS = 0.5
+CLEARLY_FASTER = 2.0
+"""A smaller ratio could be the clock's own noise, and one seed must give one order."""
+
+
+@dataclass(frozen=True)
+class Graduate:
+    model: AbstractModel
+    standing: Standing
+    seconds_per_row: float
+    """In a batch of the same size for every student."""
+
+
+def rank(host: Host, graduates: list[Graduate], validation: LabelledRows, limit: LatencyLimit) -> list[Graduate]:
+    """By score. Under a limit, those that meet it come first; without one, a tie for first goes to the faster."""
+    ranked = sorted(
+        graduates, key=lambda graduate: (not limit.allows(graduate.seconds_per_row), -graduate.standing.score)
+    )
+    best = ranked[0]
+    if not limit.allows(best.seconds_per_row):
+        fastest = min(ranked, key=lambda graduate: graduate.seconds_per_row)
+        raise limit.out_of_reach(fastest.model.name, fastest.seconds_per_row)
+    if limit.is_set:
+        if too_slow := [graduate.model.name for graduate in ranked if not limit.allows(graduate.seconds_per_row)]:
+            logger.warning(f"{too_slow} could not be made to meet infer_limit, and come last.")
+        return ranked
+
+    for rival in ranked[1:]:
+        is_faster = rival.seconds_per_row * CLEARLY_FASTER <= best.seconds_per_row
+        if is_faster and is_tie(host, validation, best.standing, rival.standing):
+            logger.info(
+                f"{rival.model.name} ties with {best.model.name} within noise and is faster, so it comes first."
+            )
+            return [rival, *(graduate for graduate in ranked if graduate is not rival)]
+    return ranked
+
+
+def is_tie(host: Host, validation: LabelledRows, best: Standing, rival: Standing) -> bool:
+    """Compare the gap in score with its standard error under a paired bootstrap of the validation rows."""
+    generator, n_drawn, gaps = np.random.default_rng(0), min(len(validation), MAX_RESAMPLED_ROWS), []
+    without_features = LabelledRows(validation.features[[]], validation.labels, validation.weights)
+    for _ in range(N_RESAMPLES):
+        drawn = generator.integers(len(validation), size=n_drawn)
+        rows = without_features.take(drawn)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                gaps.append(host.score(rows, best.predictions[drawn]) - host.score(rows, rival.predictions[drawn]))
+        except ValueError:  # this draw lacks a class that the metric needs
+            continue
+    finite = [gap for gap in gaps if np.isfinite(gap)] or [0.0]
+    standard_error = np.std(finite) * np.sqrt(n_drawn / len(validation))
+    return bool(best.score - rival.score <= NOISE_IN_STANDARD_ERRORS * standard_error)

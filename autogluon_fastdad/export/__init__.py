@@ -1,0 +1,1 @@
+"""One ONNX file, from raw columns to labels and probabilities."""

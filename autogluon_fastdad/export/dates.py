@@ -1,0 +1,45 @@
+"""Calendar parts of UTC timestamps, in integer arithmetic."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from autogluon_fastdad.export.graph import Graph, integers
+
+NOT_A_TIME = np.iinfo(np.int64).min
+SECOND, MINUTE, HOUR, DAY = 10**9, 60 * 10**9, 3600 * 10**9, 86_400 * 10**9
+CLOCK_PARTS = {"hour": (DAY, HOUR), "minute": (HOUR, MINUTE), "second": (MINUTE, SECOND)}
+DAYS_IN_400_YEARS = 146_097
+"""After which the Gregorian calendar repeats."""
+
+
+def date_part(graph: Graph, nanoseconds: str, part: str) -> str:
+    if part in CLOCK_PARTS:
+        whole, unit = CLOCK_PARTS[part]
+        return graph("Div", graph("Mod", nanoseconds, integers(whole)), integers(unit))
+    # Div rounds towards zero, which is wrong before 1970. Mod is never negative.
+    days = graph("Div", graph("Sub", nanoseconds, graph("Mod", nanoseconds, integers(DAY))), integers(DAY))
+    if part == "dayofweek":
+        return graph("Mod", graph("Add", days, integers(pd.Timestamp(0).dayofweek)), integers(7))
+
+    # Count from 1 March of the year 0, so that a leap day is the last of its year.
+    days = graph("Add", days, integers(-np.datetime64("0000-03-01").astype(np.int64)))
+    quarter_days = _affine(graph, days, 4, 3)
+    century = graph("Div", quarter_days, integers(DAYS_IN_400_YEARS))
+    day_of_century = graph("Div", graph("Mod", quarter_days, integers(DAYS_IN_400_YEARS)), integers(4))
+    quarter_days = _affine(graph, day_of_century, 4, 3)
+    day_of_year = graph("Div", graph("Mod", quarter_days, integers(1461)), integers(4))
+    # From March on, every five months have 153 days.
+    fifths = _affine(graph, day_of_year, 5, 2)
+    if part == "day":
+        return graph("Add", graph("Div", graph("Mod", fifths, integers(153)), integers(5)), integers(1))
+    months_after_january = graph("Add", graph("Div", fifths, integers(153)), integers(2))
+    if part == "month":
+        return graph("Add", graph("Mod", months_after_january, integers(12)), integers(1))
+    year = graph("Add", graph("Mul", century, integers(100)), graph("Div", quarter_days, integers(1461)))
+    return graph("Add", year, graph("Div", months_after_january, integers(12)))
+
+
+def _affine(graph: Graph, value: str, factor: int, offset: int) -> str:
+    return graph("Add", graph("Mul", value, integers(factor)), integers(offset))

@@ -1,0 +1,59 @@
+"""Build the file, check it, and write it."""
+
+from __future__ import annotations
+
+import importlib.util
+import uuid
+from pathlib import Path
+
+import pandas as pd
+from autogluon.tabular import TabularPredictor
+
+from autogluon_fastdad.distill.host import Host
+from autogluon_fastdad.distill.log import at_verbosity
+from autogluon_fastdad.distill.raw_columns import UnreadableTransform, raw_rows
+from autogluon_fastdad.export.runner import OnnxPredictor, import_onnxruntime
+
+
+def export_onnx(
+    predictor: TabularPredictor, path: str | Path, model: str | None = None, *, data: pd.DataFrame | str | None = None
+) -> Path:
+    """Write one ONNX file that goes from raw columns to the predictor's labels and probabilities.
+
+    The file is first compared with the predictor on real rows, and is not written if they differ.
+
+    Parameters
+    ----------
+    model : str, optional
+        A student, or an unbagged MLP+, PNN or AutoInt. The default is ``predictor.model_best``.
+    data : DataFrame or path, optional
+        Raw rows for the comparison. The default is the rows that the predictor has stored.
+    """
+    host, path = Host(predictor, "export_onnx"), Path(path)
+    if path.is_dir() or not path.parent.is_dir():
+        raise ValueError(f"path must name a file in a folder that exists, not {str(path)!r}")
+    import_onnxruntime()
+    if importlib.util.find_spec("onnx") is None:
+        raise ImportError('Exporting needs the onnx extra: in the project\'s folder, pip install ".[onnx]"')
+    from autogluon_fastdad.export.assembly import assemble
+    from autogluon_fastdad.export.models import exportable_model
+    from autogluon_fastdad.export.verify import check_agreement, with_gaps_and_unseen_levels
+
+    name = predictor.model_best if model is None else model
+    fitted = exportable_model(host, name)
+    try:
+        columns = host.raw_columns()
+        rows = raw_rows(columns, host.stored_rows("data")[0].features) if data is None else host.raw_frame(data, "data")
+        content = assemble(predictor, fitted, columns)
+    except UnreadableTransform as error:
+        raise ValueError(f"Cannot export {name}: {error}") from error
+    with at_verbosity(0):  # AutoGluon would warn of the gaps that the comparison adds
+        check_agreement(OnnxPredictor(content), predictor, name, with_gaps_and_unseen_levels(rows, columns))
+
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return path

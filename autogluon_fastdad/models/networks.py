@@ -1,0 +1,74 @@
+"""The models behind the keys ``"MLPPLUS"``, ``"PNN"`` and ``"AUTOINT"`` (Fiedler, 2021).
+
+Their default search spaces are the paper's Table 7.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from autogluon.common.space import Categorical
+
+from autogluon_fastdad.models.adapter import NetworkModel
+from autogluon_fastdad.nets.options import AutoIntOptions, NetworkOptions, PNNOptions
+
+
+def _shared_search_space() -> dict[str, Any]:
+    return {
+        "d_layers": Categorical(
+            (256, 192, 128, 64), (512, 256, 128, 64), (512, 256, 128, 64, 32), (1024, 512, 256, 128)
+        ),
+        "dropout": Categorical(0.25, 0.0, 0.5, 0.75),
+        "learning_rate": Categorical(0.01, 0.1, 0.001),
+        "schedule": "step",
+        "step_epochs": Categorical(10, 15, 20),
+        "d_embedding": Categorical(8, 16, 32),
+    }
+
+
+class MLPPlusModel(NetworkModel):
+    """MLP+: an MLP with Ghost Batch Norm, and a skip layer, each behind a Leaky Gate."""
+
+    ag_key = "MLPPLUS"
+    ag_name = "MLPPlus"
+    ag_priority = 55
+    options_class = NetworkOptions
+
+    def _get_default_searchspace(self) -> dict[str, Any]:
+        return _shared_search_space()
+
+
+class PNNModel(NetworkModel):
+    """PNN: one MLP+ on products of the columns' vectors, beside one on the vectors themselves."""
+
+    ag_key = "PNN"
+    ag_name = "PNN"
+    ag_priority = 45
+    options_class = PNNOptions
+
+    def _get_default_searchspace(self) -> dict[str, Any]:
+        return {
+            **_shared_search_space(),
+            "product": Categorical("both", "inner", "outer"),
+            "d_product": Categorical(40, 20, 80, 120),
+        }
+
+
+class AutoIntModel(NetworkModel):
+    """AutoInt: one MLP+ on self-attention between the columns' vectors, beside one on the vectors themselves."""
+
+    ag_key = "AUTOINT"
+    ag_name = "AutoInt"
+    ag_priority = 35
+    options_class = AutoIntOptions
+
+    def _get_default_searchspace(self) -> dict[str, Any]:
+        return {
+            **_shared_search_space(),
+            "d_attention": Categorical(8, 16, 32),
+            "n_attention_layers": Categorical(3, 4),
+            "n_heads": Categorical(2, 3),
+            "attention_dropout": Categorical(0.0, 0.1),
+            "attention_activation": Categorical("leaky_relu", None),
+            "use_residual": Categorical(True, False),
+        }

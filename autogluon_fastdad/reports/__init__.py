@@ -1,0 +1,1 @@
+"""Frames and pictures that explain a fitted predictor."""

@@ -1,0 +1,96 @@
+import dataclasses
+import logging
+import os
+import shutil
+
+# Before NumPy or torch start their thread pools: tests run side by side, on small tables.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import pytest
+from autogluon.tabular import TabularPredictor
+from hypothesis import HealthCheck, settings
+
+import autogluon_fastdad  # noqa: F401
+from tests.support import fit, mixed_table
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    """AutoGluon writes to the current folder."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def fitted_once(tmp_path_factory):
+    folders = {}
+
+    def folder_of(problem_type, bagged):
+        if (problem_type, bagged) not in folders:
+            path = tmp_path_factory.mktemp(problem_type)
+            folders[problem_type, bagged] = fit(mixed_table(problem_type), problem_type, path=path, bagged=bagged).path
+        return folders[problem_type, bagged]
+
+    return folder_of
+
+
+@pytest.fixture
+def predictor_for(fitted_once, tmp_path):
+    """A private copy of a predictor fitted to ``mixed_table``."""
+
+    def copy(problem_type="binary", bagged=False):
+        target = tmp_path / f"predictor-{len(list(tmp_path.iterdir()))}"
+        return TabularPredictor.load(str(shutil.copytree(fitted_once(problem_type, bagged), target)), verbosity=0)
+
+    return copy
+
+
+@pytest.fixture
+def predictor(predictor_for):
+    return predictor_for("binary")
+
+
+@pytest.fixture
+def log(caplog):
+    """AutoGluon's logger does not propagate, so listen to it directly."""
+    logger = logging.getLogger("autogluon")
+    logger.addHandler(caplog.handler)
+    yield caplog
+    logger.removeHandler(caplog.handler)
+
+
+@pytest.fixture
+def lessons(monkeypatch):
+    """The rows that each distillation handed to its students."""
+    from autogluon_fastdad.distill import pipeline
+
+    seen, school = [], pipeline.School
+
+    def spy(run, lesson, validation, latency):
+        seen.append((lesson, validation))
+        return school(run, lesson, validation, latency)
+
+    monkeypatch.setattr(pipeline, "School", spy)
+    return seen
+
+
+@pytest.fixture(scope="module")
+def quick_attention():
+    """The paper's batches of 16 at a rate of 0.0003 take minutes. The same network learns sooner like this."""
+    from autogluon_fastdad.gibbs.attention import AttentionNetwork
+
+    paper_options = AttentionNetwork.training_options
+
+    def quick_options(self, n_rows):
+        n_epochs = 20 if n_rows > 1000 else 6
+        quick = {"batch_size": 128, "learning_rate": 0.005, "schedule": "cosine", "max_epochs": n_epochs}
+        return dataclasses.replace(paper_options(self, n_rows), **quick)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(AttentionNetwork, "training_options", quick_options)
+        yield

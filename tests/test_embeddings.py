@@ -1,0 +1,53 @@
+import numpy as np
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from autogluon_fastdad.columns.scaling import NumberScaler
+from autogluon_fastdad.nets.embeddings import FieldSummary, LevelEmbedding, NumberEmbedding, fit_bin_edges
+
+
+def summary(numbers, codes=None, n_codes=()):
+    codes = np.ones((len(numbers), 0)) if codes is None else codes
+    return FieldSummary.fit(np.float32(numbers), codes, n_codes=list(n_codes), n_bins=4)
+
+
+def test_the_linear_embedding_is_the_value_times_the_columns_vector():
+    embedding = NumberEmbedding(summary([[0, 1], [2, 3]]), d=3, piecewise=False)
+    expected = torch.stack([2 * embedding.value_weight[0], -embedding.value_weight[1]])
+    torch.testing.assert_close(embedding(torch.tensor([[2.0, -1.0]]))[0], expected)
+
+
+def test_the_piecewise_embedding_interpolates_between_its_values_at_the_edges():
+    edges = [-1.0, 0.0, 0.5, 3.0]
+    embedding = NumberEmbedding(summary([[edge] for edge in edges]), d=1, piecewise=True)
+    torch.nn.init.normal_(embedding.ramp_weight)
+    x = torch.linspace(-1, 3, 41)
+    with torch.no_grad():
+        at_edges, found = embedding(torch.tensor(edges)[:, None]).flatten(), embedding(x[:, None]).flatten()
+    np.testing.assert_allclose(found, np.interp(x, edges, at_edges), atol=1e-5)
+    assert np.ptp(np.diff(at_edges) / np.diff(edges)) > 0.01
+
+
+def test_a_spike_leaves_the_other_values_their_bins():
+    assert len(fit_bin_edges(np.r_[np.zeros(900), np.arange(1, 101)], 32)) > 20
+
+
+def test_training_reaches_the_unknown_vector_though_no_level_is_missing():
+    torch.manual_seed(0)
+    codes = np.ones((2000, 1), dtype=np.int32)
+    embedding = LevelEmbedding(summary(np.zeros((2000, 0)), codes, [2]), d=1)
+    embedding(torch.from_numpy(codes)).sum().backward()
+    assert 20 < embedding.table.grad[0].item() < 60
+    assert (embedding.eval()(torch.from_numpy(codes)) == embedding.table[1]).all()
+
+
+@given(arrays(np.float64, (30, 1), elements=st.floats(-1e30, 1e30) | st.just(np.nan)), st.booleans())
+def test_scaling_keeps_order_and_missing_values_and_stays_small(numbers, robust):
+    numbers = np.sort(numbers, axis=0)
+    scaled = NumberScaler.fit(numbers, robust=robust)(numbers)
+    np.testing.assert_array_equal(np.isnan(scaled), np.isnan(numbers))
+    present = scaled[~np.isnan(scaled)]
+    assert (np.diff(present) >= 0).all()
+    assert (np.abs(present) <= 12).all()

@@ -1,0 +1,102 @@
+import argparse
+import re
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from autogluon_fastdad.nets.options import AutoIntOptions, PNNOptions
+from examples.table_file import add_file_arguments, read_table
+from tests.support import REPOSITORY, mixed_table, run_python
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+CLEAN = "size,town,y\n1.5,Köln,a\n2000.25,Bonn,b\n"
+
+
+def python_blocks(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if python_blocks(page)], ids=lambda page: page.name)
+def test_a_pages_python_examples_run(page):
+    run_python("\n".join(python_blocks(page)))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_hyperparameter_is_documented():
+    page = (REPOSITORY / "docs" / "networks.md").read_text(encoding="utf-8")
+    assert [
+        field.name for field in (*fields(PNNOptions), *fields(AutoIntOptions)) if f"`{field.name}`" not in page
+    ] == []
+
+
+def run_example(name, *arguments):
+    result = subprocess.run(
+        [sys.executable, REPOSITORY / "examples" / name, *arguments], capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_the_demo_takes_a_users_file():
+    mixed_table("regression", 120).to_parquet("mine.parquet")
+    printed = run_example(
+        "distill_table.py", "mine.parquet", "--label", "y", "--time-limit", "40", "--export", "mine.onnx"
+    )
+    errors = dict(re.findall(r"^ *(teacher|undistilled|student) +\S+ +([\d.]+)", printed, flags=re.MULTILINE))
+    assert list(errors) == ["teacher", "undistilled", "student"]
+    assert float(errors["student"]) < 0.7 * mixed_table("regression")["y"].std()
+    assert "microseconds" in printed.splitlines()[-1]
+    assert Path("mine.onnx").exists()
+
+
+def test_the_gate_study_draws_its_picture():
+    mixed_table(n_rows=200).to_csv("mine.csv", index=False)
+    assert "Test AUROC with every column: 0." in run_example("gate_study.py", "mine.csv", "--label", "y")
+    assert Path("gates.png").exists()
+
+
+def read(text, *options, encoding="utf-8"):
+    Path("table.csv").write_bytes(text.encode(encoding))
+    parser = argparse.ArgumentParser()
+    add_file_arguments(parser)
+    return read_table(parser.parse_args(["table.csv", "--label", "y", *options]))
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("\ufeff" + CLEAN.replace("\n", "\r\n"), []),
+        (CLEAN + ",,\n\n", []),
+        (CLEAN.replace("\n", ",\n"), []),
+        (CLEAN.replace(",", " , "), []),
+        ("Report\n" + CLEAN, ["--skip-rows", "1"]),
+        ("size;town;y\n1,5;Köln;a\n2.000,25;Bonn;b\n", ["--sep", ";", "--decimal", ",", "--thousands", "."]),
+    ],
+)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(text, options):
+    expected = pd.DataFrame({"size": [1.5, 2000.25], "town": ["Köln", "Bonn"], "y": ["a", "b"]})
+    pd.testing.assert_frame_equal(read(text, *options), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "message"),
+    [
+        (CLEAN, "cp1252", "not utf-8 text. Give --encoding"),
+        (CLEAN.replace(",", ";"), "utf-8", r"\['size;town;y'\].*--sep"),
+        (CLEAN.replace("2000.25", '"2,000.25"'), "utf-8", "'size' looks numeric, but data row 2 holds '2,000.25'"),
+        (CLEAN.replace(",b", ","), "utf-8", "Data row 2 has no value for 'y'"),
+        (CLEAN.replace(",a", ",a,9").replace(",b", ",b,9"), "utf-8", "more cells than the header"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused_with_the_cause(text, encoding, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, encoding=encoding)
