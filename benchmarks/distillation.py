@@ -24,8 +24,8 @@ METHODS: dict[str, dict[str, Any]] = {
     "gibbs": {"augmentation": "gibbs", "num_cpus": 1},
     # AutoGluon's default students, held to one core like ours.
     "stock": {"hyperparameters": {key: {"ag.num_cpus": 1} for key in STOCK_STUDENTS}, "time_limit": STOCK_TIME_LIMIT},
-    # The limit gives this network 90 seconds to fit. It binds no other stage.
-    "attention": {"augmentation": "gibbs", "augment_args": {"network": "attention"}, "time_limit": 750, "num_cpus": 1},
+    # The limit gives this network 60 seconds to fit. It binds no other stage.
+    "attention": {"augmentation": "gibbs", "augment_args": {"network": "attention"}, "time_limit": 500, "num_cpus": 1},
 }
 DEFAULT_METHODS = ("plain", "gibbs", "stock")
 SMALLEST_GAP = 0.01
@@ -46,7 +46,7 @@ def run_method(table: Table, folder: Path, method: str) -> dict[str, Any]:
         students = predictor.distill(**METHODS[method], verbosity=0)
         seconds = time.perf_counter() - started
         record = getattr(predictor._trainer.load_model(students[0]), "distillation", None)
-        if record is None:  # AutoGluon's own students come back unranked
+        if method in ("plain", "stock"):  # the best on validation, with no regard to speed
             scores = predictor.leaderboard().set_index("model")["score_val"]
             students = sorted(students, key=lambda name: -scores[name])
         by_student = {name: errors(predictor, name, table) for name in students}

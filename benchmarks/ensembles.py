@@ -16,7 +16,7 @@ from benchmarks.tables import LABEL, Table, split_table
 BUILT_IN = ("GBM", "CAT", "NN_TORCH")
 MAX_TRAIN_ROWS = 2000
 N_FOLDS = 3
-SECONDS_PER_FAMILY = 20
+SECONDS_PER_FAMILY = 15
 
 
 def run(table: Table) -> dict[str, Any]:

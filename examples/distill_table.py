@@ -62,9 +62,8 @@ def export(predictor: TabularPredictor, student: str, test: pd.DataFrame, path: 
     seconds = min(timeit.repeat(lambda: served.predict(row), number=100, repeat=5)) / 100
     teacher_seconds = min(timeit.repeat(lambda: predictor.predict(frame), number=1, repeat=5))
     print(f"\nExported {student} to one ONNX file of {path.stat().st_size / 1e6:.2f} MB.")
-    print(
-        f"Its latency for one row is {seconds * 1e6:.0f} microseconds: {teacher_seconds / seconds:,.0f} times faster than the teacher."
-    )
+    speedup = teacher_seconds / seconds
+    print(f"Its latency for one row is {seconds * 1e6:.0f} microseconds, {speedup:,.0f} times faster than the teacher.")
 
 
 def main() -> None:

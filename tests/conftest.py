@@ -87,8 +87,8 @@ def quick_attention():
     paper_options = AttentionNetwork.training_options
 
     def quick_options(self, n_rows):
-        n_epochs = 20 if n_rows > 1000 else 6
-        quick = {"batch_size": 128, "learning_rate": 0.005, "schedule": "cosine", "max_epochs": n_epochs}
+        n_epochs = 25 if n_rows > 1000 else 6
+        quick = {"batch_size": 64, "learning_rate": 0.002, "schedule": "cosine", "max_epochs": n_epochs}
         return dataclasses.replace(paper_options(self, n_rows), **quick)
 
     with pytest.MonkeyPatch.context() as patch:

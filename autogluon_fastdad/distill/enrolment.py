@@ -24,7 +24,7 @@ def enrol_students(run: Run) -> list[AbstractModel]:
     key_of = {model_class: key for key, model_class in known.items()}
     configs = {key_of.get(key, key): config for key, config in configs.items()}
     unable = [key for key in configs if key not in STUDENTS]
-    by_class = {STUDENTS[key]: config for key, config in configs.items() if key in STUDENTS}
+    by_class: dict[type, Any] = {STUDENTS[key]: config for key, config in configs.items() if key in STUDENTS}
     with at_verbosity(min(run.verbosity, 1)):  # or AutoGluon announces each class as a custom model
         students = run.host.templates(by_class, run.options.models_name_suffix)
     if not students:

@@ -145,9 +145,9 @@ def add_catboost(graph: Graph, matrix: str, model: Any) -> str:
 
     # Rows run along the last axis, so that a Gather copies whole runs of them. NaN is above no border.
     features, borders = zip(*questions, strict=True)
-    values = graph("Gather", graph("Transpose", matrix), integers(features))
+    asked_values = graph("Gather", graph("Transpose", matrix), integers(features))
     bit_type = np.uint8 if depth <= MAX_DEPTH_IN_A_BYTE else np.int32
-    answers = graph.cast(graph("Greater", values, floats(borders)[:, None]), bit_type)
+    answers = graph.cast(graph("Greater", asked_values, floats(borders)[:, None]), bit_type)
     leaf = graph("Gather", answers, asked[-1])
     for level in asked[-2::-1]:
         leaf = graph("Add", graph("Add", leaf, leaf), graph("Gather", answers, level))

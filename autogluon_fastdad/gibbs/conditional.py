@@ -28,6 +28,8 @@ class ConditionalNetwork(nn.Module, ABC):
     rows_per_block: int
     """How many chains run together: few enough that their activations stay in the CPU's cache."""
     max_gradient_norm: float | None = None
+    smallest_gain = 0.0
+    """In nats a cell. Fitting stops when it gains less."""
     can_take_hours = False
 
     @abstractmethod

@@ -49,6 +49,7 @@ def fit_conditionals(network: ConditionalNetwork, positions: Tensor, deadline: D
         "Fitting the sampler",
         max_epoch_rows=MAX_EPOCH_ROWS,
         max_gradient_norm=network.max_gradient_norm,
+        smallest_gain=network.smallest_gain,
     )
     outcome = train(network, task, network.training_options(len(positions)), deadline)
     return -outcome.evaluation.score

@@ -69,6 +69,7 @@ class PooledNetwork(ConditionalNetwork):
 
     columns_per_step = 8
     rows_per_block = 1024
+    smallest_gain = 0.01
 
     def __init__(self, codecs: Sequence[Codec]) -> None:
         super().__init__()
@@ -143,6 +144,9 @@ class PooledChains:
     def __init__(self, network: PooledNetwork, codes: Tensor) -> None:
         self.network = network
         self.embeddings, self.heads = network.embedding_table(), network.head_table()
+        self.blocks = [
+            (block.get_parameter("weight").T.contiguous(), block.get_parameter("bias")) for block in network.blocks
+        ]
         self.codes = codes.T.contiguous()
         self.context = F.embedding_bag(codes + network.first_slots, self.embeddings, mode="sum")
         self.hidden, self.scratch = torch.empty_like(self.context), torch.empty_like(self.context)
@@ -152,8 +156,8 @@ class PooledChains:
         embeddings, heads = self.embeddings[network.slot_ranges[column]], self.heads[network.slot_ranges[column]]
         self.context -= torch.index_select(embeddings, 0, self.codes[column], out=scratch)
         torch.addcmul(network.queries[column], self.context, network.gains[column], out=hidden)
-        for block in network.blocks:
-            hidden += torch.addmm(block.bias, hidden, block.weight.T, out=scratch).relu_()
+        for weight, bias in self.blocks:
+            hidden += torch.addmm(bias, hidden, weight, out=scratch).relu_()
         logits = torch.addmm(network.log_marginals[column, : len(heads), None], heads, hidden.T)
         self.codes[column] = draw_codes(logits, generator, temperature)
         self.context += torch.index_select(embeddings, 0, self.codes[column], out=scratch)

@@ -17,7 +17,7 @@ class AdamW:
     """
 
     def __init__(self, network: nn.Module, *, weight_decay: float, max_gradient_norm: float | None = None) -> None:
-        self._parameters = sorted(network.parameters(), key=lambda weight: weight.ndim <= 1)
+        self._parameters: list[Tensor] = sorted(network.parameters(), key=lambda weight: weight.ndim <= 1)
         n_decaying = sum(weight.ndim > 1 for weight in self._parameters)
         self._groups = [(slice(n_decaying), weight_decay), (slice(n_decaying, None), 0.0)]
         self._max_gradient_norm = max_gradient_norm

@@ -39,6 +39,8 @@ class Task:
     max_epoch_rows: int | None = None
     """Ends an epoch early on a large table, so that its cost stops growing."""
     max_gradient_norm: float | None = None
+    smallest_gain: float = 0.0
+    """A smaller improvement is kept, but does not renew the patience."""
 
 
 class Outcome(NamedTuple):
@@ -53,7 +55,7 @@ def train(network: nn.Module, task: Task, options: TrainingOptions, deadline: De
     optimizer = AdamW(network, weight_decay=options.weight_decay, max_gradient_norm=task.max_gradient_norm)
     average = WeightAverage(network, n_steps=AVERAGED_EPOCHS * n_batches) if options.average_weights else None
     judged = network if average is None else average.network
-    best = _BestSoFar()
+    best = _BestSoFar(task.smallest_gain)
     step, evaluation_seconds = 0, 0.0
 
     with progress_bar(task.description, total=options.max_epochs, unit="epochs") as bar:
@@ -111,21 +113,26 @@ def _rate_factor(options: TrainingOptions, epochs_done: float, deadline: Deadlin
 
 
 class _BestSoFar:
-    def __init__(self) -> None:
+    """The best weights by the score. A gain in either the score or the loss renews the patience."""
+
+    def __init__(self, smallest_gain: float) -> None:
         self.weights: dict[str, Tensor] | None = None
         self.epoch = 0
         self.last_gain_epoch = 0
         self.evaluation = Evaluation(-math.inf, -math.inf)
-        self._negative_loss = -math.inf
+        self._at_last_gains = list(self.evaluation)
+        self._smallest_gain = smallest_gain
 
     def consider(self, epoch: int, network: nn.Module, evaluation: Evaluation | None) -> None:
         if evaluation is None:
             is_best = all(weight.isfinite().all() for weight in network.parameters())
+            self.last_gain_epoch = epoch if is_best else self.last_gain_epoch
         else:
             is_best = evaluation > self.evaluation
             self.evaluation = evaluation if is_best else self.evaluation
-            if evaluation.negative_loss > self._negative_loss:
-                self._negative_loss, self.last_gain_epoch = evaluation.negative_loss, epoch
+            for index, value in enumerate(evaluation):
+                if value > self._at_last_gains[index] + self._smallest_gain:
+                    self._at_last_gains[index], self.last_gain_epoch = value, epoch
         if is_best:
             self.weights = {name: value.clone() for name, value in network.state_dict().items()}
-            self.epoch = self.last_gain_epoch = epoch
+            self.epoch = epoch

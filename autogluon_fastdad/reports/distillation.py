@@ -145,7 +145,8 @@ def plot_distillation(
 
 def _label_points(figure: Figure, report: pd.DataFrame, x: str, y: str) -> None:
     """Each name goes beside its point, moved up until it is clear of the names placed before."""
-    [axes], placed = figure.axes, []
+    [axes] = figure.axes
+    placed: list[Any] = []
     figure.draw_without_rendering()
     for _, row in report.iterrows():
         label = axes.annotate(

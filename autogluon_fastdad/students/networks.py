@@ -13,7 +13,7 @@ from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNMod
 ROW_PASSES = 1_500_000
 """A student's training length, in rows seen. It sets the epochs, within the two bounds below."""
 MIN_EPOCHS = 6
-MAX_EPOCHS = 60
+MAX_EPOCHS = 40
 NARROWED_OPTIONS = {"d_embedding", "n_bins", "d_product", "d_attention"}
 
 
