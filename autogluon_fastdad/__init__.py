@@ -7,6 +7,7 @@ import autogluon.tabular  # noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from autogluon_fastdad.augment.protocol import Augmenter
 from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNModel
 from autogluon_fastdad.plugin import register
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from autogluon_fastdad.reports.gates import gate_report, plot_gates
 
 __all__ = [
+    "Augmenter",
     "AutoIntModel",
     "GibbsSampler",
     "MLPPlusModel",

@@ -99,7 +99,7 @@ def hard_table(problem_type="binary", seed=0):
         two=np.where(table["z"].abs() > 1, 7, 3),
         when=when.mask(gaps),
         zoned=(when + pd.to_timedelta(table["count"], unit="D")).dt.tz_localize("UTC").dt.tz_convert("Asia/Kolkata"),
-        written=(when + pd.Timedelta(days=400)).dt.strftime("%Y-%m-%d"),
+        written=(when + pd.Timedelta(days=400)).dt.strftime("%m/%d/%Y"),
         constant=1,
     )
 

@@ -93,6 +93,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(text, options):
         (CLEAN, "cp1252", "not utf-8 text. Give --encoding"),
         (CLEAN.replace(",", ";"), "utf-8", r"\['size;town;y'\].*--sep"),
         (CLEAN.replace("2000.25", '"2,000.25"'), "utf-8", "'size' looks numeric, but data row 2 holds '2,000.25'"),
+        ("town,y\nBonn,1\nKiel,2\nTotal,3\n", "utf-8", "'Total', is a summary"),
+        ("day,y\n01/02/2024,a\n", "utf-8", "'day' has dates like '01/02/2024'. Give --date-format"),
         (CLEAN.replace(",b", ","), "utf-8", "Data row 2 has no value for 'y'"),
         (CLEAN.replace(",a", ",a,9").replace(",b", ",b,9"), "utf-8", "more cells than the header"),
     ],
@@ -100,3 +102,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(text, options):
 def test_a_file_that_would_be_misread_is_refused_with_the_cause(text, encoding, message):
     with pytest.raises(ValueError, match=message):
         read(text, encoding=encoding)
+
+
+def test_a_date_format_settles_the_order_of_day_and_month():
+    assert read("day,y\n01/02/2024,a\n", "--date-format", "%d/%m/%Y")["day"].tolist() == [pd.Timestamp("2024-02-01")]

@@ -52,6 +52,7 @@ def test_order_extra_columns_index_and_dtypes_do_not_matter(model):
         "1970-03-01T05:30:00+05:30",
         "1970-03-01T00:00:00Z",
         "1970-03-01",
+        "1 March 1970",
         datetime.date(1970, 3, 1),
         datetime.datetime(1970, 2, 28, 19, tzinfo=datetime.timezone(datetime.timedelta(hours=-5))),
         np.datetime64("1970-03-01"),
@@ -69,7 +70,7 @@ def test_every_spelling_of_one_moment_predicts_alike(model, moment):
     ("change", "message"),
     [
         ({"x": "many"}, "Column 'x' must hold numbers, not 'many'"),
-        ({"when": "01/02/2024"}, "Column 'when' must hold datetimes or ISO 8601"),
+        ({"when": "soon"}, "Column 'when' must hold dates"),
         ({"when": 20240102}, "Column 'when'"),
         ({"when": "9999-01-01"}, "Column 'when'"),
         ({"town": ["a", "b"]}, "Column 'town' must hold single values"),
@@ -142,7 +143,9 @@ def test_the_serving_example_runs_with_only_onnxruntime_and_numpy(path, model, t
     python = [Path(paths["scripts"], "python"), "-I"]
     assert subprocess.run([*python, "-c", "import pandas"], capture_output=True).returncode == 1
 
-    lines = ROWS.to_json(orient="records", lines=True, date_format="iso", double_precision=15)
+    lines = ROWS.assign(written=pd.to_datetime(ROWS["written"])).to_json(
+        orient="records", lines=True, date_format="iso", double_precision=15
+    )
     served = subprocess.run(
         [*python, REPOSITORY / "examples" / "serve.py", path], input=lines, capture_output=True, text=True
     )

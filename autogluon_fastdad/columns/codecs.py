@@ -96,9 +96,7 @@ class NumberCodec:
 
     @classmethod
     def fit(cls, column: pd.Series) -> tuple[NumberCodec, np.ndarray]:
-        present = column.notna().to_numpy()
-        if kind_of(column) is Kind.FLOAT:  # an Arrow float can be NaN without being missing
-            present = ~np.isnan(column.to_numpy(dtype=np.float64, na_value=np.nan))
+        present = _is_present(column)
         numbers = _to_numbers(column[present])
         order = np.argsort(numbers, kind="stable")
         values = numbers[order]
@@ -121,6 +119,24 @@ class NumberCodec:
         ranks = (first[bins] - 0.5 + fractions * (last - first + 1)[bins]).clip(lowest[bins], highest[bins])
         numbers = self._interpolate(ranks, self.steps[bins])
         return _from_numbers(numbers, codes == self.n_ordered, self.dtype)
+
+    def as_floats(self, cells: pd.Series) -> np.ndarray:
+        present, floats = _is_present(cells), np.full(len(cells), np.nan)
+        floats[present] = _to_numbers(cells[present])
+        return floats
+
+    def nudged(self, cells: pd.Series, noise: np.ndarray) -> pd.Series:
+        """Real cells plus noise, moved to values that the column could hold. Frequent and missing values stay."""
+        present = _is_present(cells)
+        numbers = np.full(len(cells), self.values[0])
+        numbers[present] = _to_numbers(cells[present])
+        first_values = self.values[self.starts[:-1]]
+        moves = present & (noise != 0) & (self.spans[np.searchsorted(first_values, numbers, side="right") - 1] > 0)
+        finite = np.flatnonzero(np.isfinite(self.values))
+        if moves.any():
+            ranks = np.interp(numbers[moves] + noise[moves], self.values[finite], finite)
+            numbers[moves] = self._interpolate(ranks, self.steps[np.searchsorted(self.starts, ranks, side="right") - 1])
+        return _from_numbers(numbers, ~present, self.dtype)
 
     def _interpolate(self, ranks: np.ndarray, steps: np.ndarray) -> np.ndarray:
         below = ranks.astype(np.int64)
@@ -183,6 +199,12 @@ def _widest_gap(values: np.ndarray) -> float:
         return 0.0
     low, high = np.quantile(distinct, [0.25, 0.75], method="nearest")
     return min(float(high) - float(low), float(np.finfo(np.float64).max))
+
+
+def _is_present(column: pd.Series) -> np.ndarray:
+    if kind_of(column) is Kind.FLOAT:  # an Arrow float can be NaN without being missing
+        return ~np.isnan(column.to_numpy(dtype=np.float64, na_value=np.nan))
+    return column.notna().to_numpy()
 
 
 def _to_numbers(present: pd.Series) -> np.ndarray:

@@ -96,7 +96,8 @@ class Host:
 
     def raw_frame(self, data: Any, name: str) -> pd.DataFrame:
         frame = self.predictor._get_dataset(str(data) if isinstance(data, Path) else data)
-        missing = [column for column in self.predictor.features("original") if column not in {*frame, *map(str, frame)}]
+        given = set(map(str, frame))
+        missing = [column for column in self.predictor.features("original") if str(column) not in given]
         if missing or frame.empty:
             raise ValueError(f"{name} lacks the columns {missing}" if missing else f"{name} has no rows")
         return pd.DataFrame(frame).reset_index(drop=True)

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.augment.protocol import Augmenter
 from autogluon_fastdad.columns.targets import LabelledRows, one_hot
 from autogluon_fastdad.distill.labelling import Unlabelled, label_rows
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.synthesis import Synthesizer, count_synthetic_rows
 from autogluon_fastdad.distill.teacher import Teacher
-from autogluon_fastdad.gibbs.sampler import GibbsSampler
 from autogluon_fastdad.runtime.log import logger
 
 MIN_ROWS_TO_HOLD_BACK_FROM = 1000
@@ -44,7 +44,7 @@ def prepare_lesson(
     run: Run,
     train: LabelledRows,
     unlabelled: Unlabelled | None,
-    sampler: GibbsSampler | None,
+    augmenter: Augmenter | None,
     teacher: Teacher | None,
     *,
     n_students: int,
@@ -57,8 +57,8 @@ def prepare_lesson(
 
     real = Unlabelled(train.features, train.weights)
     seeds = real if unlabelled is None else Unlabelled(*_concatenated([real, unlabelled]))
-    n_wanted = 0 if sampler is None else count_synthetic_rows(run, seeds, n_students=n_students)
-    synthesizer = Synthesizer(run, sampler, seeds, n_wanted) if sampler is not None and n_wanted else None
+    n_wanted = 0 if augmenter is None else count_synthetic_rows(run, seeds, n_students=n_students)
+    synthesizer = Synthesizer(run, augmenter, seeds, n_wanted) if augmenter is not None and n_wanted else None
     if synthesizer is not None and not synthesizer.has_free_features:
         synthesizer = None
 
@@ -66,7 +66,12 @@ def prepare_lesson(
     # A true label is not a quantile; and with no other rows, the teacher has only these to teach on.
     if run.host.problem_type == "quantile" or (synthesizer is None and unlabelled is None):
         logger.info(f"Labelling the {len(real):,} real rows with {teacher.name} ...")
-        train = _joined(label_rows(run, teacher, real.chunk, len(real), deadline))
+        # Shuffled, so that a time limit cannot cut a sorted table's last classes off.
+        order = np.random.default_rng(run.options.random_state).permutation(len(train))
+        shuffled = train.take(order)
+        train = _joined(
+            label_rows(run, teacher, Unlabelled(shuffled.features, shuffled.weights).chunk, len(real), deadline)
+        )
     extra, synthetic = [], []
     if unlabelled is not None:
         logger.info(f"Labelling the {len(unlabelled):,} rows of augmentation_data with {teacher.name} ...")

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from autogluon_fastdad.augment.protocol import Augmenter
 from autogluon_fastdad.engines.chunks import check_engine
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys, check_number
 
@@ -23,7 +24,13 @@ ADDED_ARGUMENTS = {
 }
 """The keywords that we add to AutoGluon's, with their defaults."""
 
-AUGMENTATIONS = {"gibbs": ("network", "rounds", "temperature"), "none": ()}
+AUGMENTATIONS = {
+    "gibbs": ("network", "rounds", "temperature"),
+    "munge": ("perturb_prob", "s"),
+    "spunge": ("frac_perturb", "continuous_feature_noise"),
+    "cutmix": (),
+    "none": (),
+}
 """Each augmentation, and its own keys in ``augment_args``."""
 
 SIZE_KEYS = ("size_factor", "max_size", "num_augmented_samples")
@@ -70,7 +77,7 @@ class DistillOptions:
     teacher_preds: str | None = "soft"
     models_name_suffix: str | None = None
     verbosity: int | None = None
-    augmentation: str = "gibbs"
+    augmentation: str | Augmenter = "gibbs"
     augmenter_options: dict[str, Any] = field(default_factory=dict)
     size: SyntheticSize = field(default_factory=SyntheticSize)
     teacher: str | None = None
@@ -117,24 +124,26 @@ class DistillOptions:
         augment_args = given.pop("augment_args", None) or {}
         if not isinstance(augment_args, Mapping):
             raise TypeError(f"augment_args must be a dict, not {augment_args!r}")
-        check_keys("augment_args", augment_args, (*SIZE_KEYS, *AUGMENTATIONS[augmentation]))
+        own_keys = AUGMENTATIONS[augmentation] if isinstance(augmentation, str) else ()
+        check_keys("augment_args", augment_args, (*SIZE_KEYS, *own_keys))
         size = SyntheticSize(**{key: value for key, value in augment_args.items() if key in SIZE_KEYS})
         own = {key: value for key, value in augment_args.items() if key not in SIZE_KEYS}
 
         rounds = given.pop("rounds", None)
         if rounds is not None:
             check_count("rounds", rounds)
-            if "rounds" not in AUGMENTATIONS[augmentation]:
+            if "rounds" not in own_keys:
                 raise ValueError(f'rounds needs augmentation "gibbs", not {augmentation!r}')
             if own.setdefault("rounds", rounds) != rounds:
                 raise ValueError(f"rounds={rounds} conflicts with rounds={own['rounds']} in augment_args: give one")
         return cls(augmentation=augmentation, augmenter_options=own, size=size, **given)
 
 
-def _one_augmentation(augmentation: Any, given: Mapping[str, Any]) -> str:
+def _one_augmentation(augmentation: Any, given: Mapping[str, Any]) -> str | Augmenter:
     if augmentation is None:
         return "gibbs"
-    check_choice("augmentation", augmentation, AUGMENTATIONS)
+    if isinstance(augmentation, type) or not isinstance(augmentation, Augmenter):
+        check_choice("augmentation, unless an object with fit and sample methods,", augmentation, AUGMENTATIONS)
     if "augment_method" in given and (given["augment_method"] or "none") != augmentation:
         raise ValueError(
             f"augmentation={augmentation!r} conflicts with augment_method={given['augment_method']!r}. "

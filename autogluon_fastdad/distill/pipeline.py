@@ -16,7 +16,7 @@ from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.school import School
 from autogluon_fastdad.distill.selection import rank
 from autogluon_fastdad.distill.split import check_scorable, split_rows
-from autogluon_fastdad.distill.synthesis import make_sampler
+from autogluon_fastdad.distill.synthesis import make_augmenter
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 from autogluon_fastdad.runtime.torch_state import at_most_threads
@@ -34,7 +34,7 @@ def distill(predictor: TabularPredictor, options: DistillOptions, deadline: Dead
 
 def _distill(run: Run) -> list[str]:
     # Everything that the caller can get wrong is checked before long work starts.
-    students, sampler = enrol_students(run), make_sampler(run)
+    students, augmenter = enrol_students(run), make_augmenter(run)
     split = split_rows(run.host, run.options)
     check_scorable(run.host, split.validation)
     unlabelled = read_unlabelled(run, split.train)
@@ -42,7 +42,7 @@ def _distill(run: Run) -> list[str]:
     latency = LatencyLimit(run, split.validation.features)
     yardsticks = measure_yardsticks(run, split, teacher)
 
-    lesson = prepare_lesson(run, split.train, unlabelled, sampler, teacher, n_students=len(students))
+    lesson = prepare_lesson(run, split.train, unlabelled, augmenter, teacher, n_students=len(students))
     graduates = School(run, lesson, split.validation, latency).train(students)
     graduates = rank(run.host, graduates, split.validation, latency)
 

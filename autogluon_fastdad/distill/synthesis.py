@@ -2,28 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from autogluon_fastdad.augment.derived import DerivedFeatures
+from autogluon_fastdad.augment.foreign import ForeignRows
+from autogluon_fastdad.augment.mixers import CutMix, Munge, Spunge
+from autogluon_fastdad.augment.protocol import Augmenter, SeededAugmenter
 from autogluon_fastdad.distill.host import TEXT_TYPES
 from autogluon_fastdad.distill.labelling import Unlabelled
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.gibbs.sampler import GibbsSampler
 from autogluon_fastdad.runtime.log import logger
 
+MIXERS: dict[str, Callable[..., Augmenter]] = {"munge": Munge, "spunge": Spunge, "cutmix": CutMix}
+
 POOLED_TEMPERATURE = 1.25
 """The pooled network's rows keep close to the real ones. Students follow the teacher better on a wider spread."""
 
 
-def make_sampler(run: Run) -> GibbsSampler | None:
-    """An unfitted sampler with checked options, or ``None`` if the call asks for no synthetic rows."""
-    if run.options.augmentation == "none":
-        return None
-    device = "cuda" if run.n_gpus else "cpu"
-    options = dict(run.options.augmenter_options)
-    if options.get("network", "pooled") == "pooled":
-        options.setdefault("temperature", POOLED_TEMPERATURE)
-    sampler = GibbsSampler(**options, random_state=run.options.random_state, device=device)
-    sampler.check_params()
-    return sampler if run.options.uses_teacher else None
+def make_augmenter(run: Run) -> Augmenter | None:
+    """An unfitted augmenter with checked options, or ``None`` if the call asks for no synthetic rows."""
+    name, options, seed = run.options.augmentation, dict(run.options.augmenter_options), run.options.random_state
+    augmenter: Augmenter | None = None
+    if not isinstance(name, str):
+        augmenter = name
+    elif name in MIXERS:
+        augmenter = MIXERS[name](seed, **options)
+    elif name == "gibbs":
+        if options.get("network", "pooled") == "pooled":
+            options.setdefault("temperature", POOLED_TEMPERATURE)
+        augmenter = GibbsSampler(**options, random_state=seed, device="cuda" if run.n_gpus else "cpu")
+    if isinstance(augmenter, GibbsSampler):
+        augmenter.check_params()
+    return augmenter if run.options.uses_teacher else None
 
 
 def count_synthetic_rows(run: Run, real: Unlabelled, *, n_students: int) -> int:
@@ -38,9 +49,9 @@ def count_synthetic_rows(run: Run, real: Unlabelled, *, n_students: int) -> int:
 
 
 class Synthesizer:
-    """A sampler fitted to the features that are free, with the derived ones filled in afterwards."""
+    """An augmenter fitted to the features that are free, with the derived ones filled in afterwards."""
 
-    def __init__(self, run: Run, sampler: GibbsSampler, real: Unlabelled, n_wanted: int) -> None:
+    def __init__(self, run: Run, augmenter: Augmenter, real: Unlabelled, n_wanted: int) -> None:
         self._run, self._weights = run, real.weights
         text, dates = run.host.features_of_type(TEXT_TYPES), run.host.features_of_type(["datetime_as_int"])
         self._derived = DerivedFeatures.find(real.features, text=text, dates=dates)
@@ -49,14 +60,22 @@ class Synthesizer:
         if not self.has_free_features:
             logger.warning("Every feature comes from text, which is not sampled. Distilling on real rows only.")
             return
-        logger.info(f"Fitting the Gibbs sampler to {len(free):,} rows of {free.shape[1]} columns ...")
+        name = "the Gibbs sampler" if isinstance(augmenter, GibbsSampler) else type(augmenter).__name__
+        logger.info(f"Fitting {name} to {len(free):,} rows of {free.shape[1]} columns ...")
         time_limit = run.budget.for_sampler().time_limit
         if time_limit == 0:
             raise run.budget.too_short()
         with run.stopwatch.stage("fit sampler"):
-            self._sampler = sampler.fit(free, time_limit=time_limit)
-        if time_limit is None:
-            sampler.warn_if_slow(n_wanted)
+            augmenter.fit(free.copy(), time_limit=time_limit)
+        if isinstance(augmenter, GibbsSampler) and time_limit is None:
+            augmenter.warn_if_slow(n_wanted)
+        self._sampler: SeededAugmenter | ForeignRows
+        if isinstance(augmenter, SeededAugmenter):
+            self._sampler = augmenter
+        else:
+            needs_seeds = real.weights is not None or bool(self._derived.copied)
+            with run.stopwatch.stage("sample"):
+                self._sampler = ForeignRows(augmenter, free, n_wanted, needs_seeds=needs_seeds)
 
     def chunk(self, rows: range) -> Unlabelled:
         with self._run.stopwatch.stage("sample"):

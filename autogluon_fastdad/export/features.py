@@ -13,6 +13,7 @@ from autogluon_fastdad.columns.features import LARGEST_NUMBER, UNKNOWN, FeatureL
 from autogluon_fastdad.distill.raw_columns import RawColumn, UnreadableTransform
 from autogluon_fastdad.export.dates import NOT_A_TIME, date_part
 from autogluon_fastdad.export.graph import Graph, doubles, integers
+from autogluon_fastdad.export.runner import as_string
 
 INPUT_DTYPES = {"numbers": np.float64, "strings": object, "datetimes": np.int64}
 LARGEST_EXACT_INTEGER = 2**53
@@ -39,7 +40,7 @@ def input_of(column: RawColumn) -> str:
         return "numbers" if is_exact else "strings"
     if levels and all(isinstance(level, (pd.Timestamp, np.datetime64)) for level in levels):
         return "datetimes"
-    if len({str(level) for level in levels}) < len(levels):
+    if len({as_string(level) for level in levels}) < len(levels):
         raise UnreadableTransform(f"{column.name!r} has different levels that read alike. Make them all text.")
     return "strings"
 
@@ -159,7 +160,7 @@ def _look_up(
 
 def _key(level: Any, input_name: str) -> Any:
     if input_name == "strings":
-        return str(level)
+        return as_string(level)
     if input_name == "datetimes":
         return NOT_A_TIME if _is_missing_text(level) else pd.Timestamp(level).value
     return np.nan if _is_missing_text(level) else float(level)

@@ -1,4 +1,4 @@
-"""Run an exported file. This module needs only NumPy and ONNX Runtime."""
+"""Run an exported file."""
 
 from __future__ import annotations
 
@@ -167,7 +167,7 @@ def _number(value: Any) -> float:
     return np.nan if _is_missing(value) or value == "" else float(value)
 
 
-def _string(value: Any) -> str:
+def as_string(value: Any) -> str:
     if type(value) is str:
         return value
     if _is_missing(value):
@@ -178,8 +178,8 @@ def _string(value: Any) -> str:
 def _nanoseconds(value: Any) -> int:
     if _is_missing(value) or (isinstance(value, str) and not value):
         return int(np.iinfo(np.int64).min)
-    if isinstance(value, str):  # only ISO 8601, since 01/02/2024 could be either of two days
-        value = datetime.fromisoformat(value.replace("Z", "+00:00"))
+    if isinstance(value, str):
+        value = _parsed(value)
     if hasattr(value, "to_datetime64"):
         value = value.to_datetime64()
     elif isinstance(value, datetime) and value.tzinfo is not None:
@@ -192,8 +192,18 @@ def _nanoseconds(value: Any) -> int:
     return int(moment.astype("datetime64[ns]").astype(np.int64))
 
 
+def _parsed(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        import pandas
+
+        # Other spellings must be read as AutoGluon read them in training.
+        return pandas.to_datetime(text, utc=True, format="mixed")
+
+
 CONVERSIONS: dict[str, tuple[Any, Any, str]] = {
     "numbers": (_number, np.float64, "numbers"),
-    "strings": (_string, object, "single values"),
-    "datetimes": (_nanoseconds, np.int64, "datetimes or ISO 8601 text, from 1678 to 2261"),
+    "strings": (as_string, object, "single values"),
+    "datetimes": (_nanoseconds, np.int64, "dates from 1678 to 2261"),
 }

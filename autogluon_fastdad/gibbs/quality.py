@@ -7,18 +7,15 @@ from collections.abc import Sequence
 import lightgbm
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 
-from autogluon_fastdad.columns.features import LARGEST_NUMBER
-from autogluon_fastdad.columns.kinds import Kind, kind_of
+from autogluon_fastdad.columns.distances import BLOCK_ROWS, RowSpace
 from autogluon_fastdad.runtime.checks import check_count
 
 BANDWIDTHS = (1, 2, 4, 8, 16)
 MIN_ROWS = 10
-KERNEL_BLOCK_ROWS = 256
 N_DETECTION_FOLDS = 3
 DETECTOR = {"objective": "binary", "verbosity": -1, "deterministic": True, "force_col_wise": True}
 
@@ -44,25 +41,22 @@ def sample_quality(
         synthetic = synthetic[real.columns]
     n_rows = min(len(real), len(synthetic), max_rows)
     generator = np.random.default_rng(random_state)
-    numbers, codes = _encode(*(frame.sample(n_rows, random_state=generator) for frame in (real, synthetic)))
+    space = RowSpace.of(*(frame.sample(n_rows, random_state=generator) for frame in (real, synthetic)))
 
-    matrix, is_real = np.hstack([numbers, codes]), np.arange(2 * n_rows) < n_rows
+    matrix, is_real = np.hstack([space.numbers, space.codes]), np.arange(2 * n_rows) < n_rows
     return {
-        "mmd": maximum_mean_discrepancy(numbers, codes, is_real),
+        "mmd": maximum_mean_discrepancy(space, is_real),
         "fidelity": _fidelity(matrix, is_real, random_state),
         "detection_auc": _detection_auc(matrix, is_real, random_state),
     }
 
 
-def maximum_mean_discrepancy(numbers: np.ndarray, codes: np.ndarray, is_real: np.ndarray) -> float:
+def maximum_mean_discrepancy(space: RowSpace, is_real: np.ndarray) -> float:
     """The root of the biased estimate. Two different codes lie as far apart as their one-hot vectors."""
     signs, total = np.where(is_real, 1 / is_real.sum(), -1 / (~is_real).sum()), 0.0
-    norms = (numbers**2).sum(axis=1)
-    for start in range(0, len(numbers), KERNEL_BLOCK_ROWS):
-        block = slice(start, start + KERNEL_BLOCK_ROWS)
-        distances = (norms[block, None] + norms - 2 * numbers[block] @ numbers.T).clip(min=0)
-        if codes.shape[1]:
-            distances += 2 * codes.shape[1] * cdist(codes[block], codes, "hamming")
+    for start in range(0, len(signs), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        distances = space.squared_distances(block, slice(None), mismatch=2)
         total += sum(signs[block] @ np.exp(distances / (-2 * width**2)) @ signs for width in BANDWIDTHS)
     return float(np.sqrt(max(total, 0.0)))
 
@@ -85,43 +79,6 @@ def _detection_auc(matrix: np.ndarray, is_real: np.ndarray, seed: int) -> float:
 def _balanced_folds(n_rows: int, n_folds: int) -> Sequence[tuple[np.ndarray, np.ndarray]]:
     """Folds of ``n_rows`` shuffled real rows followed by as many synthetic ones."""
     return [(np.r_[a, a + n_rows], np.r_[b, b + n_rows]) for a, b in KFold(n_folds).split(np.arange(n_rows))]
-
-
-def _encode(real: pd.DataFrame, synthetic: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Real rows, then synthetic: numbers on the real rows' scale, and codes for levels and missingness."""
-    numbers, codes = [], []
-    for (name, real_column), (_, synthetic_column) in zip(real.items(), synthetic.items(), strict=True):
-        if kind_of(real_column) is Kind.LEVELS:
-            levels, _ = pd.factorize(np.concatenate([real_column.astype(object), synthetic_column.astype(object)]))
-            frequencies = np.bincount(levels + 1)
-            # Coded in order of frequency over both frames, so that a code does not tell which one a level is from.
-            tie_breaks = np.random.default_rng(0).random(len(frequencies))
-            codes.append(np.argsort(np.argsort(frequencies + tie_breaks))[levels + 1])
-            continue
-        if (kind_of(real_column) is Kind.TIME) != (kind_of(synthetic_column) is Kind.TIME):
-            raise ValueError(
-                f"Column {name!r} is {real_column.dtype} in real but {synthetic_column.dtype} in synthetic"
-            )
-        values = np.concatenate([_as_floats(real_column), _as_floats(synthetic_column)])
-        is_missing = np.isnan(values)
-        known = values[: len(real)][np.abs(values[: len(real)]) < LARGEST_NUMBER]
-        center, scale = (known.mean(), known.std() or 1.0) if len(known) else (0.0, 1.0)
-        numbers.append(np.where(is_missing, 0, ((values - center) / scale).clip(-1e4, 1e4)))
-        if is_missing.any():
-            codes.append(is_missing)
-    n_rows = len(real) + len(synthetic)
-    return np.array(numbers, dtype=float).reshape(-1, n_rows).T, np.array(codes, dtype=float).reshape(-1, n_rows).T
-
-
-def _as_floats(column: pd.Series) -> np.ndarray:
-    if kind_of(column) is Kind.TIME:
-        present, microseconds = column.notna().to_numpy(), np.full(len(column), np.nan)
-        microseconds[present] = column[present].to_numpy(dtype=f"{column.dtype.kind}8[us]").view(np.int64)
-        return microseconds
-    try:
-        return column.to_numpy(dtype=np.float64, na_value=np.nan).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"Column {column.name!r} is numeric in real, but not in synthetic: {error}") from error
 
 
 def _check_frames(real: pd.DataFrame, synthetic: pd.DataFrame) -> None:

@@ -61,6 +61,8 @@ class AutoIntModel(NetworkModel):
     ag_name = "AutoInt"
     ag_priority = 35
     options_class = AutoIntOptions
+    # Attention is quadratic in the columns, and one text column makes thousands of these.
+    _default_auxiliary_params_extra = {"ignored_type_group_special": ["text_ngram"]}
 
     def _get_default_searchspace(self) -> dict[str, Any]:
         return {
