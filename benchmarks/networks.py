@@ -32,7 +32,7 @@ SMALL_TABLES = ("qsar_bio", "seismicbumps", "jasmine", "spambase")
 # Regression, then multiclass, with the folds run of each. These are capped at MAX_OTHER_ROWS.
 OTHER_TABLES = {"concrete": 3, "wine": 3, "kin8nm": 1, "vehicle": 3, "mfeat-factors": 1, "jungle-chess": 1}
 MAX_OTHER_ROWS = 10_000
-TABM_SECONDS = 20
+TABM_SECONDS = 15
 
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     **{key: (key, {}) for key in (*NETWORKS, "NN_TORCH", "GBM")},

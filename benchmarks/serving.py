@@ -7,9 +7,11 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from autogluon.tabular import TabularPredictor
 from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad import distill_report, export_onnx, load_onnx, plot_distillation
+from autogluon_fastdad.distill import pipeline
 from autogluon_fastdad.distill.host import Host
 from autogluon_fastdad.export.verify import TOLERANCE, disagreements, with_gaps_and_unseen_levels
 from autogluon_fastdad.nets.estimator import raw_outputs
@@ -76,6 +79,19 @@ def run_export(table: Table, folder: Path, student: str) -> dict[str, Any]:
         }
 
 
+def labelling_once() -> AbstractContextManager[object]:
+    """One seed gives the same labelled rows under every budget, so make them once for a table."""
+    lessons: list[Any] = []
+    prepare = pipeline.prepare_lesson
+
+    def remembered(*arguments: Any, **keywords: Any) -> Any:
+        if not lessons:
+            lessons.append(prepare(*arguments, **keywords))
+        return lessons[0]
+
+    return mock.patch.object(pipeline, "prepare_lesson", remembered)
+
+
 def run_budget(table: Table, folder: Path, student: str, share: float) -> dict[str, Any]:
     with working_copy(folder) as predictor:
         batch = batch_of(table)
@@ -116,8 +132,9 @@ def main() -> None:
             for student in record["students"]:
                 work = partial(run_export, table, folder, student)
                 exports.measure(work, table=name, student=student, is_first=student == selected)
-            for share in BUDGET_SHARES if arguments.budgets else ():
-                budgets.measure(partial(run_budget, table, folder, selected, share), table=name, share=share)
+            with labelling_once():
+                for share in BUDGET_SHARES if arguments.budgets else ():
+                    budgets.measure(partial(run_budget, table, folder, selected, share), table=name, share=share)
             if arguments.plot and name == arguments.tables[0]:
                 with working_copy(folder) as predictor:
                     plot_distillation(distill_report(predictor, table.test), path=arguments.plot)

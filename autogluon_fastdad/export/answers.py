@@ -29,10 +29,11 @@ def class_array(predictor: TabularPredictor) -> np.ndarray:
 def add_class_answers(graph: Graph, logits: str, objective: Objective, predictor: TabularPredictor, model: Any) -> None:
     """``logits`` are log-odds for two classes, and otherwise log-probabilities up to a constant."""
     is_binary = objective.loss == "binary"
-    logits = graph.cast(graph("Mul", logits, floats([0, 1])) if is_binary else logits, np.float64)
-    probabilities = graph.cast(graph("Softmax", logits), np.float32)
-    if model.temperature_scalar is not None:
-        probabilities = _calibrated(graph, probabilities, model, is_binary=is_binary)
+    logits = graph("Mul", logits, floats([0, 1])) if is_binary else logits
+    if model.temperature_scalar is None:
+        probabilities = graph("Softmax", logits)
+    else:
+        probabilities = _calibrated(graph, logits, model, is_binary=is_binary)
 
     classes, learnt = predictor.class_labels, list(predictor.class_labels_internal_map.items())
     internal = {label: index for label, index in learnt if index is not None}
@@ -44,10 +45,9 @@ def add_class_answers(graph: Graph, logits: str, objective: Objective, predictor
         out_of=len(classes) + (len(internal) < len(classes)),
     )
 
-    if predictor.problem_type == "binary":
-        threshold = 0.5 if predictor.decision_threshold is None else predictor.decision_threshold
+    if predictor.decision_threshold not in (None, 0.5):
         positive = graph("Gather", probabilities, integers(1), axis=1)
-        chosen = graph.cast(graph("Greater", positive, floats(threshold)), np.int64)
+        chosen = graph.cast(graph("Greater", positive, floats(predictor.decision_threshold)), np.int64)
     else:
         chosen = graph("ArgMax", probabilities, axis=1, keepdims=0)
     labels = class_array(predictor)
@@ -55,9 +55,10 @@ def add_class_answers(graph: Graph, logits: str, objective: Objective, predictor
     graph.output("probabilities", probabilities, np.float32, len(classes))
 
 
-def _calibrated(graph: Graph, probabilities: str, model: Any, *, is_binary: bool) -> str:
+def _calibrated(graph: Graph, logits: str, model: Any, *, is_binary: bool) -> str:
     """AutoGluon's own steps, since a temperature magnifies its floor and its float32 rounding near 0 and 1."""
     floor = SMALLEST_PROBABILITY if model.normalize_pred_probas else 0
+    probabilities = graph.cast(graph("Softmax", graph.cast(logits, np.float64)), np.float32)
     probabilities = graph("Clip", probabilities, floats(floor), floats(1 - floor))
     if is_binary:
         positive = graph("Gather", probabilities, integers([1]), axis=1)

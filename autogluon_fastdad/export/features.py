@@ -110,15 +110,13 @@ def _add_plain_numbers(graph: Graph, source: _Input, numbers: _Parts) -> None:
         by_cast.setdefault("integer" if dtype.kind in "iu" else dtype.name, []).append(column)
     for cast, columns in by_cast.items():
         values = source.select(columns)
-        if cast == "integer":
-            values = graph("Where", graph("IsNaN", values), doubles(0), values)
-            values = graph("Mul", graph("Sign", values), graph("Floor", graph("Abs", values)))
-        elif cast != "float64":
+        if cast not in ("integer", "float64"):
             values = graph.cast(graph.cast(values, cast), np.float64)
-        numbers.add(
-            graph("Clip", values, doubles(-LARGEST_NUMBER), doubles(LARGEST_NUMBER)),
-            [column.name for column in columns],
-        )
+        values = graph("Clip", values, doubles(-LARGEST_NUMBER), doubles(LARGEST_NUMBER))
+        if cast == "integer":
+            values = graph("Sub", values, graph("Mod", values, doubles(1), fmod=1))
+            values = graph("Where", graph("IsNaN", values), doubles(0), values)
+        numbers.add(values, [column.name for column in columns])
 
 
 def _add_dates(graph: Graph, source: _Input, numbers: _Parts, needed: set[str]) -> None:
@@ -145,6 +143,9 @@ def _look_up(
     graph: Graph, source: _Input, columns: list[RawColumn], tables: list[dict[Any, int]], *, default: int
 ) -> str:
     """Look up any number of columns in two nodes: a value's id among all of them, then that id in its column."""
+    if len(columns) == 1:
+        known = np.array([_key(level, source.name) for level in tables[0]], dtype=INPUT_DTYPES[source.name])
+        return graph.look_up(source.select(columns), known, list(tables[0].values()), default=default)
     ids: dict[Any, int] = {}
     keys, values = [], []
     for position, table in enumerate(tables):

@@ -43,7 +43,10 @@ class Graph:
         return name
 
     def output(self, name: str, value: str, dtype: Any, n_columns: int | None = None) -> None:
-        self._nodes.append(helper.make_node("Identity", [value], [name]))
+        """Call this once nothing more will read ``value``."""
+        for node in self._nodes:  # renamed, since every node costs a one-row prediction a microsecond or two
+            for names in (node.input, node.output):
+                names[:] = [name if found == value else found for found in names]
         shape: list[str | int] = ["rows"] if n_columns is None else ["rows", n_columns]
         self._outputs.append(helper.make_tensor_value_info(name, element_type(dtype), shape))
 

@@ -20,6 +20,9 @@ from autogluon_fastdad.nets.mlp_plus import MLPPlusBlock
 from autogluon_fastdad.nets.pnn import InnerProduct, ProductBlock
 from autogluon_fastdad.nets.two_columns import TwoColumns
 
+VALUE_RANGE = 16
+"""A power of two above any scaled number."""
+
 
 def array(tensor: Tensor) -> np.ndarray:
     return floats(tensor.detach().cpu().numpy())
@@ -55,33 +58,42 @@ def _embedding(graph: Graph, features: Features, scaler: NumberScaler, embedding
     parts = []
     if features.numbers is not None:
         scaled = graph("Div", graph("Sub", features.numbers, doubles(scaler.center)), doubles(scaler.scale))
-        is_missing = graph("IsNaN", scaled)
-        values = graph.cast(graph("Where", is_missing, doubles(0), scaled), np.float32)
+        scaled = graph.cast(scaled, np.float32)
+        values = graph("Imputer", scaled, domain="ai.onnx.ml", imputed_value_floats=[0.0], replaced_value_float=np.nan)
         limit = np.sinh(LARGEST_SCALED) if scaler.robust else LARGEST_SCALED
         values = graph("Clip", values, floats(-limit), floats(limit))
         values = graph("Asinh", values) if scaler.robust else values
-        parts.append(values if embedding.numbers is None else _numbers(graph, values, is_missing, embedding.numbers))
+        parts.append(values if embedding.numbers is None else _numbers(graph, values, scaled, embedding.numbers))
     if features.codes is not None and embedding.levels is not None:
         slots = graph("Add", features.codes, integers(embedding.levels.offsets.cpu()))
         parts.append(graph("Flatten", graph("Gather", array(embedding.levels.table), slots)))
     return graph.beside(parts)
 
 
-def _numbers(graph: Graph, values: str, is_missing: str, embedding: NumberEmbedding) -> str:
-    """One batched product of each column's value, ramps and missing flag with that column's weights."""
-    by_column = graph("Unsqueeze", graph("Transpose", values), integers([2]))
-    inputs, weights, bias = [by_column], [embedding.value_weight[:, None]], None
+def _numbers(graph: Graph, values: str, with_gaps: str, embedding: NumberEmbedding) -> str:
+    """One batched product of each column's weights with its ramps and missing flag.
+
+    Rows run along the last axis, where ONNX Runtime broadcasts fastest.
+    """
+    n_numbers, d = embedding.value_weight.shape
+    inputs, weights = graph.reshape(graph("Transpose", values), n_numbers, 1, -1), embedding.value_weight[:, None]
     if embedding.ramp_weight is not None:
-        ramps = graph("Mul", graph("Sub", by_column, array(embedding.ramp_start)), array(embedding.ramp_slope))
-        inputs.append(graph("Clip", ramps, floats(0), floats(1)))
-        weights.append(RAMP_GAIN * embedding.ramp_weight)
-        bias = array(-weights[-1].sum(dim=1).flatten() / 2)
+        # The value is one more ramp, over its whole range, and the bias is a ramp that is always 1.
+        ramp_weight = RAMP_GAIN * embedding.ramp_weight
+        bias = -ramp_weight.sum(dim=1, keepdim=True) / 2 - VALUE_RANGE * weights
+        weights = torch.cat([ramp_weight, 2 * VALUE_RANGE * weights, bias], dim=1)
+        starts, slopes = (
+            np.hstack([array(own[:, 0]), np.tile(floats(added), (n_numbers, 1))])[:, :, None]
+            for own, added in (
+                (embedding.ramp_start, [-VALUE_RANGE, -2 * VALUE_RANGE]),
+                (embedding.ramp_slope, [0.5 / VALUE_RANGE, 1]),
+            )
+        )
+        inputs = graph("Clip", graph("Mul", graph("Sub", inputs, starts), slopes), floats(0), floats(1))
     if embedding.missing_weight is not None:
-        inputs.append(graph("Unsqueeze", graph("Transpose", graph.cast(is_missing, np.float32)), integers([2])))
-        weights.append(embedding.missing_weight[:, None])
-    vectors = graph("MatMul", graph.beside(inputs, axis=2), array(torch.cat(weights, dim=1)))
-    flat = graph("Flatten", graph("Transpose", vectors, perm=[1, 0, 2]))
-    return flat if bias is None else graph("Add", flat, bias)
+        flags = graph.reshape(graph("Transpose", graph.cast(graph("IsNaN", with_gaps), np.float32)), n_numbers, 1, -1)
+        inputs, weights = graph.beside([inputs, flags]), torch.cat([weights, embedding.missing_weight[:, None]], dim=1)
+    return graph("Transpose", graph.reshape(graph("MatMul", array(weights.mT), inputs), n_numbers * d, -1))
 
 
 def _gate(graph: Graph, x: str, gate: nn.Module) -> str:
