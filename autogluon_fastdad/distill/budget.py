@@ -12,7 +12,7 @@ STUDENT_FIT_SHARE = 0.94
 """The rest of a student's time is for scoring, timing and saving it."""
 MIN_STUDENT_SECONDS = 0.2
 GOOD_STUDENT_SECONDS = 2.0
-CELLS_LEARNT_PER_SECOND = 250_000
+CELLS_LEARNT_PER_SECOND = 400_000
 """Roughly what one core can learn well in a second, in rows x (features + outputs)."""
 MIN_ROW_CELLS = 16
 
