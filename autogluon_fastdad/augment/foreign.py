@@ -24,7 +24,7 @@ class ForeignRows:
         return chunk, RowSpace.of(self._real, chunk).nearest(n_real + np.arange(len(chunk)), among=shuffled)
 
 
-def _checked(rows: object, real: pd.DataFrame, n_rows: int, call: str) -> pd.DataFrame:
+def _checked(rows: pd.DataFrame, real: pd.DataFrame, n_rows: int, call: str) -> pd.DataFrame:
     if not isinstance(rows, pd.DataFrame):
         raise TypeError(f"{call} must return a DataFrame, not {type(rows).__name__}")
     if len(rows) != n_rows or set(rows.columns) != set(real.columns):

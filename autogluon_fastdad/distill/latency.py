@@ -17,8 +17,9 @@ from autogluon_fastdad.students.trees import TreeStudent
 
 BATCH_ROWS = 10_000
 """``infer_limit`` is seconds a row in a batch of this size, as in ``fit``."""
-MODEL_BATCH_ROWS = 2000
-"""Models are timed on fewer rows, which is quicker and can only overstate their cost."""
+SMALL_BATCH_ROWS = 2000
+SLOW_SECONDS_PER_ROW = 1e-5
+"""A slower model is timed on the small batch alone, where the fixed cost of a call is already lost in the rest."""
 HEADROOM = 0.9
 SIZE_SHARES = (1.0, 0.7, 0.5, 0.35, 0.25, 0.125, 0.0625)
 
@@ -28,7 +29,7 @@ class LatencyLimit:
 
     def __init__(self, run: Run, features: pd.DataFrame) -> None:
         self._limit = math.inf if run.options.infer_limit is None else run.options.infer_limit
-        self._batch = _repeated(features, MODEL_BATCH_ROWS)
+        self._batch = _repeated(features, BATCH_ROWS if self.is_set else SMALL_BATCH_ROWS)
         self._transform_seconds = _transform_seconds_per_row(run, features) if self.is_set else 0.0
         if self._transform_seconds >= self._limit:
             raise self.out_of_reach("the feature transform alone", 0.0)
@@ -38,7 +39,11 @@ class LatencyLimit:
         return math.isfinite(self._limit)
 
     def seconds_per_row(self, student: AbstractModel) -> float:
-        return median_seconds(lambda: student.predict_proba(self._batch)) / len(self._batch)
+        def timed(batch: pd.DataFrame) -> float:
+            return median_seconds(lambda: student.predict_proba(batch)) / len(batch)
+
+        seconds = timed(self._batch.iloc[:SMALL_BATCH_ROWS])
+        return timed(self._batch) if self.is_set and seconds < SLOW_SECONDS_PER_ROW else seconds
 
     def allows(self, seconds_per_row: float) -> bool:
         return seconds_per_row <= self._limit - self._transform_seconds
