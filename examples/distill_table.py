@@ -14,6 +14,7 @@ import timeit
 from pathlib import Path
 
 import pandas as pd
+from autogluon.core.utils import infer_problem_type
 from autogluon.tabular import TabularPredictor
 from sklearn.datasets import load_breast_cancer
 from table_file import add_file_arguments, read_table
@@ -22,7 +23,7 @@ from autogluon_fastdad import export_onnx, load_onnx
 
 
 def fit_teacher(train: pd.DataFrame, label: str, folder: str, time_limit: float) -> TabularPredictor:
-    problem_type = TabularPredictor.infer_problem_type(train[label], silent=True)
+    problem_type = infer_problem_type(train[label], silent=True)
     metric = "root_mean_squared_error" if problem_type == "regression" else "log_loss"
     return TabularPredictor(label, problem_type=problem_type, eval_metric=metric, path=folder, verbosity=0).fit(
         train,

@@ -203,7 +203,8 @@ def test_each_stage_logs_and_the_end_compares_teacher_and_students(predictor_for
 
 def test_verbosity_0_is_silent(predictor, log, capfd, monkeypatch, recwarn, tmp_path):
     monkeypatch.setattr(progress, "SECONDS_BEFORE_A_BAR_SHOWS", 0)
-    predictor.set_verbosity(2)
+    predictor = TabularPredictor.load(predictor.path, verbosity=2)
+    log.clear(), capfd.readouterr()
     distill(predictor, QUICK_STUDENTS, verbosity=0)
     assert (log.text, *capfd.readouterr()) == ("", "", "")
     assert not [warning for warning in recwarn if not issubclass(warning.category, DeprecationWarning)]

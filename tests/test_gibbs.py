@@ -110,6 +110,17 @@ def test_a_temperature_spreads_rows_out(gaussian):
     assert spreads[1] > 1.15 * spreads[0]
 
 
+def test_a_temperature_leaves_the_pooled_networks_zeros_and_gaps_at_their_real_rates():
+    table = (
+        mixed_table(n_rows=2000)
+        .assign(sparse=lambda rows: rows["z"].where(rows["count"] > 5, 0).abs())
+        .drop(columns="count")
+    )
+    rows = GibbsSampler(temperature=2).fit(table).sample(5000)
+    assert (rows["sparse"] == 0).mean() == pytest.approx((table["sparse"] == 0).mean(), abs=0.03)
+    assert rows["gappy"].isna().mean() == pytest.approx(table["gappy"].isna().mean(), abs=0.03)
+
+
 def test_codes_are_drawn_at_their_probabilities():
     probabilities = torch.tensor([0.5, 0.0, 0.2, 0.3, 0.0])
     codes = draw_codes(probabilities.log()[:, None].repeat(1, 50_000), torch.Generator().manual_seed(0))

@@ -129,7 +129,7 @@ class AttentionChains:
 
     def redraw(self, column: int, generator: torch.Generator, temperature: float = 1.0) -> None:
         logits, means, deviations = self.network.mixture(self.values, column)
-        components = draw_codes(logits.T.contiguous(), generator, temperature)[:, None]
+        components = draw_codes(logits.T.contiguous() / temperature, generator)[:, None]
         noise = torch.randn(components.shape, generator=generator, device=means.device) * temperature**0.5
         drawn = means.gather(1, components) + deviations.gather(1, components) * noise
         self.values[:, column] = self.network.axes.clip(drawn[:, 0], column)

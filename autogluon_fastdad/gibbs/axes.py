@@ -11,16 +11,22 @@ from torch import Tensor, nn
 from autogluon_fastdad.columns.codecs import MAX_BINS, Codec
 
 NARROWEST_BIN_SHARE = 1e-4
+FREQUENT_SHARE = 0.15
 
 
 def code_widths(codec: Codec) -> np.ndarray:
     """A bin is as wide as its values are spread. A level, a single value and "missing" get an interval too."""
-    spans = codec.spans
-    if not spans.any():
-        return np.ones(len(spans))
-    spans = spans / spans.max()
-    single_value = max(spans.sum() / MAX_BINS, float(np.median(spans[spans > 0])))
-    return np.where(spans > 0, np.maximum(spans, NARROWEST_BIN_SHARE * spans.sum()), single_value)
+    spans, widths = codec.spans, np.ones(len(codec.counts))
+    if spans.any():
+        spans = spans / spans.max()
+        single_value = max(spans.sum() / MAX_BINS, float(np.median(spans[spans > 0])))
+        widths = np.where(spans > 0, np.maximum(spans, NARROWEST_BIN_SHARE * spans.sum()), single_value)
+    # Among numbers, a frequent value is as wide as it is frequent: the mixture is very slow to learn a narrow spike.
+    shares = codec.counts / codec.counts.sum()
+    is_frequent = (shares > FREQUENT_SHARE) & (spans == 0)
+    if codec.n_ordered and not is_frequent.all():
+        widths[is_frequent] = shares[is_frequent] * widths[~is_frequent].sum() / shares[~is_frequent].sum()
+    return widths
 
 
 class Axes(nn.Module):

@@ -43,8 +43,8 @@ class ConditionalNetwork(nn.Module, ABC):
     def training_options(self, n_rows: int) -> TrainingOptions: ...
 
 
-def draw_codes(logits: Tensor, generator: torch.Generator, temperature: float = 1.0) -> Tensor:
+def draw_codes(logits: Tensor, generator: torch.Generator) -> Tensor:
     """(codes, rows) logits -> one code a row, by inverting the cumulative sum. Overwrites ``logits``."""
-    cumulative = logits.sub_(logits.amax(dim=0)).div_(temperature).clamp_(min=-80).exp_().cumsum(dim=0)
+    cumulative = logits.sub_(logits.amax(dim=0)).clamp_(min=-80).exp_().cumsum(dim=0)
     targets = cumulative[-1] * torch.rand(logits.shape[1], generator=generator, device=logits.device)
     return (cumulative[:-1] < targets).sum(dim=0)

@@ -158,8 +158,9 @@ class PooledChains:
         torch.addcmul(network.queries[column], self.context, network.gains[column], out=hidden)
         for weight, bias in self.blocks:
             hidden += torch.addmm(bias, hidden, weight, out=scratch).relu_()
-        logits = torch.addmm(network.log_marginals[column, : len(heads), None], heads, hidden.T)
-        self.codes[column] = draw_codes(logits, generator, temperature)
+        # A temperature weakens only what the other columns add, so zeros and gaps keep their real rates.
+        logits = torch.addmm(network.log_marginals[column, : len(heads), None], heads, hidden.T, alpha=1 / temperature)
+        self.codes[column] = draw_codes(logits, generator)
         self.context += torch.index_select(embeddings, 0, self.codes[column], out=scratch)
 
     def positions(self, generator: torch.Generator) -> Tensor:
