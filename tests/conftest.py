@@ -1,11 +1,6 @@
 import dataclasses
 import logging
-import os
 import shutil
-
-# Before NumPy or torch start their thread pools: tests run side by side, on small tables.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import pytest
 from autogluon.tabular import TabularPredictor

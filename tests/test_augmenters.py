@@ -1,9 +1,14 @@
+import itertools
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from autogluon_fastdad import Augmenter, GibbsSampler
+from autogluon_fastdad.augment.gan import Ctgan
 from autogluon_fastdad.augment.mixers import CutMix, Munge, Spunge
+from autogluon_fastdad.runtime import deadline
 from tests.support import distill, error, fit, hard_table, mixed_table
 
 each_mixer = pytest.mark.parametrize("mixer", [CutMix, Munge, Spunge])
@@ -67,6 +72,28 @@ def test_each_augmenter_teaches_a_student_through_the_one_pipeline(predictor, au
     [student], test = distill(predictor, augmentation=augmentation), mixed_table(seed=1)
     assert lessons[0][0].n_synthetic == 1200
     assert error(predictor, student, test) < 1.2 * error(predictor, None, test)
+
+
+def test_ctgan_is_seeded_and_keeps_to_the_real_values():
+    real = mixed_table(n_rows=150)[["count", "colour", "gappy"]]
+    rows, again, other = (Ctgan(seed, epochs=2).fit(real).sample(400) for seed in (0, 0, 1))
+    pd.testing.assert_frame_equal(rows, again)
+    pd.testing.assert_series_equal(rows.dtypes, real.dtypes)
+    assert not rows.equals(other)
+    assert set(rows["colour"]) == set(real["colour"])
+    assert rows["gappy"].nunique() > 100
+    assert rows["gappy"].dropna().between(real["gappy"].min(), real["gappy"].max()).all()
+    assert isinstance(Ctgan(0), Augmenter)
+
+
+def test_ctgan_stops_at_its_time_limit_with_what_it_has_learnt(monkeypatch):
+    readings = itertools.count()
+    monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: next(readings)))
+    real = mixed_table(n_rows=50)[["colour"]]
+    assert len(Ctgan(0, epochs=10**6).fit(real, time_limit=7).sample(20)) == 20
+    assert next(readings) < 10
+    with pytest.raises(deadline.OutOfTime):
+        Ctgan(0).fit(real, time_limit=0.5)
 
 
 class Resampler:

@@ -1,4 +1,5 @@
 import copy
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -6,10 +7,11 @@ import pandas as pd
 import pytest
 import torch
 from autogluon.tabular import TabularPredictor
+from scipy.special import softmax
 
 from autogluon_fastdad import GibbsSampler
-from autogluon_fastdad.distill import labelling
 from autogluon_fastdad.distill.teacher import Teacher
+from autogluon_fastdad.engines import local
 from autogluon_fastdad.runtime import deadline, progress
 from tests.support import QUICK_STUDENTS, distill, error, fit, mixed_table, outputs
 
@@ -77,6 +79,9 @@ def test_rounds_reach_the_sampler(predictor, lessons):
         ({"augment_args": {"size_facter": 2}}, r"'size_factor'.*not \['size_facter'\]"),
         ({"augment_args": {"size_factor": -1}}, "size_factor .* not -1"),
         ({"augment_args": {"network": "poled"}}, "'pooled'.*not 'poled'"),
+        ({"augmentation": "none", "augment_args": {"true_label_weight": 2}}, "true_label_weight .* not 2"),
+        ({"augmentation": "ctgan", "augment_args": {"epochs": 0}}, "epochs .* not 0"),
+        ({"engine": "spark"}, "'ray'.*not 'spark'"),
         ({"teacher_preds": "sofft"}, "'soft'.*not 'sofft'"),
         ({"teacher": "LightGMB"}, "'LightGBM'.*not 'LightGMB'"),
         ({"time_limit": 0}, "time_limit .* not 0"),
@@ -102,6 +107,14 @@ def test_a_bad_argument_is_named_before_any_work(predictor, monkeypatch, argumen
     monkeypatch.setattr(GibbsSampler, "fit", lambda *args, **kwargs: pytest.fail("work began"))
     with pytest.raises((ValueError, TypeError), match=message):
         distill(predictor, **arguments)
+
+
+@pytest.mark.parametrize(("extra", "argument"), [("ray", "engine"), ("ctgan", "augmentation")])
+def test_a_missing_extra_is_named_before_any_work(predictor, monkeypatch, extra, argument):
+    monkeypatch.setitem(sys.modules, extra, None)
+    monkeypatch.setattr(GibbsSampler, "fit", lambda *args, **kwargs: pytest.fail("work began"))
+    with pytest.raises(ImportError, match=rf'pip install ".\[{extra}\]"'):
+        distill(predictor, **{argument: extra})
 
 
 def test_a_type_that_cannot_learn_soft_labels_is_named_in_a_warning(predictor, log):
@@ -146,11 +159,31 @@ def test_unlabelled_rows_are_labelled_by_the_teacher_and_used(predictor, lessons
     assert len(lesson.rows) == 1000
 
 
-def test_with_no_augmentation_the_teacher_labels_the_real_rows(predictor, lessons):
-    distill(predictor, augmentation="none", augment_args={})
-    [(lesson, _)] = lessons
-    expected = predictor.predict_proba(lesson.rows.features, transform_features=False)["yes"]
-    np.testing.assert_allclose(lesson.rows.labels, expected, atol=1e-6)
+@pytest.mark.parametrize("problem_type", ["binary", "multiclass", "regression"])
+def test_with_no_augmentation_real_rows_mix_the_softened_teacher_with_the_truth(predictor_for, problem_type, lessons):
+    predictor = predictor_for(problem_type)
+    distill(predictor, augmentation="none", augment_args={"temperature": 3, "true_label_weight": 0.25})
+    rows = lessons[0][0].rows
+    raw = mixed_table(problem_type).set_index("x", drop=False).loc[rows.features["x"]]
+    teachers, truth = outputs(predictor, raw), raw["y"].to_numpy()
+    if problem_type != "regression":
+        teachers, truth = softmax(np.log(teachers) / 3, axis=1), truth[:, None] == np.array(predictor.class_labels)
+    expected = 0.75 * teachers + 0.25 * truth
+    np.testing.assert_allclose(rows.labels, expected[:, 1] if problem_type == "binary" else expected, rtol=1e-3)
+
+
+def test_with_no_augmentation_hard_labels_are_the_teachers_classes(predictor, lessons):
+    distill(predictor, augmentation="none", teacher_preds="hard")
+    rows = lessons[0][0].rows
+    np.testing.assert_array_equal(rows.labels, predictor.predict(rows.features, transform_features=False) == "yes")
+
+
+def test_with_no_time_to_fit_the_sampler_students_learn_the_real_rows(predictor, lessons, monkeypatch, log):
+    fit_sampler = GibbsSampler.fit
+    monkeypatch.setattr(GibbsSampler, "fit", lambda self, frame, time_limit: fit_sampler(self, frame, 1e-9))
+    assert distill(predictor, time_limit=3000, verbosity=1) == ["LightGBM_DSTL"]
+    assert len(lessons[0][0].rows) == 400
+    assert "too little to fit the Gibbs sampler" in log.text
 
 
 @pytest.mark.parametrize("shrink", ["save_space", "clone"])
@@ -179,7 +212,7 @@ def test_too_little_time_is_an_error(predictor):
 def test_a_slow_teacher_shrinks_the_synthetic_rows_to_fit_the_time_limit(predictor, lessons, monkeypatch):
     clock, label = SimpleNamespace(now=0.0), Teacher.label
     fake_time = SimpleNamespace(monotonic=lambda: clock.now, perf_counter=lambda: clock.now)
-    monkeypatch.setattr(deadline, "time", fake_time), monkeypatch.setattr(labelling, "time", fake_time)
+    monkeypatch.setattr(deadline, "time", fake_time), monkeypatch.setattr(local, "time", fake_time)
 
     def label_ten_rows_a_second(self, features):
         clock.now += len(features) / 10

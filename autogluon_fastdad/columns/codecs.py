@@ -163,6 +163,13 @@ def fit_codec(column: pd.Series) -> tuple[Codec, np.ndarray]:
     return NumberCodec.fit(column)
 
 
+def decode_positions(codec: Codec, positions: np.ndarray, seeds: np.ndarray) -> pd.Series:
+    """The cells at these positions. One beyond either end of the line decodes as that end."""
+    positions = positions.clip(0, len(codec.counts) - 1e-9)
+    codes = positions.astype(np.int64)
+    return codec.decode(codes, positions - codes, seeds)
+
+
 def _bin_starts(values: np.ndarray) -> np.ndarray:
     """Quantile bins. A frequent value, such as the zero of a sparse column, gets a bin to itself."""
     distinct, first, counts = np.unique(values, return_index=True, return_counts=True)

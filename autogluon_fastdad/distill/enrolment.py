@@ -11,12 +11,12 @@ from autogluon.tabular.registry import ag_model_registry
 from autogluon_fastdad.distill.log import at_verbosity
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.runtime.log import logger
-from autogluon_fastdad.students.catalog import DEFAULT_STUDENTS, STUDENTS
+from autogluon_fastdad.students.catalog import STUDENTS, default_students
 
 
 def enrol_students(run: Run) -> list[AbstractModel]:
     """Unfitted students with checked hyperparameters, in the order of training."""
-    configs = _student_configs(run.options.hyperparameters)
+    configs = _student_configs(run.options.hyperparameters, run.host.n_classes or 0)
     known = ag_model_registry.key_to_cls_map()
     unknown = [key for key in configs if isinstance(key, str) and key not in known]
     if unknown:
@@ -34,9 +34,9 @@ def enrol_students(run: Run) -> list[AbstractModel]:
     return sorted(students, key=lambda student: list(STUDENTS.values()).index(type(student)))
 
 
-def _student_configs(hyperparameters: dict[Any, Any] | str | None) -> dict[Any, Any]:
+def _student_configs(hyperparameters: dict[Any, Any] | str | None, n_classes: int) -> dict[Any, Any]:
     if hyperparameters is None:
-        return {key: {} for key in DEFAULT_STUDENTS}
+        return {key: {} for key in default_students(n_classes)}
     if isinstance(hyperparameters, str):
         hyperparameters = get_hyperparameter_config(hyperparameters)
     if not isinstance(hyperparameters, dict):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import functools
 import shutil
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,12 +17,14 @@ from autogluon.core.metrics import compute_metric
 from autogluon.core.models import AbstractModel, BaggedEnsembleModel
 from autogluon.core.utils import get_pred_from_proba
 from autogluon.tabular import TabularPredictor
+from autogluon.tabular.models import LGBModel
 from sklearn.metrics import r2_score
 
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.distill.raw_columns import RawColumn, read_transform
 
 STUDENT_MARK = "_DSTL"
+WRITE_PROBE_BYTES = 100_000
 TEXT_TYPES = ["text", "text_as_category", "text_special", "text_ngram", "text_embedding", "image_path"]
 
 
@@ -36,6 +40,9 @@ class Host:
         self._trainer = predictor._trainer
         self.problem_type: str = self._trainer.problem_type
         self.n_classes: int | None = self._trainer.num_classes
+        self.n_outputs: int = len(self._trainer.quantile_levels) if self.problem_type == "quantile" else 1
+        if self.problem_type == "multiclass":
+            self.n_outputs = self._trainer.num_classes
         self.metric_name: str = self._trainer.eval_metric.name
         self.weighs_scores: bool = self._trainer.weight_evaluation
 
@@ -179,14 +186,16 @@ class Host:
     def is_refit(self, model: str) -> bool:
         return bool(self._trainer.model_graph.nodes[model].get("refit_full"))
 
-    def loaded(self, model: str) -> Callable[[pd.DataFrame], np.ndarray]:
+    def loaded(self, model: str, *, for_many_rows: bool = False) -> Callable[[pd.DataFrame], np.ndarray]:
         """A model's calibrated predictions, with its parts in memory but the predictor's own cache as it was."""
         trainer = copy.copy(self._trainer)
-        trainer.models = dict(trainer.models)
-        parts = [part for part in trainer.get_minimum_model_set(model) if part not in trainer.models]
-        if parts:
-            trainer.persist(parts)
-        return lambda features: trainer.predict_proba(features, model=model)
+        parts = trainer.get_minimum_model_set(model)
+        trainer.models = {part: loaded for part, loaded in trainer.models.items() if part in parts}
+        if on_disk := [part for part in parts if part not in trainer.models]:
+            trainer.persist(on_disk)
+        if for_many_rows:
+            trainer.models = {part: _with_blockwise_boosters(loaded) for part, loaded in trainer.models.items()}
+        return functools.partial(trainer.predict_proba, model=model)
 
     def out_of_fold(self, model: str) -> np.ndarray | None:
         """A bagged model's predictions for the stored training rows, where it still has them."""
@@ -233,6 +242,15 @@ class Host:
     def fit_arguments(self) -> dict[str, Any]:
         return {"feature_metadata": self._trainer.feature_metadata, "num_classes": self.n_classes}
 
+    def check_writable(self) -> None:
+        """A read-only folder or a full disk should stop the call now, and not after training."""
+        try:
+            with tempfile.TemporaryFile(dir=self._trainer.path) as probe:
+                probe.write(bytes(WRITE_PROBE_BYTES))
+        except OSError as error:
+            message = f"Students cannot be saved in the predictor's folder: {error.strerror}"
+            raise OSError(error.errno, message, self.predictor.path) from error
+
     def add_students(self, students: Sequence[AbstractModel]) -> None:
         """Add all of them or none. One rename publishes them, so even a killed process leaves a whole predictor."""
         trainer = self._trainer
@@ -257,3 +275,15 @@ class Host:
                 partial.unlink(missing_ok=True)
                 for student in students:
                     shutil.rmtree(student.path, ignore_errors=True)
+
+
+def _with_blockwise_boosters(model: AbstractModel) -> AbstractModel:
+    """A copy, since the model may be one that the user has persisted."""
+    from autogluon_fastdad.distill.blockwise import BlockwiseBooster  # reports and exports need no LightGBM
+
+    model = copy.copy(model)
+    if isinstance(model, BaggedEnsembleModel):
+        model.models = [_with_blockwise_boosters(model.load_child(fold)) for fold in model.models]
+    elif type(model) is LGBModel and BlockwiseBooster.would_speed_up(model.model):
+        model.model = BlockwiseBooster(model.model)
+    return model

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.columns.targets import LabelledRows
-from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.log import Stopwatch
 from autogluon_fastdad.distill.teacher import Teacher
-from autogluon_fastdad.engines.chunks import chunk_ranges, map_chunks
+from autogluon_fastdad.engines.chunks import Engine, chunk_ranges
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.progress import progress_bar
 
 FIRST_CHUNK_ROWS = 256
-CHUNK_ROWS = 16_384
+CHUNK_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -28,39 +28,39 @@ class Unlabelled:
     def __len__(self) -> int:
         return len(self.features)
 
+    def take(self, positions: np.ndarray | slice) -> Unlabelled:
+        return Unlabelled(self.features.iloc[positions], None if self.weights is None else self.weights[positions])
+
     def chunk(self, rows: range) -> Unlabelled:
-        part = slice(rows.start, rows.stop)
-        return Unlabelled(self.features.iloc[part], None if self.weights is None else self.weights[part])
+        return self.take(slice(rows.start, rows.stop))
 
 
-def label_rows(
-    run: Run, teacher: Teacher, source: Callable[[range], Unlabelled], n_rows: int, deadline: Deadline
-) -> list[LabelledRows]:
-    """Label the first ``n_rows`` of ``source``, or as many as the deadline allows."""
-
-    def label(rows: range) -> LabelledRows:
-        chunk = source(rows)
-        with run.stopwatch.stage("label"):
-            return LabelledRows(chunk.features, teacher.label(chunk.features), chunk.weights)
-
-    labelled = []
-    with progress_bar("Labelling", total=n_rows, unit="rows") as bar:
-        for chunk in map_chunks(label, _chunks_in_time(n_rows, deadline)):
-            labelled.append(chunk)
-            bar.update(len(chunk))
-    return labelled
+class RowSource(Protocol):
+    def chunk(self, rows: range) -> Unlabelled: ...
 
 
-def _chunks_in_time(n_rows: int, deadline: Deadline) -> Iterator[range]:
-    """Time each chunk as it is used, and cut the last one to fit. With time to spare the clock changes nothing."""
-    seconds_per_row = 0.0
-    for rows in chunk_ranges(n_rows, size=CHUNK_ROWS, first_size=FIRST_CHUNK_ROWS):
-        is_last = len(rows) * seconds_per_row > deadline.remaining
-        if is_last:
-            rows = rows[: int(deadline.remaining / seconds_per_row)]
-        started = time.perf_counter()
-        if rows:
-            yield rows
-        if is_last:
-            return
-        seconds_per_row = (time.perf_counter() - started) / len(rows)
+@dataclass(frozen=True)
+class Labeller:
+    teacher: Teacher
+    engine: Engine
+    deadline: Deadline
+    stopwatch: Stopwatch
+
+    def label(self, source: RowSource, n_rows: int) -> list[LabelledRows]:
+        """Label the first ``n_rows`` of ``source``, or as many as the deadline allows."""
+        chunks, labelled = chunk_ranges(n_rows, size=CHUNK_ROWS, first_size=FIRST_CHUNK_ROWS), []
+        with progress_bar("Labelling", total=n_rows, unit="rows") as bar:
+            for rows, seconds in self.engine.map(label_chunk, (self.teacher, source), chunks, self.deadline):
+                labelled.append(rows)
+                self.stopwatch.add(seconds)
+                bar.update(len(rows))
+        return labelled
+
+
+def label_chunk(teacher: Teacher, source: RowSource, rows: range) -> tuple[LabelledRows, dict[str, float]]:
+    """It may run on another machine, so it returns its own timings."""
+    started = time.perf_counter()
+    chunk = source.chunk(rows)
+    sampled = time.perf_counter()
+    labelled = LabelledRows(chunk.features, teacher.label(chunk.features), chunk.weights)
+    return labelled, {"sample": sampled - started, "label": time.perf_counter() - sampled}

@@ -7,13 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from autogluon.core.models import AbstractModel
 
 from autogluon_fastdad.augment.protocol import Augmenter
 from autogluon_fastdad.columns.targets import LabelledRows, one_hot
-from autogluon_fastdad.distill.labelling import Unlabelled, label_rows
+from autogluon_fastdad.distill.labelling import Labeller, Unlabelled
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.synthesis import Synthesizer, count_synthetic_rows
+from autogluon_fastdad.distill.sizing import count_synthetic_rows
+from autogluon_fastdad.distill.synthesis import fit_synthesizer
 from autogluon_fastdad.distill.teacher import Teacher
+from autogluon_fastdad.engines.catalog import open_engine
 from autogluon_fastdad.runtime.log import logger
 
 MIN_ROWS_TO_HOLD_BACK_FROM = 1000
@@ -46,45 +49,55 @@ def prepare_lesson(
     unlabelled: Unlabelled | None,
     augmenter: Augmenter | None,
     teacher: Teacher | None,
-    *,
-    n_students: int,
+    students: Sequence[AbstractModel],
 ) -> Lesson:
+    n_real = len(train) + len(unlabelled or ())
+    n_wanted = count_synthetic_rows(run, train.features, students, n_real=n_real, augments=augmenter is not None)
     if run.host.problem_type == "multiclass":
-        train = replace(train, labels=one_hot(train.labels, run.host.n_classes or 0))
+        train = replace(train, labels=one_hot(train.labels, run.host.n_outputs))
     if teacher is None:
         logger.info("Students learn the true labels of the real rows, with no teacher.")
         return Lesson(train, len(train))
 
-    real = Unlabelled(train.features, train.weights)
-    seeds = real if unlabelled is None else Unlabelled(*_concatenated([real, unlabelled]))
-    n_wanted = 0 if augmenter is None else count_synthetic_rows(run, seeds, n_students=n_students)
-    synthesizer = Synthesizer(run, augmenter, seeds, n_wanted) if augmenter is not None and n_wanted else None
-    if synthesizer is not None and not synthesizer.has_free_features:
-        synthesizer = None
+    synthesizer = None
+    if augmenter is not None and n_wanted:
+        real = Unlabelled(train.features, train.weights)
+        seeds = real if unlabelled is None else Unlabelled(*_concatenated([real, unlabelled]))
+        synthesizer = fit_synthesizer(run, augmenter, seeds, n_wanted)
 
-    deadline = run.budget.for_labelling()
-    # A true label is not a quantile; and with no other rows, the teacher has only these to teach on.
-    if run.host.problem_type == "quantile" or (synthesizer is None and unlabelled is None):
-        logger.info(f"Labelling the {len(real):,} real rows with {teacher.name} ...")
-        # Shuffled, so that a time limit cannot cut a sorted table's last classes off.
-        order = np.random.default_rng(run.options.random_state).permutation(len(train))
-        shuffled = train.take(order)
-        train = _joined(
-            label_rows(run, teacher, Unlabelled(shuffled.features, shuffled.weights).chunk, len(real), deadline)
-        )
-    extra, synthetic = [], []
-    if unlabelled is not None:
-        logger.info(f"Labelling the {len(unlabelled):,} rows of augmentation_data with {teacher.name} ...")
-        extra = label_rows(run, teacher, unlabelled.chunk, len(unlabelled), deadline)
-    if synthesizer is not None:
-        logger.info(f"Sampling {n_wanted:,} synthetic rows, and labelling them with {teacher.name} ...")
-        synthetic = label_rows(run, teacher, synthesizer.chunk, n_wanted, deadline)
+    deadline, extra, synthetic = run.budget.for_labelling(), [], []
+    with open_engine(run.options.engine, n_cpus=run.n_cpus) as engine:
+        labeller = Labeller(teacher, engine, deadline, run.stopwatch)
+        # A true label is not a quantile; and with no other rows, the teacher has only these to teach on.
+        if run.host.problem_type == "quantile" or (synthesizer is None and unlabelled is None):
+            logger.info(f"Labelling the {len(train):,} real rows with {teacher.name} ...")
+            train = _taught(run, train, labeller)
+        if unlabelled is not None:
+            logger.info(f"Labelling the {len(unlabelled):,} rows of augmentation_data with {teacher.name} ...")
+            extra = labeller.label(unlabelled, len(unlabelled))
+        if synthesizer is not None:
+            logger.info(f"Sampling {n_wanted:,} synthetic rows, and labelling them with {teacher.name} ...")
+            synthetic = labeller.label(synthesizer, n_wanted)
 
     rows, n_synthetic = _joined([train, *extra, *synthetic]), sum(map(len, synthetic))
-    n_planned = len(seeds) + (0 if synthesizer is None else n_wanted)
+    del extra, synthetic  # before holding back makes another copy
+    n_planned = n_real + (0 if synthesizer is None else n_wanted)
     if len(rows) < n_planned:
         logger.warning(f"\tThe time limit stopped labelling at {len(rows):,} of {n_planned:,} rows in all.")
     return _hold_back(rows, len(train), n_synthetic, run.options.random_state)
+
+
+def _taught(run: Run, train: LabelledRows, labeller: Labeller) -> LabelledRows:
+    """The real rows, with what the teacher makes of them. Those that time leaves out keep their true labels."""
+    # Shuffled, so that a time limit cannot cut a sorted table's last classes off.
+    train = train.take(np.random.default_rng(run.options.random_state).permutation(len(train)))
+    taught = _joined(labeller.label(Unlabelled(train.features, train.weights), len(train)))
+    if run.host.problem_type == "quantile":
+        return taught
+    labels, classifies = taught.labels, run.host.problem_type != "regression"
+    if run.options.teacher_preds == "soft":
+        labels = run.options.softening.targets(labels, train.labels[: len(taught)], classifies=classifies)
+    return replace(train, labels=np.concatenate([labels, train.labels[len(taught) :]]))
 
 
 def _hold_back(rows: LabelledRows, n_real: int, n_synthetic: int, seed: int) -> Lesson:

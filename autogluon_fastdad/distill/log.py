@@ -29,6 +29,10 @@ class Stopwatch:
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
 
+    def add(self, stages: dict[str, float]) -> None:
+        for name, seconds in stages.items():
+            self.seconds[name] += seconds
+
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         started = time.perf_counter()

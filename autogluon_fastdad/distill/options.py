@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from autogluon_fastdad.augment.protocol import Augmenter
-from autogluon_fastdad.engines.chunks import check_engine
+from autogluon_fastdad.distill.softening import Softening
+from autogluon_fastdad.engines.catalog import check_engine
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys, check_number
 
 ADDED_ARGUMENTS = {
@@ -29,7 +30,8 @@ AUGMENTATIONS = {
     "munge": ("perturb_prob", "s"),
     "spunge": ("frac_perturb", "continuous_feature_noise"),
     "cutmix": (),
-    "none": (),
+    "ctgan": ("epochs",),
+    "none": ("temperature", "true_label_weight"),
 }
 """Each augmentation, and its own keys in ``augment_args``."""
 
@@ -56,6 +58,11 @@ class SyntheticSize:
         if self.num_augmented_samples is not None:
             check_count("num_augmented_samples", self.num_augmented_samples, minimum=0)
 
+    @property
+    def is_chosen(self) -> bool:
+        """Did the caller ask for a number? ``max_size`` alone is only a ceiling on the default."""
+        return self.size_factor is not None or self.num_augmented_samples is not None
+
     def for_table(self, n_rows: int) -> int:
         if self.num_augmented_samples is not None:
             return int(self.num_augmented_samples)
@@ -80,6 +87,7 @@ class DistillOptions:
     augmentation: str | Augmenter = "gibbs"
     augmenter_options: dict[str, Any] = field(default_factory=dict)
     size: SyntheticSize = field(default_factory=SyntheticSize)
+    softening: Softening = field(default_factory=Softening)
     teacher: str | None = None
     random_state: int = 0
     infer_limit: float | None = None
@@ -136,6 +144,8 @@ class DistillOptions:
                 raise ValueError(f'rounds needs augmentation "gibbs", not {augmentation!r}')
             if own.setdefault("rounds", rounds) != rounds:
                 raise ValueError(f"rounds={rounds} conflicts with rounds={own['rounds']} in augment_args: give one")
+        if augmentation == "none":
+            given["softening"] = Softening(**own)
         return cls(augmentation=augmentation, augmenter_options=own, size=size, **given)
 
 

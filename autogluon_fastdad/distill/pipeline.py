@@ -34,6 +34,7 @@ def distill(predictor: TabularPredictor, options: DistillOptions, deadline: Dead
 
 def _distill(run: Run) -> list[str]:
     # Everything that the caller can get wrong is checked before long work starts.
+    run.host.check_writable()
     students, augmenter = enrol_students(run), make_augmenter(run)
     split = split_rows(run.host, run.options)
     check_scorable(run.host, split.validation)
@@ -42,7 +43,7 @@ def _distill(run: Run) -> list[str]:
     latency = LatencyLimit(run, split.validation.features)
     yardsticks = measure_yardsticks(run, split, teacher)
 
-    lesson = prepare_lesson(run, split.train, unlabelled, augmenter, teacher, n_students=len(students))
+    lesson = prepare_lesson(run, split.train, unlabelled, augmenter, teacher, students)
     graduates = School(run, lesson, split.validation, latency).train(students)
     graduates = rank(run.host, graduates, split.validation, latency)
 

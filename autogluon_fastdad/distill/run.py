@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from autogluon.common.utils.resource_utils import ResourceManager
 
+from autogluon_fastdad.columns.limits import check_classes
 from autogluon_fastdad.distill.budget import Budget
 from autogluon_fastdad.distill.host import Host
 from autogluon_fastdad.distill.log import Stopwatch
@@ -21,6 +22,7 @@ class Run:
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
 
     def __post_init__(self) -> None:
+        check_classes(self.host.n_classes or 0)
         if self.n_gpus > torch.cuda.device_count():
             raise ValueError(f"num_gpus={self.n_gpus}, but torch finds {torch.cuda.device_count()} GPUs")
         if self.host.problem_type == "quantile" and not self.options.uses_teacher:

@@ -11,20 +11,22 @@ from autogluon_fastdad.distill.options import DistillOptions
 
 
 class Teacher:
+    """Its pickle holds the models, so it labels on a machine that has no copy of the predictor's folder."""
+
     def __init__(self, host: Host, options: DistillOptions) -> None:
-        self._host = host
+        self._problem_type = host.problem_type
         self._gives_hard_labels = options.teacher_preds == "hard"
         self.name = _choose(host, options.teacher)
-        self.predict = host.loaded(self.name)
+        self._predict = host.loaded(self.name, for_many_rows=True)
 
     def label(self, features: pd.DataFrame) -> np.ndarray:
         """Probabilities, which are 0 or 1 for hard labels; or values; or sorted quantiles."""
-        predictions = self.predict(features)
+        predictions = self._predict(features)
         if not np.isfinite(predictions).all():
             raise ValueError(f"The teacher {self.name} predicts values that are not finite. Choose another teacher.")
-        if self._host.problem_type == "binary":
+        if self._problem_type == "binary":
             return (predictions > 0.5).astype(np.float32) if self._gives_hard_labels else predictions.clip(0, 1)
-        if self._host.problem_type == "multiclass" and self._gives_hard_labels:
+        if self._problem_type == "multiclass" and self._gives_hard_labels:
             return one_hot(predictions.argmax(axis=1), predictions.shape[1])
         return predictions
 

@@ -1,19 +1,20 @@
-"""Work on many rows, cut into chunks."""
+"""Work on many rows, cut into chunks. The cuts depend on the number of rows alone, so any engine gives the same."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
 
-from autogluon_fastdad.runtime.checks import check_choice
-
-ENGINES = ("local",)
+from autogluon_fastdad.runtime.deadline import Deadline
 
 Result = TypeVar("Result")
 
 
-def check_engine(engine: str) -> None:
-    check_choice("engine", engine, ENGINES)
+class Engine(Protocol):
+    def map(
+        self, work: Callable[..., Result], shared: Sequence[Any], chunks: Iterable[range], deadline: Deadline
+    ) -> Iterator[Result]:
+        """Yield ``work(*shared, chunk)`` in order. The deadline can cut off any chunk but the first."""
 
 
 def chunk_ranges(n_rows: int, *, size: int, first_size: int | None = None) -> Iterator[range]:
@@ -22,8 +23,3 @@ def chunk_ranges(n_rows: int, *, size: int, first_size: int | None = None) -> It
     while start < n_rows:
         yield range(start, min(start + length, n_rows))
         start, length = start + length, min(4 * length, size)
-
-
-def map_chunks(work: Callable[[range], Result], chunks: Iterable[range]) -> Iterator[Result]:
-    """Run chunks in order, each only when its result is asked for."""
-    return map(work, chunks)

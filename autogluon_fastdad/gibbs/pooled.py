@@ -64,6 +64,7 @@ class CodeVectors(nn.Module):
 
 
 class PooledNetwork(ConditionalNetwork):
+    column_numbers: Tensor
     first_slots: Tensor
     log_marginals: Tensor
 
@@ -89,6 +90,7 @@ class PooledNetwork(ConditionalNetwork):
                 n_levels += self.n_codes[column]
             log_marginals[column, : self.n_codes[column]] = torch.from_numpy(np.log(codec.counts / codec.counts.sum()))
         self.slot_ranges = [slice(first, first + n) for first, n in zip(first_slots, self.n_codes, strict=True)]
+        self.register_buffer("column_numbers", torch.arange(self.n_columns), persistent=False)
         self.register_buffer("first_slots", torch.tensor(first_slots), persistent=False)
         self.register_buffer("log_marginals", log_marginals, persistent=False)
 
@@ -115,7 +117,7 @@ class PooledNetwork(ConditionalNetwork):
 
     def logits(self, codes: Tensor, asked: list[int]) -> Tensor:
         """(rows, columns) codes -> (asked columns, codes, rows). No column's own code reaches its logits."""
-        columns = torch.tensor(asked, device=codes.device)
+        columns = self._on_device(asked)
         table, slots = self.embedding_table(), codes + self.first_slots
         own = table.index_select(0, slots[:, columns].T.flatten()).view(len(asked), len(codes), -1)
         context = F.embedding_bag(slots, table, mode="sum") - own
@@ -130,9 +132,13 @@ class PooledNetwork(ConditionalNetwork):
         heads = self.head_table().index_select(0, head_slots.flatten()).view(len(asked), n_codes, -1)
         return torch.baddbmm(self.log_marginals[columns, :n_codes, None], heads, hidden.transpose(1, 2))
 
+    def _on_device(self, asked: list[int]) -> Tensor:
+        """Copying the list to a GPU would wait for all its earlier work."""
+        return torch.stack([self.column_numbers[column] for column in asked])
+
     def negative_log_likelihood(self, positions: Tensor, asked: list[int]) -> Tensor:
         codes = positions.long()
-        return F.cross_entropy(self.logits(codes, asked), codes[:, asked].T)
+        return F.cross_entropy(self.logits(codes, asked), codes[:, self._on_device(asked)].T)
 
     def start_chains(self, positions: Tensor, generator: torch.Generator) -> PooledChains:
         return PooledChains(self, positions.long())

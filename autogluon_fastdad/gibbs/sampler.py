@@ -11,8 +11,10 @@ import torch
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from autogluon_fastdad.columns.codecs import Codec, fit_codec
-from autogluon_fastdad.engines.chunks import check_engine, chunk_ranges, map_chunks
+from autogluon_fastdad.columns.codecs import Codec, decode_positions, fit_codec
+from autogluon_fastdad.columns.limits import check_modelled_columns, seed_rows
+from autogluon_fastdad.engines.catalog import check_engine, open_engine
+from autogluon_fastdad.engines.chunks import chunk_ranges
 from autogluon_fastdad.gibbs.attention import AttentionNetwork
 from autogluon_fastdad.gibbs.chain import run_chains
 from autogluon_fastdad.gibbs.conditional import ConditionalNetwork
@@ -22,6 +24,7 @@ from autogluon_fastdad.gibbs.pooled import PooledNetwork
 from autogluon_fastdad.nets.weights import rebuild, weights_of
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_number
 from autogluon_fastdad.runtime.deadline import Deadline
+from autogluon_fastdad.runtime.memory import available_bytes, gigabytes
 from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.runtime.saved import Versioned
 from autogluon_fastdad.runtime.torch_state import seeded
@@ -91,7 +94,9 @@ class GibbsSampler(Versioned, BaseEstimator):
             raise TypeError(f"frame must be a pandas DataFrame, not {type(frame).__name__}")
         if frame.empty:
             raise ValueError(f"frame must have rows and columns, but its shape is {frame.shape}")
-        deadline = Deadline(time_limit)
+        check_modelled_columns(frame.shape[1])
+        deadline, kept = Deadline(time_limit), seed_rows(frame.shape, self.random_state)
+        frame = frame.iloc[kept]
 
         codecs, modelled, cells = [], [], []
         for index, (_, column) in enumerate(frame.items()):
@@ -112,21 +117,31 @@ class GibbsSampler(Versioned, BaseEstimator):
 
         self._columns, self._codecs, self._modelled, self._starts = frame.columns, codecs, modelled, starts
         self._network_name, self._network = self.network, network
+        self._kept_rows, self._row_bytes = kept, frame.memory_usage(index=False).sum() / len(frame)
         self._seed_order = np.random.default_rng(self.random_state).permutation(len(frame))
         self.n_features_in_, self.held_out_loss_ = frame.shape[1], loss
         return self
 
     def sample(self, n: int, engine: str = "local") -> pd.DataFrame:
-        """Return ``n`` new rows with the fitted frame's columns and dtypes."""
+        """Return ``n`` new rows with the fitted frame's columns and dtypes.
+
+        With ``engine="ray"`` the chunks run on a Ray cluster, and give the same rows.
+        """
         check_is_fitted(self)
         check_count("n", n, minimum=0)
         self._check_chain_params()
         check_engine(engine)
+        needed, room = 2 * n * self._row_bytes, available_bytes()  # the chunks, and then the frame that joins them
+        if needed > room:
+            raise ValueError(
+                f"{n:,} rows would take about {gigabytes(needed)} of memory, and {gigabytes(room)} is free. "
+                f"Ask for at most {int(n * room / needed):,}."
+            )
         self.warn_if_slow(n)
-        chunks = chunk_ranges(n, size=min(max(CELLS_PER_CHUNK // self.n_features_in_, 1024), MAX_CHUNK_ROWS))
-        frames = []
-        with progress_bar("Sampling", total=n, unit="rows") as bar:
-            for frame, _ in map_chunks(self.sample_chunk, chunks if n else [range(0)]):
+        size = min(max(CELLS_PER_CHUNK // self.n_features_in_, 1024), MAX_CHUNK_ROWS)
+        chunks, frames = chunk_ranges(n, size=size) if n else [range(0)], []
+        with open_engine(engine) as workers, progress_bar("Sampling", total=n, unit="rows") as bar:
+            for frame, _ in workers.map(GibbsSampler.sample_chunk, [self], chunks, Deadline()):
                 frames.append(frame)
                 bar.update(len(frame))
         return pd.concat(frames)
@@ -143,13 +158,10 @@ class GibbsSampler(Versioned, BaseEstimator):
             starts = _beside(self._network, self._starts[seeds])
             ends = run_chains(self._network, starts, rounds=self.rounds, temperature=self.temperature, seed=seed)
             positions[self._modelled] = ends.T.cpu().numpy()
-        columns = {}
-        for index, (codec, cells) in enumerate(zip(self._codecs, positions, strict=True)):
-            codes = cells.astype(np.int64).clip(max=len(codec.counts) - 1)
-            columns[index] = codec.decode(codes, np.minimum(cells - codes, 1 - 1e-9), seeds)
+        columns = {index: decode_positions(codec, positions[index], seeds) for index, codec in enumerate(self._codecs)}
         frame = pd.DataFrame(columns, copy=False)
         frame.columns, frame.index = self._columns, pd.RangeIndex(rows.start, rows.stop)
-        return frame, seeds
+        return frame, self._kept_rows[seeds]
 
     def warn_if_slow(self, n: int) -> None:
         """Log a warning, with the estimate, if sampling ``n`` rows would take hours."""

@@ -30,7 +30,7 @@ class AdamW:
         gradients = [g.contiguous() for g in torch.autograd.grad(loss, self._parameters, materialize_grads=True)]
         with torch.no_grad():
             if self._max_gradient_norm is not None:
-                norm = nn.utils.get_total_norm(gradients, foreach=True)
+                norm = nn.utils.get_total_norm(gradients)
                 gradients = list(torch._foreach_mul(gradients, (self._max_gradient_norm / norm).clamp(max=1)))
             for group, weight_decay in self._groups:
                 adamw(

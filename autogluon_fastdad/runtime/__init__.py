@@ -1,1 +1,1 @@
-"""What every layer needs: deadlines, progress bars, option checks and saved-state versions."""
+"""What every layer needs: deadlines, free memory, progress bars, option checks and saved-state versions."""

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable
+from importlib.util import find_spec
 from numbers import Integral, Real
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
         raise ValueError(f"{name} must be one of {list(choices)}, not {value!r}")
+
+
+def check_installed(extra: str, *, needed_by: str) -> None:
+    """For an extra that is named after its one package."""
+    if find_spec(extra) is None:
+        raise ImportError(f'{needed_by} needs the {extra} extra: in the project\'s folder, pip install ".[{extra}]"')
 
 
 def check_keys(name: str, given: Iterable[object], valid: Collection[str]) -> None:

@@ -20,4 +20,9 @@ STUDENTS = {
 }
 """In the order of training: when time is short, the first ones make the most of it."""
 
-DEFAULT_STUDENTS = ("GBM", "CAT", "MLPPLUS")
+MAX_CLASSES_FOR_TREES = 10
+"""Boosting costs more for each class, to train and to serve. A network only widens its last layer."""
+
+
+def default_students(n_classes: int) -> tuple[str, ...]:
+    return ("GBM", "CAT", "MLPPLUS") if n_classes <= MAX_CLASSES_FOR_TREES else ("MLPPLUS",)

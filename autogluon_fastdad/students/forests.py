@@ -30,6 +30,10 @@ class ForestStudent(TreeStudent):
             del params["criterion"]
         return params
 
+    def most_nodes(self, n_rows: int) -> int:
+        params = {**self.real_row_defaults, **self._synthetic_row_defaults(n_rows), **self._chosen_params()}
+        return params["n_estimators"] * 2 * min(params["max_leaf_nodes"] or n_rows, n_rows)
+
     def _grow(self, job: TreeJob) -> Any:
         params = {"random_state": self._seed, "n_jobs": job.n_threads, **job.params}
         n_wanted, n_trees = params.pop("n_estimators"), 0

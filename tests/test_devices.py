@@ -1,0 +1,93 @@
+"""A step must stay on its device and never wait for the host.
+
+Everywhere, that is checked on torch's ``meta`` device, whose tensors hold no values to read. With a GPU it
+is also checked by CUDA itself.
+"""
+
+from contextlib import contextmanager
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from autogluon_fastdad import GibbsSampler
+from autogluon_fastdad.columns.targets import LabelledRows, Objective
+from autogluon_fastdad.nets.estimator import ARCHITECTURES, NetworkEstimator
+from autogluon_fastdad.nets.losses import batch_loss_for
+from autogluon_fastdad.nets.optimizers import AdamW, WeightAverage
+from autogluon_fastdad.runtime.deadline import Deadline
+from tests.support import distill, mixed_table
+
+needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+each_device = pytest.mark.parametrize("device", ["meta", pytest.param("cuda", marks=needs_a_gpu)])
+TABLE = mixed_table("regression", n_rows=64)
+
+
+class NoHostTensors(TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
+        assert not [tensor for tensor in tensors if tensor.is_cpu and tensor.ndim], f"{function} reads the host"
+        return function(*args, **(kwargs or {}))
+
+
+@contextmanager
+def never_waiting(device):
+    if device == "cuda":
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        with NoHostTensors():
+            yield
+    finally:
+        if device == "cuda":
+            torch.cuda.set_sync_debug_mode("default")
+
+
+@each_device
+def test_the_check_catches_a_read_and_a_copy(device):
+    values = torch.ones(3, device=device)
+    with pytest.raises(RuntimeError), never_waiting(device):
+        float(values.sum())
+    on_host = torch.tensor([0, 1])
+    with pytest.raises(AssertionError, match="reads the host"), never_waiting(device):
+        values[on_host]
+
+
+@each_device
+@pytest.mark.parametrize("options", ARCHITECTURES, ids=lambda options: options.__name__)
+def test_a_networks_training_step(device, options):
+    rows = LabelledRows(TABLE.drop(columns="y"), TABLE["y"].to_numpy(), TABLE["count"].to_numpy() + 1.0)
+    estimator = NetworkEstimator(options(max_epochs=1, ghost_size=8), Objective("squared", 1), n_threads=1)
+    estimator.fit(rows, None, deadline=Deadline(), seed=0).move_to(device)
+    network, (numbers, codes) = estimator.network.train(), estimator.encode(rows.features)
+    loss = batch_loss_for(lambda batch: network(numbers[batch], codes[batch]), estimator.objective, rows, device)
+    optimizer, average = AdamW(network, weight_decay=0.1, max_gradient_norm=1), WeightAverage(network, n_steps=3)
+    with never_waiting(device):
+        optimizer.step(loss(torch.arange(36, device=device)), 0.01)
+        average.update(1)
+    assert {weight.device.type for weight in average.network.parameters()} == {device}
+
+
+@each_device
+@pytest.mark.usefixtures("quick_attention")
+@pytest.mark.parametrize("name", ["pooled", "attention"])
+def test_a_samplers_training_and_gibbs_steps(device, name):
+    sampler = GibbsSampler(name).fit(TABLE)
+    network, starts = sampler._network.to(device), torch.from_numpy(sampler._starts).to(device)
+    optimizer, draws = AdamW(network, weight_decay=0.1), torch.Generator("cpu" if device == "meta" else device)
+    with never_waiting(device):
+        optimizer.step(network.train().negative_log_likelihood(starts, [3, 0]), 0.01)
+        with torch.no_grad():
+            chains = network.eval().start_chains(starts, draws)
+            chains.redraw(2, draws)
+            ends = chains.positions(draws)
+    assert (ends.shape, ends.device.type) == (starts.shape, device)
+
+
+@needs_a_gpu
+@pytest.mark.parametrize(("num_gpus", "expected"), [(0, "cpu"), (1, "cuda"), ("auto", "cuda")])
+def test_num_gpus_decides_where_the_sampler_and_the_student_train(predictor, monkeypatch, num_gpus, expected):
+    devices, step = set(), AdamW.step
+    monkeypatch.setattr(AdamW, "step", lambda self, loss, rate: devices.add(loss.device.type) or step(self, loss, rate))
+    distill(predictor, ["MLPPLUS"], num_gpus=num_gpus)
+    assert devices == {expected}
