@@ -31,21 +31,23 @@ def test_with_no_cluster_it_starts_one_on_loopback_and_stops_it():
     assert not ray.is_initialized()
 
 
+@pytest.fixture(scope="class")
+def cluster():
+    from ray.cluster_utils import Cluster
+
+    node = {"num_cpus": 1, "object_store_memory": 200_000_000}
+    cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+    try:
+        cluster.add_node(**node)
+        ray.init(address=cluster.address, log_to_driver=False)
+        yield cluster
+    finally:
+        ray.shutdown()
+        cluster.shutdown()
+
+
+@pytest.mark.usefixtures("cluster")
 class TestOnTwoNodes:
-    @pytest.fixture(scope="class", autouse=True)
-    def cluster(self):
-        from ray.cluster_utils import Cluster
-
-        node = {"num_cpus": 1, "object_store_memory": 200_000_000}
-        cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
-        try:
-            cluster.add_node(**node)
-            ray.init(address=cluster.address, log_to_driver=False)
-            yield cluster
-        finally:
-            ray.shutdown()
-            cluster.shutdown()
-
     def test_both_nodes_work_and_each_worker_unpacks_a_shared_part_once(self, tmp_path):
         class Counted:
             def __reduce__(self):

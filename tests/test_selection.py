@@ -48,6 +48,28 @@ def test_a_limit_out_of_reach_gives_the_fastest_found_and_adds_nothing(predictor
     assert not [name for name in predictor.model_names() if "_DSTL" in name]
 
 
+@pytest.mark.parametrize("problem_type", ["multiclass", "regression"])
+def test_a_winning_tree_learns_the_validation_rows_last_but_keeps_its_honest_score(
+    predictor_for, problem_type, lessons
+):
+    predictor, arguments = (
+        predictor_for(problem_type, bagged=True),
+        {"hyperparameters": {"XT": {"min_samples_leaf": 1}}},
+    )
+    [refitted], [once] = distill(predictor, **arguments), distill(predictor, **arguments, infer_limit=1000)
+    table, scores = mixed_table(problem_type), predictor.leaderboard().set_index("model")["score_val"]
+    validation = table[table["x"].isin(lessons[0][1].features["x"])]
+    assert scores[refitted] == scores[once] == pytest.approx(-error(predictor, once, validation))
+    assert error(predictor, refitted, validation) < 0.1 * error(predictor, once, validation)
+
+
+def test_a_users_holdout_is_never_learnt(predictor, lessons):
+    [student], table = distill(predictor), mixed_table()
+    validation = table[table["x"].isin(lessons[0][1].features["x"])]
+    score = predictor.leaderboard().set_index("model")["score_val"][student]
+    assert score == pytest.approx(-error(predictor, student, validation))
+
+
 def test_the_real_clock_allows_a_generous_limit(predictor):
     assert len(distill(predictor, ["GBM", "MLPPLUS"], infer_limit=1000)) == 2
 

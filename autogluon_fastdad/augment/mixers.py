@@ -84,7 +84,7 @@ class Munge(Mixer):
     whose deviation is the two values' distance divided by ``s``.
     """
 
-    def __init__(self, random_state: int, *, perturb_prob: float = 0.5, s: float = 1.0) -> None:
+    def __init__(self, random_state: int, *, perturb_prob: float = 0.25, s: float = 0.5) -> None:
         super().__init__(random_state)
         _check_probability("perturb_prob", perturb_prob)
         check_number("s", s)

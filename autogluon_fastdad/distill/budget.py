@@ -10,7 +10,6 @@ SAMPLER_SHARE = 0.12
 LABELLING_SHARE = 0.35
 STUDENT_FIT_SHARE = 0.94
 """The rest of a student's time is for scoring, timing and saving it."""
-MIN_STUDENT_SECONDS = 0.2
 GOOD_STUDENT_SECONDS = 2.0
 CELLS_LEARNT_PER_SECOND = 400_000
 """Roughly what one core can learn well in a second, in rows x (features + outputs)."""
@@ -41,9 +40,8 @@ class Budget:
         seconds = self._deadline.remaining * (1 - SAMPLER_SHARE) * (1 - LABELLING_SHARE) / n_students
         return int(seconds * CELLS_LEARNT_PER_SECOND / max(cells_per_row, MIN_ROW_CELLS))
 
-    @property
-    def fits_a_student(self) -> bool:
-        return self._deadline.remaining >= MIN_STUDENT_SECONDS
+    def has_left(self, seconds: float) -> bool:
+        return self._deadline.remaining >= seconds
 
     def too_short(self) -> OutOfTime:
         return OutOfTime(

@@ -87,6 +87,12 @@ def prepare_lesson(
     return _hold_back(rows, len(train), n_synthetic, run.options.random_state)
 
 
+def with_more_real_rows(lesson: Lesson, real: LabelledRows) -> Lesson:
+    if lesson.rows.labels.ndim > real.labels.ndim:
+        real = replace(real, labels=one_hot(real.labels, lesson.rows.labels.shape[1]))
+    return replace(lesson, rows=_joined([real, lesson.rows]), n_real=lesson.n_real + len(real))
+
+
 def _taught(run: Run, train: LabelledRows, labeller: Labeller) -> LabelledRows:
     """The real rows, with what the teacher makes of them. Those that time leaves out keep their true labels."""
     # Shuffled, so that a time limit cannot cut a sorted table's last classes off.

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import copy
+
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.distill.budget import Budget
 from autogluon_fastdad.distill.enrolment import enrol_students
 from autogluon_fastdad.distill.host import Host
+from autogluon_fastdad.distill.last_fit import with_last_fit
 from autogluon_fastdad.distill.latency import LatencyLimit
 from autogluon_fastdad.distill.lesson import prepare_lesson, read_unlabelled
 from autogluon_fastdad.distill.log import at_verbosity
@@ -44,11 +47,13 @@ def _distill(run: Run) -> list[str]:
     yardsticks = measure_yardsticks(run, split, teacher)
 
     lesson = prepare_lesson(run, split.train, unlabelled, augmenter, teacher, students)
-    graduates = School(run, lesson, split.validation, latency).train(students)
-    graduates = rank(run.host, graduates, split.validation, latency)
+    school = School(run, lesson, split.validation, latency)
+    unfitted = {student.name: copy.deepcopy(student) for student in students}
+    winner, *others = rank(run.host, school.train(students), split.validation, latency)
+    graduates = [with_last_fit(school, split, winner, unfitted[winner.model.name]), *others]
 
     for graduate in graduates:
-        graduate.model.distillation = record_of(run, split, yardsticks, lesson, graduate.standing)
+        graduate.model.distillation = record_of(run, split, yardsticks, lesson, graduate)
     announce_result(run, yardsticks, [graduate.standing for graduate in graduates])
     run.host.add_students([graduate.model for graduate in graduates])  # the only change to the predictor
     return [graduate.model.name for graduate in graduates]

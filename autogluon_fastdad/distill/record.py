@@ -10,6 +10,7 @@ import pandas as pd
 
 from autogluon_fastdad.distill.lesson import Lesson
 from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.selection import Graduate
 from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.distill.standing import Standing, measure_existing
 from autogluon_fastdad.distill.teacher import Teacher
@@ -65,7 +66,7 @@ def announce_result(run: Run, yardsticks: Yardsticks, students: Sequence[Standin
         logger.info(f"The teacher was trained on the validation rows, which flatters the students' scores. {own_score}")
 
 
-def record_of(run: Run, split: Split, yardsticks: Yardsticks, lesson: Lesson, student: Standing) -> dict[str, Any]:
+def record_of(run: Run, split: Split, yardsticks: Yardsticks, lesson: Lesson, student: Graduate) -> dict[str, Any]:
     """It holds no rows, so it outlives ``save_space`` and leaks none into a deployment clone."""
     teacher, undistilled = yardsticks.teacher, yardsticks.undistilled
     measurements = {
@@ -75,7 +76,7 @@ def record_of(run: Run, split: Split, yardsticks: Yardsticks, lesson: Lesson, st
             "latency_one_row": standing.one_row_seconds,
             "latency_batch": standing.batch_seconds_per_row,
         }
-        for standing in (teacher, undistilled, student)
+        for standing in (teacher, undistilled, student.standing)
         if standing is not None
     }
     return {
@@ -83,6 +84,7 @@ def record_of(run: Run, split: Split, yardsticks: Yardsticks, lesson: Lesson, st
         "undistilled": None if undistilled is None else undistilled.model,
         "measurements": measurements,
         "teacher_saw_validation": yardsticks.teacher_saw_validation,
+        "student_saw_validation": student.saw_validation,
         "validation_source": split.source,
         "n_synthetic_rows": lesson.n_synthetic,
         "stage_seconds": dict(run.stopwatch.seconds),

@@ -23,6 +23,7 @@ from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.trees import TreeStudent
 
 PROBE_ROWS = 1024
+MIN_STUDENT_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class School:
         raise RuntimeError(f"No student could be trained. The first failure was {failure!r}") from failure
 
     def _fit_in_time(self, student: AbstractModel, *, n_students_left: int) -> None:
-        if not self.run.budget.fits_a_student:
+        if not self.run.budget.has_left(MIN_STUDENT_SECONDS):
             raise self.run.budget.too_short()
         deadline, rows = self.run.budget.for_student(n_students_left), self.lesson.rows
         limit_note = "" if deadline.time_limit is None else f", for up to {deadline.remaining:.1f}s"
@@ -61,13 +62,13 @@ class School:
             if self.latency.is_set and not isinstance(student, TreeStudent):
                 few = rows.take(slice(None, None, max(len(rows) // PROBE_ROWS, 1)))
                 size_share = self.latency.network_size(
-                    lambda share: self._fit(copy.deepcopy(student), few, size_share=share, is_probe=True)
+                    lambda share: self.fit(copy.deepcopy(student), few, size_share=share, is_probe=True)
                 )
             started = time.perf_counter()
-            self._fit(student, rows, size_share=size_share, time_limit=deadline.time_limit)
+            self.fit(student, rows, size_share=size_share, time_limit=deadline.time_limit)
             student.fit_time = time.perf_counter() - started
 
-    def _fit(self, student: AbstractModel, rows: LabelledRows, **arguments: Any) -> AbstractModel:
+    def fit(self, student: AbstractModel, rows: LabelledRows, **arguments: Any) -> AbstractModel:
         return student.fit(
             X=rows.features,
             y=pd.Series(rows.labels) if rows.labels.ndim == 1 else pd.DataFrame(rows.labels),

@@ -27,6 +27,7 @@ class Graduate:
     standing: Standing
     seconds_per_row: float
     """In a batch of the same size for every student."""
+    saw_validation: bool = False
 
 
 def rank(host: Host, graduates: list[Graduate], validation: LabelledRows, limit: LatencyLimit) -> list[Graduate]:

@@ -11,8 +11,8 @@ from autogluon_fastdad.runtime.checks import check_number
 
 @dataclass(frozen=True, kw_only=True)
 class Softening:
-    temperature: float = 2.0
-    true_label_weight: float = 0.5
+    temperature: float = 1.5
+    true_label_weight: float = 0.25
 
     def __post_init__(self) -> None:
         check_number("temperature", self.temperature)
