@@ -3,25 +3,32 @@ VENV ?= .venv
 # The release that the project is tested with. For a smaller download on Linux, see the README.
 TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
+# Python compiles the few modules that are used, when they are.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 
+unexport PYTHONDONTWRITEBYTECODE
 export ORT_DISABLE_TELEMETRY ?= 1
 
 .PHONY: demo test lint
 
-demo: $(VENV)/installed
+demo: $(VENV)/for-the-demo
 	$(BIN)/python examples/distill_table.py $(ARGS)
 
-test: $(VENV)/installed
+test: $(VENV)/for-the-checks
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 
-lint: $(VENV)/installed
+lint: $(VENV)/for-the-checks
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(VENV)/installed: pyproject.toml $(wildcard autogluon_fastdad/_startup/hook.*)
+$(VENV)/for-the-demo: pyproject.toml $(wildcard autogluon_fastdad/_startup/hook.*)
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet "$(TORCH)"
-	$(BIN)/python -m pip install --quiet --editable ".[onnx,plots,test,lint]"
+	$(INSTALL) "$(TORCH)"
+	$(INSTALL) --editable ".[onnx]"
+	touch $@
+
+$(VENV)/for-the-checks: $(VENV)/for-the-demo
+	$(INSTALL) --editable ".[ctgan,onnx,plots,ray,test,lint]"
 	touch $@

@@ -1,4 +1,7 @@
-"""How much of the gap between a plain model and its teacher does a student close, and how quickly?"""
+"""Every strategy of the FAST-DAD paper's Table S3, and our default call, on 18 of its tables. One core.
+
+``python -m benchmarks.results_page --cache CACHE`` then makes the committed table and its page.
+"""
 
 from __future__ import annotations
 
@@ -8,99 +11,104 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+from autogluon.tabular import TabularPredictor
 from threadpoolctl import threadpool_limits
 
-from benchmarks.results import Results, benchmark_parser, show
-from benchmarks.scoring import error_of
-from benchmarks.tables import Table, split_table
+from benchmarks.machine import cpu_seconds
+from benchmarks.results import Results, benchmark_parser
+from benchmarks.scoring import error_of, papers_score
+from benchmarks.tables import HELD_OUT_TABLES, SMALLEST_TABLES, TUNING_TABLES, Table, read_table, split_table
 from benchmarks.teachers import cached_teacher, distilled_folder, fit_seconds, working_copy
 
-TABLES = ("adult", "phoneme", "vehicle", "jungle-chess", "concrete", "kin8nm", "protein")
-STOCK_TIME_LIMIT = 180
+ROWS_FOR_ONE_SEED = 2000
+LATENCY_ROWS = 1000
 STOCK_STUDENTS = ("GBM", "CAT", "NN_TORCH", "RF")
-METHODS: dict[str, dict[str, Any]] = {
-    "plain": {"augmentation": "none", "teacher_preds": None, "num_cpus": 1},
-    "gibbs": {"augmentation": "gibbs", "num_cpus": 1},
-    # AutoGluon's default students, held to one core like ours.
-    "stock": {"hyperparameters": {key: {"ag.num_cpus": 1} for key in STOCK_STUDENTS}, "time_limit": STOCK_TIME_LIMIT},
-    # The limit gives this network 60 seconds to fit. It binds no other stage.
-    "attention": {"augmentation": "gibbs", "augment_args": {"network": "attention"}, "time_limit": 500, "num_cpus": 1},
+MAX_STOCK_SECONDS = 90
+
+EQUAL_ROWS = {"size_factor": 10, "max_size": 20_000}
+AUGMENTERS: dict[str, dict[str, Any]] = {
+    "MUNGE": {"augmentation": "munge"},
+    "HUNGE": {"augmentation": "munge", "teacher_preds": "hard"},
+    "SPUNGE": {"augmentation": "spunge"},
+    "CutMix": {"augmentation": "cutmix"},
+    "GIB-1": {"augmentation": "gibbs"},
+    "GIB-5": {"augmentation": "gibbs", "rounds": 5},
+    "GIB-10": {"augmentation": "gibbs", "rounds": 10},
+    "GAN": {"augmentation": "ctgan"},
+    # The limit gives this network 40 seconds to fit. It binds no other stage.
+    "attention": {"augmentation": "gibbs", "augment_args": {"network": "attention"}, "time_limit": 333},
 }
-DEFAULT_METHODS = ("plain", "gibbs", "stock")
-SMALLEST_GAP = 0.01
+SLOW_AUGMENTERS = ("GAN", "attention")
+METHODS = ("TEACHER", "BASE", "default", "stock", "KNOW", *AUGMENTERS)
 
 
-def errors(predictor: Any, model: str, table: Table) -> dict[str, float]:
-    return {"dev": error_of(predictor, model, table.dev), "test": error_of(predictor, model, table.test)}
-
-
-def run_teacher(table: Table, folder: Path) -> dict[str, Any]:
-    with working_copy(folder) as predictor:
-        return {**errors(predictor, predictor.model_best, table), "seconds": fit_seconds(folder)}
-
-
-def run_method(table: Table, folder: Path, method: str) -> dict[str, Any]:
-    with working_copy(folder) as predictor:
-        started = time.perf_counter()
-        students = predictor.distill(**METHODS[method], verbosity=0)
-        seconds = time.perf_counter() - started
-        record = getattr(predictor._trainer.load_model(students[0]), "distillation", None)
-        if method in ("plain", "stock"):  # the best on validation, with no regard to speed
-            scores = predictor.leaderboard().set_index("model")["score_val"]
-            students = sorted(students, key=lambda name: -scores[name])
-        by_student = {name: errors(predictor, name, table) for name in students}
-        if method == "gibbs":  # the serving benchmark goes on from here
-            shutil.rmtree(distilled_folder(folder), ignore_errors=True)
-            shutil.copytree(predictor.path, distilled_folder(folder))
+def arguments_of(method: str, seed: int, stock_seconds: float) -> dict[str, Any]:
+    if method == "stock":  # AutoGluon's default students, held to one core like ours
+        return {"hyperparameters": {key: {"ag.num_cpus": 1} for key in STOCK_STUDENTS}, "time_limit": stock_seconds}
+    ours = {"num_cpus": 1, "random_state": seed}
+    if method == "default":
+        return {**ours, "augment_method": "gibbs"}
+    if method == "BASE":
+        return {**ours, "augmentation": "none", "teacher_preds": None}
+    if method == "KNOW":
+        return {**ours, "augmentation": "none", "hyperparameters": {"GBM": {}, "MLPPLUS": {}}}
+    chosen = AUGMENTERS[method]
     return {
-        **by_student[students[0]],
-        "best_test_in_hindsight": min(found["test"] for found in by_student.values()),
-        "selected": students[0],
-        "seconds": seconds,
-        "stages": record["stage_seconds"] if record else {},
-        "students": by_student,
+        **ours,
+        **chosen,
+        "augment_args": {**EQUAL_ROWS, **chosen.get("augment_args", {})},
+        "hyperparameters": {"GBM": {}, "MLPPLUS": {"max_epochs": 15}},
     }
 
 
-def summarize(results: pd.DataFrame, part: str) -> None:
-    table = results.pivot(index="table", columns="method", values=part)
-    if not {"teacher", *DEFAULT_METHODS} <= set(table.columns):
-        show(f"Error on {part} rows", table)
-        return
-    gap = table["plain"] - table["teacher"]
-    gap = gap.where(gap >= SMALLEST_GAP * table["plain"])
-    closed = table.filter(["gibbs", "attention"]).rsub(table["plain"], axis="index").div(gap, axis="index")
-    ours = results[results["method"] == "gibbs"].set_index("table")
-    show(f"Error on {part} rows", table.join(closed.add_prefix("gap closed, ")).assign(selected=ours["selected"]))
-    print(f"Median share of the gap closed: {closed['gibbs'].median():.2f}")
-    if "attention" in closed:
-        print(f"On the tables where both networks ran: {closed.dropna().median().round(2).to_dict()}")
-    stock = results[results["method"] == "stock"].set_index("table")
-    print(f"Ahead of stock's best on validation on {(table['gibbs'] < table['stock']).sum()} of {len(table)} tables")
-    if part == "test":
-        print(f"Ahead of all stock's students on {table['gibbs'].lt(stock['best_test_in_hindsight']).sum()}")
+def measurements(predictor: TabularPredictor, model: str, table: Table) -> dict[str, float]:
+    predictor.persist([model], max_memory=None)
+    batch = table.test.sample(LATENCY_ROWS, replace=True, random_state=0)
+    return {
+        "validation_score": float(predictor._trainer.get_model_attribute(model, "val_score")),
+        "dev_error": error_of(predictor, model, table.dev),
+        "test_error": error_of(predictor, model, table.test),
+        "test_score": papers_score(predictor, model, table.test),
+        "latency_us": 1e6 * cpu_seconds(partial(predictor.predict, batch, model=model)) / LATENCY_ROWS,
+    }
 
-    stages = ours.filter(like="stages.").rename(columns=lambda name: name.removeprefix("stages."))
-    seconds = results.pivot(index="table", columns="method", values="seconds")
-    stages = stages.assign(total=seconds["gibbs"], teacher_fit=seconds["teacher"])
-    show("Seconds", stages.assign(sampler_share=(stages["fit sampler"] + stages["sample"]) / stages["total"]))
+
+def run_method(table: Table, folder: Path, method: str, stock_seconds: float = MAX_STOCK_SECONDS) -> dict[str, Any]:
+    """Students are listed in the order that ``distill`` returned them."""
+    with working_copy(folder) as predictor:
+        if method == "TEACHER":
+            models, seconds = [predictor.model_best], fit_seconds(folder)
+        else:
+            started = time.perf_counter()
+            models = predictor.distill(**arguments_of(method, table.seed, stock_seconds), verbosity=0)
+            seconds = time.perf_counter() - started
+        if method == "default" and table.seed == 0:  # the serving benchmark goes on from here
+            shutil.rmtree(distilled_folder(folder), ignore_errors=True)
+            shutil.copytree(predictor.path, distilled_folder(folder))
+        record = getattr(predictor._trainer.load_model(models[0]), "distillation", {}) if models else {}
+        students = {model: measurements(predictor, model, table) for model in models}
+    return {"seconds": seconds, "stages": record.get("stage_seconds", {}), "students": students}
+
+
+def run_split(table: Table, methods: list[str], cache: Path) -> None:
+    results, folder = Results(cache, "distillation"), cached_teacher(table, cache)
+    key = {"table": table.name, "seed": table.seed}
+    for method in methods:
+        if method in SLOW_AUGMENTERS and (table.name not in SMALLEST_TABLES or table.seed > 0):
+            continue
+        ours = [record["seconds"] for record in results.find(**key, method="default")]
+        work = partial(run_method, table, folder, method, min([*ours, MAX_STOCK_SECONDS]))
+        results.measure(work, **key, method=method)
 
 
 def main() -> None:
-    parser = benchmark_parser(__doc__, TABLES)
-    parser.add_argument("--methods", nargs="*", default=list(DEFAULT_METHODS), choices=METHODS)
-    parser.add_argument("--report", default="test", choices=("dev", "test"), help="tune on dev, never on test")
+    parser = benchmark_parser(__doc__, (*TUNING_TABLES, *HELD_OUT_TABLES))
+    parser.add_argument("--methods", nargs="*", default=list(METHODS), choices=METHODS)
     arguments = parser.parse_args()
-    results = Results(arguments.cache, "distillation")
     with threadpool_limits(1):
         for name in arguments.tables:
-            table = split_table(arguments.data, name)
-            folder = cached_teacher(table, arguments.cache)
-            results.measure(partial(run_teacher, table, folder), table=name, method="teacher")
-            for method in arguments.methods:
-                results.measure(partial(run_method, table, folder, method), table=name, method=method)
-    summarize(results.frame(), arguments.report)
+            for seed in range(3 if len(read_table(arguments.data, name)[0]) < ROWS_FOR_ONE_SEED else 1):
+                run_split(split_table(arguments.data, name, seed=seed), arguments.methods, arguments.cache)
 
 
 if __name__ == "__main__":

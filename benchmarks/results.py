@@ -23,9 +23,12 @@ class Results:
     def frame(self) -> pd.DataFrame:
         return pd.json_normalize(self.records())
 
+    def find(self, **key: Any) -> list[dict[str, Any]]:
+        return [record for record in self.records() if key.items() <= record.items()]
+
     def measure(self, run: Callable[[], dict[str, Any]], **key: Any) -> None:
         """Store ``run()`` under ``key``, unless that is done."""
-        if any(all(record.get(name) == value for name, value in key.items()) for record in self.records()):
+        if self.find(**key):
             return
         line = json.dumps({**key, **run()})
         with self.path.open("a") as file:

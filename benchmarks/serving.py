@@ -124,11 +124,10 @@ def main() -> None:
         for name in arguments.tables:
             table = split_table(arguments.data, name)
             teacher = cached_teacher(table, arguments.cache)
-            distilled.measure(partial(run_method, table, teacher, "gibbs"), table=name, method="gibbs")
-            record = next(
-                found for found in distilled.records() if (found["table"], found["method"]) == (name, "gibbs")
-            )
-            folder, selected = distilled_folder(teacher), record["selected"]
+            key = {"table": name, "seed": 0, "method": "default"}
+            distilled.measure(partial(run_method, table, teacher, "default"), **key)
+            [record] = distilled.find(**key)
+            folder, selected = distilled_folder(teacher), next(iter(record["students"]))
             for student in record["students"]:
                 work = partial(run_export, table, folder, student)
                 exports.measure(work, table=name, student=student, is_first=student == selected)

@@ -13,6 +13,11 @@ LABEL = "target"
 TEST_SHARE = 0.2
 DEV_SHARE = 0.15
 
+TUNING_TABLES = ("adult", "concrete", "credit-g", "energy", "jungle-chess", "kin8nm", "phoneme", "protein", "vehicle")
+"""Distillation's defaults are chosen on these tables' ``dev`` rows, and on nothing else."""
+HELD_OUT_TABLES = ("amazon", "australian", "blood", "connect-4", "jasmine", "mfeat-factors", "nomao", "wine", "yacht")
+SMALLEST_TABLES = ("yacht", "australian", "blood", "energy", "vehicle", "credit-g")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -26,6 +31,7 @@ class Table:
     train: pd.DataFrame
     dev: pd.DataFrame
     test: pd.DataFrame
+    seed: int = 0
 
     @property
     def metric(self) -> str:
@@ -55,4 +61,4 @@ def split_table(folder: Path, name: str, *, max_train_rows: int = 10_000, seed: 
     else:
         rest, test = split(frame, TEST_SHARE)
     train, dev = split(rest, DEV_SHARE)
-    return Table(name, problem_type, train.iloc[:max_train_rows], dev, test)
+    return Table(name, problem_type, train.iloc[:max_train_rows], dev, test, seed)

@@ -13,14 +13,21 @@ from autogluon.tabular import TabularPredictor
 
 from benchmarks.tables import LABEL, Table
 
-FAMILIES = ("GBM", "CAT", "XT", "NN_TORCH")
+FAMILIES: dict[str, dict[str, float]] = {
+    # Faster rates than AutoGluon's 0.05, or one core could not fit and query dozens of these.
+    "GBM": {"learning_rate": 0.1},
+    "CAT": {"learning_rate": 0.15},
+    "XT": {},
+    "MLPPLUS": {},
+    "PNN": {},
+}
 N_FOLDS = 5
-SECONDS_PER_FAMILY = 120
+SECONDS_PER_FAMILY = 40
 
 
 def cached_teacher(table: Table, cache: Path, *, num_cpus: int = 1) -> Path:
     """Return the folder of the table's teacher, fitting it if the cache has none."""
-    folder = cache / "teachers" / f"{table.name}-{len(table.train)}"
+    folder = cache / "teachers" / f"{table.name}-{len(table.train)}-{table.seed}"
     finished = folder / "fit_seconds.txt"
     if not finished.exists():
         shutil.rmtree(folder, ignore_errors=True)
@@ -29,7 +36,7 @@ def cached_teacher(table: Table, cache: Path, *, num_cpus: int = 1) -> Path:
             LABEL, problem_type=table.problem_type, eval_metric=table.metric, path=str(folder), verbosity=0
         ).fit(
             table.train,
-            hyperparameters={family: {} for family in FAMILIES},
+            hyperparameters=FAMILIES,
             num_bag_folds=N_FOLDS,
             num_cpus=num_cpus,
             ag_args_ensemble={

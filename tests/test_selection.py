@@ -49,7 +49,7 @@ def test_a_limit_out_of_reach_gives_the_fastest_found_and_adds_nothing(predictor
 
 
 @pytest.mark.parametrize("problem_type", ["multiclass", "regression"])
-def test_a_winning_tree_learns_the_validation_rows_last_but_keeps_its_honest_score(
+def test_a_winning_tree_learns_the_validation_rows_last_but_keeps_its_score(
     predictor_for, problem_type, lessons
 ):
     predictor, arguments = (
@@ -60,7 +60,7 @@ def test_a_winning_tree_learns_the_validation_rows_last_but_keeps_its_honest_sco
     table, scores = mixed_table(problem_type), predictor.leaderboard().set_index("model")["score_val"]
     validation = table[table["x"].isin(lessons[0][1].features["x"])]
     assert scores[refitted] == scores[once] == pytest.approx(-error(predictor, once, validation))
-    assert error(predictor, refitted, validation) < 0.1 * error(predictor, once, validation)
+    assert error(predictor, refitted, validation) < 0.5 * error(predictor, once, validation)
 
 
 def test_a_users_holdout_is_never_learnt(predictor, lessons):

@@ -36,6 +36,7 @@ class CatBoostStudent(TreeStudent):
             "learning_rate": 0.25 if has_one_output else 0.4,
             "iterations": 800 if has_one_output else 500,
             "depth": 8 if has_one_output and n_rows >= ROWS_FOR_DEEP_TREES else 6,
+            "rsm": self._feature_share,
             "bootstrap_type": "No",
             "random_strength": 0,
             "leaf_estimation_iterations": 1,

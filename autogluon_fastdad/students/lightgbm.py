@@ -39,7 +39,7 @@ class LightGBMStudent(TreeStudent):
             "num_iterations": int(np.clip(MAX_TREES // self.objective.n_outputs, MIN_ROUNDS, MAX_ROUNDS)),
             "num_leaves": int(np.clip(n_rows // ROWS_PER_LEAF, 31, 255)),
             "min_data_in_leaf": 10,
-            "feature_fraction": 0.8,
+            "feature_fraction": min(self._feature_share, 0.8),
             "lambda_l2": 1.0,
         }
 

@@ -16,6 +16,8 @@ from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 MIN_TREES = 10
 """With time for fewer, a student is not worth keeping."""
 
+COLUMNS_PER_TREE = 32
+SMALLEST_FEATURE_SHARE = 0.2
 REAL_ROW_WEIGHT = 3
 """Among many synthetic rows, trees gain from counting the real ones more. Networks overfit on that."""
 
@@ -47,6 +49,12 @@ class TreeStudent(SupervisedModel):
     @property
     def n_rounds(self) -> int:
         return self.params_trained[self.rounds_name]
+
+    @property
+    def _feature_share(self) -> float:
+        """How much of a wide table one tree may look at. The many trees still see it all."""
+        n_columns = len(self.tree_input.layout.number_columns) + len(self.tree_input.tables)
+        return float(np.clip(COLUMNS_PER_TREE / n_columns, SMALLEST_FEATURE_SHARE, 1))
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
