@@ -31,7 +31,7 @@ def test_a_teacher_asked_in_blocks_answers_as_it_does_whole(monkeypatch, problem
     predictor = fit(mixed_table(problem_type), problem_type, bagged=True, hyperparameters=teacher)
     predictor.persist("all")
     host, rows = Host(predictor), predictor.transform_features(mixed_table(seed=1))
-    found = host.loaded(predictor.model_best, for_many_rows=True)(rows)
+    found = host.loaded(predictor.model_best).for_many_rows()(rows)
     np.testing.assert_allclose(found, host.loaded(predictor.model_best)(rows), rtol=1e-6)
     assert (len(rows) in sizes) == is_blockwise
     assert isinstance(host.members("LightGBM_BAG_L1")[0].model, lightgbm.Booster)

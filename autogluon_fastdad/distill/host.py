@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import copy
-import functools
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -186,16 +186,14 @@ class Host:
     def is_refit(self, model: str) -> bool:
         return bool(self._trainer.model_graph.nodes[model].get("refit_full"))
 
-    def loaded(self, model: str, *, for_many_rows: bool = False) -> Callable[[pd.DataFrame], np.ndarray]:
+    def loaded(self, model: str) -> LoadedModel:
         """A model's calibrated predictions, with its parts in memory but the predictor's own cache as it was."""
         trainer = copy.copy(self._trainer)
         parts = trainer.get_minimum_model_set(model)
         trainer.models = {part: loaded for part, loaded in trainer.models.items() if part in parts}
         if on_disk := [part for part in parts if part not in trainer.models]:
             trainer.persist(on_disk)
-        if for_many_rows:
-            trainer.models = {part: _with_blockwise_boosters(loaded) for part, loaded in trainer.models.items()}
-        return functools.partial(trainer.predict_proba, model=model)
+        return LoadedModel(trainer, model)
 
     def out_of_fold(self, model: str) -> np.ndarray | None:
         """A bagged model's predictions for the stored training rows, where it still has them."""
@@ -275,6 +273,23 @@ class Host:
                 partial.unlink(missing_ok=True)
                 for student in students:
                     shutil.rmtree(student.path, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    """It predicts, and pickles, without the predictor's folder."""
+
+    trainer: Any
+    name: str
+
+    def __call__(self, features: pd.DataFrame) -> np.ndarray:
+        return self.trainer.predict_proba(features, model=self.name)
+
+    def for_many_rows(self) -> LoadedModel:
+        """The same answers, sooner for a large batch."""
+        trainer = copy.copy(self.trainer)
+        trainer.models = {part: _with_blockwise_boosters(model) for part, model in trainer.models.items()}
+        return LoadedModel(trainer, self.name)
 
 
 def _with_blockwise_boosters(model: AbstractModel) -> AbstractModel:

@@ -31,7 +31,7 @@ def with_last_fit(school: School, split: Split, winner: Graduate, unfitted: Abst
     lesson = with_more_real_rows(school.lesson, split.validation)
     try:
         with run.stopwatch.stage("last fit"):
-            replace(school, lesson=lesson).fit(unfitted, lesson.rows)
+            replace(school, lesson=lesson).fit(unfitted, lesson.rows, time_limit=run.budget.for_student(1).time_limit)
     except Exception as error:
         logger.warning(f"\tKeeping the first fit, since this one failed: {error!r}")
         return winner

@@ -37,7 +37,7 @@ def measure_yardsticks(run: Run, split: Split, teacher: Teacher | None) -> Yards
     if teacher is None:
         return Yardsticks()
     host = run.host
-    standing, single = measure_existing(host, teacher.name, host.loaded(teacher.name), split), host.best_single_model()
+    standing, single = measure_existing(host, teacher.name, teacher.predict, split), host.best_single_model()
     undistilled = standing if single == teacher.name else None
     if single not in (None, teacher.name):
         undistilled = measure_existing(host, single, host.loaded(single), split)

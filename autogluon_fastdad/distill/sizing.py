@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
@@ -53,7 +54,7 @@ def count_synthetic_rows(
             f"Training on the {n_real:,} real rows alone would take about {gigabytes(peak_bytes(0))} of memory, and "
             f"{gigabytes(room)} can be spared. Pass fewer rows as train_data, choose other students, or free memory."
         )
-    fitting = bisect_right(range(wanted), room, key=peak_bytes) - 1
+    fitting = bisect_right(range(min(wanted, sys.maxsize)), room, key=peak_bytes) - 1
     shortage = (
         f"{wanted:,} synthetic rows would take about {gigabytes(peak_bytes(wanted))} of memory, "
         f"and {gigabytes(room)} can be spared."

@@ -17,11 +17,12 @@ class Teacher:
         self._problem_type = host.problem_type
         self._gives_hard_labels = options.teacher_preds == "hard"
         self.name = _choose(host, options.teacher)
-        self._predict = host.loaded(self.name, for_many_rows=True)
+        self.predict = host.loaded(self.name)
+        self._predict_many = self.predict.for_many_rows()
 
     def label(self, features: pd.DataFrame) -> np.ndarray:
         """Probabilities, which are 0 or 1 for hard labels; or values; or sorted quantiles."""
-        predictions = self._predict(features)
+        predictions = self._predict_many(features)
         if not np.isfinite(predictions).all():
             raise ValueError(f"The teacher {self.name} predicts values that are not finite. Choose another teacher.")
         if self._problem_type == "binary":

@@ -46,7 +46,7 @@ class RayEngine:
                 yield ray.get(running.popleft())
                 timeout = deadline.time_limit
         finally:
-            for task in running:
+            for task in running if ray.is_initialized() else ():  # or cancelling would start Ray again
                 ray.cancel(task)
 
     def _send(self, part: Any) -> Any:

@@ -1,0 +1,53 @@
+"""Save the current format's fixtures: ``python -m tests.saved.make``. Those of a released format are never remade."""
+
+import json
+import pickle
+import shutil
+import tempfile
+from pathlib import Path
+
+from autogluon_fastdad import GibbsSampler, export_onnx
+from autogluon_fastdad.runtime.saved import FORMAT_VERSION
+from tests.support import distill, fit, hard_table, outputs
+
+TINY_NET = {"d_layers": [6], "d_embedding": 2, "n_bins": 4, "max_epochs": 8}
+NETWORKS = {"MLPPLUS": TINY_NET, "PNN": {**TINY_NET, "d_product": 2}, "AUTOINT": {**TINY_NET, "d_attention": 2}}
+FOREST = {"n_estimators": 2, "max_leaf_nodes": 8}
+STUDENTS = {
+    **NETWORKS,
+    "GBM": {"num_boost_round": 5},
+    "CAT": {"iterations": 5, "depth": 2},
+    "RF": FOREST,
+    "XT": FOREST,
+    "NN_TORCH": {"num_epochs": 4, "hidden_size": 4, "num_layers": 1},
+}
+COLUMNS = ["x", "count", "flag", "colour", "town", "gappy", "when", "y"]
+
+
+def main():
+    target = Path(__file__).parent / f"format_{FORMAT_VERSION}"
+    if target.with_suffix(".zip").exists():
+        raise SystemExit(f"{target.name}.zip exists. A changed format needs a new FORMAT_VERSION.")
+    table = hard_table("multiclass")[COLUMNS].iloc[:100]
+    rows = hard_table("multiclass", seed=1)[COLUMNS].iloc[:8]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        predictor = fit(table, "multiclass", path=folder / "predictor", hyperparameters=NETWORKS)
+        distill(predictor, hyperparameters=STUDENTS, n_synthetic=200)
+        (folder / "predictor" / "metadata.json").unlink()  # it lists this machine's packages
+        export_onnx(predictor, folder / "student.onnx", model="MLPPlus_DSTL")
+        samplers = [
+            GibbsSampler(name).fit(table[["gappy", "colour"]], time_limit=3) for name in ("pooled", "attention")
+        ]
+        (folder / "samplers.pkl").write_bytes(pickle.dumps(samplers))
+        rows.to_csv(folder / "rows.csv", index=False)
+        expected = {
+            "models": {model: outputs(predictor, rows, model).tolist() for model in predictor.model_names()},
+            "samples": [json.loads(sampler.sample(20).to_json()) for sampler in samplers],
+        }
+        (folder / "expected.json").write_text(json.dumps(expected))
+        shutil.make_archive(str(target), "zip", folder)
+
+
+if __name__ == "__main__":
+    main()
