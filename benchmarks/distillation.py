@@ -73,7 +73,9 @@ def measurements(predictor: TabularPredictor, model: str, table: Table) -> dict[
     }
 
 
-def run_method(table: Table, folder: Path, method: str, stock_seconds: float = MAX_STOCK_SECONDS) -> dict[str, Any]:
+def run_method(
+    table: Table, folder: Path, method: str, stock_seconds: float = MAX_STOCK_SECONDS, *, keeps_students: bool = False
+) -> dict[str, Any]:
     """Students are listed in the order that ``distill`` returned them."""
     with working_copy(folder) as predictor:
         if method == "TEACHER":
@@ -82,7 +84,7 @@ def run_method(table: Table, folder: Path, method: str, stock_seconds: float = M
             started = time.perf_counter()
             models = predictor.distill(**arguments_of(method, table.seed, stock_seconds), verbosity=0)
             seconds = time.perf_counter() - started
-        if method == "default" and table.seed == 0:  # the serving benchmark goes on from here
+        if keeps_students:
             shutil.rmtree(distilled_folder(folder), ignore_errors=True)
             shutil.copytree(predictor.path, distilled_folder(folder))
         record = getattr(predictor._trainer.load_model(models[0]), "distillation", {}) if models else {}

@@ -29,7 +29,7 @@ from benchmarks.machine import cpu_seconds
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.scoring import error_of
 from benchmarks.tables import LABEL, Table, split_table
-from benchmarks.teachers import cached_teacher, distilled_folder, working_copy
+from benchmarks.teachers import AUTOGLUONS_OWN, cached_teacher, distilled_folder, working_copy
 
 TABLES = ("adult", "vehicle", "protein", "melbourne_housing", "bike_sharing")
 BATCH_ROWS = 10_000
@@ -119,13 +119,13 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="where to draw the first table's report")
     arguments = parser.parse_args()
     logging.getLogger("autogluon").setLevel(logging.ERROR)
-    distilled, exports, budgets = (Results(arguments.cache, name) for name in ("distillation", "exports", "budgets"))
+    distilled, exports, budgets = (Results(arguments.cache, name) for name in ("distilled", "exports", "budgets"))
     with threadpool_limits(1):
         for name in arguments.tables:
             table = split_table(arguments.data, name)
-            teacher = cached_teacher(table, arguments.cache)
+            teacher = cached_teacher(table, arguments.cache, AUTOGLUONS_OWN)
             key = {"table": name, "seed": 0, "method": "default"}
-            distilled.measure(partial(run_method, table, teacher, "default"), **key)
+            distilled.measure(partial(run_method, table, teacher, "default", keeps_students=True), **key)
             [record] = distilled.find(**key)
             folder, selected = distilled_folder(teacher), next(iter(record["students"]))
             for student in record["students"]:

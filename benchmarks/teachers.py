@@ -7,27 +7,33 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from autogluon.tabular import TabularPredictor
 
 from benchmarks.tables import LABEL, Table
 
-FAMILIES: dict[str, dict[str, float]] = {
-    # Faster rates than AutoGluon's 0.05, or one core could not fit and query dozens of these.
-    "GBM": {"learning_rate": 0.1},
-    "CAT": {"learning_rate": 0.15},
-    "XT": {},
-    "MLPPLUS": {},
-    "PNN": {},
-}
 N_FOLDS = 5
-SECONDS_PER_FAMILY = 40
 
 
-def cached_teacher(table: Table, cache: Path, *, num_cpus: int = 1) -> Path:
+@dataclass(frozen=True)
+class Recipe:
+    families: dict[str, dict[str, float]]
+    seconds_per_family: float
+    folder: str
+
+
+# Faster rates than AutoGluon's 0.05, or one core could not fit and query dozens of these.
+WITH_OUR_NETWORKS = Recipe(
+    {"GBM": {"learning_rate": 0.1}, "CAT": {"learning_rate": 0.15}, "XT": {}, "MLPPLUS": {}, "PNN": {}}, 40, "teachers"
+)
+AUTOGLUONS_OWN = Recipe({"GBM": {}, "CAT": {}, "XT": {}, "NN_TORCH": {}}, 120, "stock-teachers")
+
+
+def cached_teacher(table: Table, cache: Path, recipe: Recipe = WITH_OUR_NETWORKS) -> Path:
     """Return the folder of the table's teacher, fitting it if the cache has none."""
-    folder = cache / "teachers" / f"{table.name}-{len(table.train)}-{table.seed}"
+    folder = cache / recipe.folder / f"{table.name}-{len(table.train)}-{table.seed}"
     finished = folder / "fit_seconds.txt"
     if not finished.exists():
         shutil.rmtree(folder, ignore_errors=True)
@@ -36,12 +42,12 @@ def cached_teacher(table: Table, cache: Path, *, num_cpus: int = 1) -> Path:
             LABEL, problem_type=table.problem_type, eval_metric=table.metric, path=str(folder), verbosity=0
         ).fit(
             table.train,
-            hyperparameters=FAMILIES,
+            hyperparameters=recipe.families,
             num_bag_folds=N_FOLDS,
-            num_cpus=num_cpus,
+            num_cpus=1,
             ag_args_ensemble={
                 "fold_fitting_strategy": "sequential_local",
-                "ag.max_time_limit": SECONDS_PER_FAMILY,
+                "ag.max_time_limit": recipe.seconds_per_family,
             },
         )
         finished.write_text(f"{time.perf_counter() - started:.1f}")

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from autogluon_fastdad.nets.options import AutoIntOptions, PNNOptions
+from benchmarks import results_page
 from examples.table_file import add_file_arguments, read_table
 from tests.support import REPOSITORY, mixed_table, run_python
 
@@ -46,7 +47,8 @@ def run_example(name, *arguments):
     return result.stdout
 
 
-def test_the_demo_takes_a_users_file():
+def test_the_demo_takes_a_users_file_and_starts_no_ray(monkeypatch, tmp_path):
+    monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
     mixed_table("regression", 120).to_parquet("mine.parquet")
     printed = run_example(
         "distill_table.py", "mine.parquet", "--label", "y", "--time-limit", "40", "--export", "mine.onnx"
@@ -56,6 +58,16 @@ def test_the_demo_takes_a_users_file():
     assert float(errors["student"]) < 0.7 * mixed_table("regression")["y"].std()
     assert "microseconds" in printed.splitlines()[-1]
     assert Path("mine.onnx").exists()
+    assert not list(tmp_path.glob("ray/session*"))
+
+
+def test_the_own_augmenter_example_teaches_a_student_that_agrees_with_its_teacher():
+    [student] = [line.split() for line in run_example("own_augmenter.py").splitlines() if " student " in line]
+    assert float(student[-1]) > 0.9
+
+
+def test_the_results_page_is_what_the_committed_table_gives():
+    assert results_page.PAGE.read_text(encoding="utf-8") == results_page.render()
 
 
 def test_the_gate_study_draws_its_picture():

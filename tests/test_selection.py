@@ -49,9 +49,7 @@ def test_a_limit_out_of_reach_gives_the_fastest_found_and_adds_nothing(predictor
 
 
 @pytest.mark.parametrize("problem_type", ["multiclass", "regression"])
-def test_a_winning_tree_learns_the_validation_rows_last_but_keeps_its_score(
-    predictor_for, problem_type, lessons
-):
+def test_a_winning_tree_learns_the_validation_rows_last_but_keeps_its_score(predictor_for, problem_type, lessons):
     predictor, arguments = (
         predictor_for(problem_type, bagged=True),
         {"hyperparameters": {"XT": {"min_samples_leaf": 1}}},

@@ -1,0 +1,84 @@
+"""Sampling and labelling on one and two one-core Ray workers, and what that projects to on a cluster.
+
+It starts Ray, which contacts cloud metadata addresses unless told otherwise: see docs/scale.md.
+Run it with both cores free.
+"""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from ray import cloudpickle
+
+from autogluon_fastdad.distill.budget import Budget
+from autogluon_fastdad.distill.host import Host
+from autogluon_fastdad.distill.labelling import CHUNK_ROWS, Labeller, Unlabelled, label_chunk
+from autogluon_fastdad.distill.log import Stopwatch
+from autogluon_fastdad.distill.options import DistillOptions
+from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.synthesis import fit_synthesizer, make_augmenter
+from autogluon_fastdad.distill.teacher import Teacher
+from autogluon_fastdad.engines.catalog import open_engine
+from autogluon_fastdad.engines.chunks import chunk_ranges
+from autogluon_fastdad.runtime.deadline import Deadline
+from benchmarks.results import Results, benchmark_parser, show
+from benchmarks.tables import split_table
+from benchmarks.teachers import cached_teacher, working_copy
+
+N_ROWS = 200_000
+PROJECTED_ROWS = 1_000_000
+CORES_PER_NODE = 8
+
+
+def measure(folder: Path) -> dict[str, Any]:
+    with working_copy(folder) as predictor:
+        run = Run(Host(predictor), DistillOptions(num_gpus=0), Budget(Deadline()))
+        teacher, augmenter, (rows, _) = Teacher(run.host, run.options), make_augmenter(run), run.host.stored_rows()
+    assert augmenter is not None
+    source = fit_synthesizer(run, augmenter, Unlabelled(rows.features, None), N_ROWS)
+    assert source is not None
+    found = {
+        "sent_megabytes": len(cloudpickle.dumps((teacher, source))) / 1e6,
+        "chunk_megabytes": len(cloudpickle.dumps(label_chunk(teacher, source, range(CHUNK_ROWS)))) / 1e6,
+    }
+    for n_workers in (1, 2):
+        started, stopwatch = time.perf_counter(), Stopwatch()
+        with open_engine("ray", n_cpus=n_workers) as engine:
+            # Each worker imports the libraries and unpacks the teacher on its first chunk.
+            list(engine.map(label_chunk, (teacher, source), chunk_ranges(32, size=4), Deadline()))
+            warm = time.perf_counter()
+            Labeller(teacher, engine, Deadline(), stopwatch).label(source, N_ROWS)
+            found[f"seconds_on_{n_workers}"] = time.perf_counter() - warm
+        found[f"start_seconds_on_{n_workers}"] = warm - started
+        found[f"busy_seconds_on_{n_workers}"] = sum(stopwatch.seconds.values())
+    return found
+
+
+def projected_seconds(found: pd.Series, n_nodes: int) -> float:
+    """Start-up, then waves of chunks at the slower measured pace, plus each chunk's overhead as if none overlapped."""
+    n_chunks, n_measured = -(-PROJECTED_ROWS // CHUNK_ROWS), N_ROWS / CHUNK_ROWS
+    n_waves = -(-n_chunks // (n_nodes * CORES_PER_NODE))
+    overhead = (found["seconds_on_1"] - found["busy_seconds_on_1"]) / n_measured
+    return found["start_seconds_on_2"] + n_waves * found["busy_seconds_on_2"] / n_measured + n_chunks * overhead
+
+
+def main() -> None:
+    arguments = benchmark_parser(__doc__, ["protein"]).parse_args()
+    results = Results(arguments.cache, "ray_workers")
+    for name in arguments.tables:
+        results.measure(
+            partial(measure, cached_teacher(split_table(arguments.data, name), arguments.cache)), table=name
+        )
+    frame = results.frame().set_index("table")
+    frame["speedup"] = frame["seconds_on_1"] / frame["seconds_on_2"]
+    for n_nodes in (1, 10, 100):
+        frame[f"projected_seconds_on_{n_nodes}_nodes"] = frame.apply(projected_seconds, axis="columns", n_nodes=n_nodes)
+    show(f"{N_ROWS:,} rows measured, and {PROJECTED_ROWS:,} projected", frame.T)
+
+
+if __name__ == "__main__":
+    main()
