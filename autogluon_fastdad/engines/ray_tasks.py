@@ -28,7 +28,8 @@ class RayEngine:
         self._sent: dict[int, tuple[Any, Any]] = {}
         # Without this, every worker on a GPU machine would load its own copy of the networks there.
         hide_gpus = {"env_vars": {"CUDA_VISIBLE_DEVICES": ""}}
-        self._task = ray.remote(num_cpus=1, max_retries=RETRIES_OF_A_LOST_CHUNK, runtime_env=hide_gpus)(_run_chunk)
+        as_task = ray.remote(num_cpus=1, max_retries=RETRIES_OF_A_LOST_CHUNK, runtime_env=hide_gpus)
+        self._task: Any = as_task(_run_chunk)
 
     def map(
         self, work: Callable[..., Result], shared: Sequence[Any], chunks: Iterable[range], deadline: Deadline
