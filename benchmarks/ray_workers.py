@@ -29,7 +29,7 @@ from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.tables import split_table
 from benchmarks.teachers import cached_teacher, working_copy
 
-N_ROWS = 200_000
+N_ROWS = 150_000
 PROJECTED_ROWS = 1_000_000
 CORES_PER_NODE = 8
 

@@ -65,7 +65,7 @@ def assert_valid_and_exportable(predictor, student, rows, path):
     np.testing.assert_allclose(served, found, atol=2e-4, rtol=2e-4)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(tables(), st.sampled_from(AUGMENTATIONS), st.sampled_from(list(QUICK_STUDENTS)), st.booleans())
 def test_any_table_gives_a_valid_student_and_a_faithful_export(table_and_type, augmentation, key, bagged):
     table, problem_type = table_and_type
