@@ -24,6 +24,17 @@ NETWORKS = dict.fromkeys(("MLPPLUS", "PNN", "AUTOINT"), SMALL_NET)
 TEST = mixed_table(seed=1)
 
 
+def bagged_networks(strategy, **arguments):
+    return TabularPredictor("y", eval_metric="log_loss", verbosity=0).fit(
+        mixed_table(),
+        hyperparameters=NETWORKS,
+        num_bag_folds=2,
+        ag_args_ensemble={"fold_fitting_strategy": strategy},
+        raise_on_model_failure=True,
+        **arguments,
+    )
+
+
 def test_with_no_cluster_it_starts_one_on_loopback_and_stops_it():
     with open_engine("ray", n_cpus=1) as engine:
         assert list(engine.map(lambda rows: sum(rows), [], [range(3), range(3, 5)], Deadline())) == [3, 7]
@@ -123,28 +134,14 @@ class TestOnTwoNodes:
             list(engine.map(lambda rows: int("seven"), [], [range(1)], Deadline()))
 
     def test_the_networks_are_bagged_in_parallel(self):
-        predictor = TabularPredictor("y", eval_metric="log_loss", verbosity=0).fit(
-            mixed_table(),
-            hyperparameters=NETWORKS,
-            num_bag_folds=2,
-            num_cpus=2,
-            ag_args_ensemble={"fold_fitting_strategy": "parallel_local"},
-            raise_on_model_failure=True,
-        )
+        predictor = bagged_networks("parallel_local", num_cpus=2)
         for name in ("MLPPlus", "PNN", "AutoInt"):
             assert error(predictor, f"{name}_BAG_L1", TEST) < 0.6
 
     def test_dynamic_stacking_finds_the_string_keys_inside_its_worker(self):
-        predictor = TabularPredictor("y", eval_metric="log_loss", verbosity=0).fit(
-            mixed_table(),
-            hyperparameters=NETWORKS,
-            num_bag_folds=2,
-            num_stack_levels=1,
-            dynamic_stacking=True,
-            ds_args={"memory_safe_fits": True, "clean_up_fits": False, "enable_ray_logging": False},
-            num_cpus=1,
-            ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
-            raise_on_model_failure=True,
+        in_a_worker = {"memory_safe_fits": True, "clean_up_fits": False, "enable_ray_logging": False}
+        predictor = bagged_networks(
+            "sequential_local", num_cpus=1, num_stack_levels=1, dynamic_stacking=True, ds_args=in_a_worker
         )
         fitted_in_the_worker = {path.name for path in Path(predictor.path).glob("ds_sub_fit/*/models/*")}
         assert {"MLPPlus_BAG_L2", "PNN_BAG_L2", "AutoInt_BAG_L2"} <= fitted_in_the_worker
