@@ -21,5 +21,5 @@ def stay_on_loopback():
         RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # or Ray finds its own address by way of a public DNS server
         RAY_USAGE_STATS_ENABLED="0",
         RAY_USAGE_STATS_REPORT_URL="http://127.0.0.1:9",
-        RAY_TMPDIR=home,  # so that no cluster of the user's is found and joined
+        RAY_TMPDIR=home,  # keeps its session files apart from the user's
     )
