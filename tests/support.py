@@ -10,6 +10,8 @@ import pandas as pd
 from autogluon.tabular import TabularPredictor
 
 REPOSITORY = Path(__file__).parent.parent
+# Another value gives other tables, to find a test that passes by luck.
+TEST_SEED = int(os.environ.get("TEST_SEED", "0"))
 METRICS = {"binary": "log_loss", "multiclass": "log_loss", "regression": "rmse", "quantile": "pinball_loss"}
 QUANTILES = [0.1, 0.5, 0.9]
 SMALL_NET = {"d_layers": [32, 16], "max_epochs": 12}
@@ -27,7 +29,7 @@ QUICK_STUDENTS = {
 
 def mixed_table(problem_type="binary", n_rows=500, seed=0):
     """Numbers, a count, a boolean, levels and missing values. The label depends on x, z and colour."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed + 1000 * TEST_SEED)
     table = pd.DataFrame(
         {
             "x": rng.normal(size=n_rows),

@@ -28,12 +28,24 @@ def test_autogluons_own_model_checks_pass(key):
     FitHelper.verify_model(MODELS[key], {"d_layers": [8], "max_epochs": 2})
 
 
+def fitted_with_ample_validation(problem_type, hyperparameters, path=None):
+    """On 100 validation rows, early stopping now and then keeps a late, overfitted epoch of any network."""
+    validation = {"tuning_data": mixed_table(problem_type, n_rows=1000, seed=2)}
+    table = mixed_table(problem_type, n_rows=400)
+    return fit(table, problem_type, path=path, hyperparameters=hyperparameters, fit_args=validation)
+
+
+@pytest.fixture(scope="module", params=["binary", "multiclass", "regression", "quantile"])
+def lightgbm(request, tmp_path_factory):
+    return fitted_with_ample_validation(request.param, None, tmp_path_factory.mktemp("lightgbm"))
+
+
 @each_network
-@pytest.mark.parametrize("problem_type", ["binary", "multiclass", "regression", "quantile"])
-def test_the_defaults_do_about_as_well_as_lightgbm(key, problem_type, predictor_for):
-    test = mixed_table(problem_type, seed=1)
-    predictor = fit(mixed_table(problem_type), problem_type, hyperparameters={key: {}})
-    assert error(predictor, None, test) < 1.2 * error(predictor_for(problem_type), None, test)
+def test_the_defaults_do_about_as_well_as_lightgbm(key, lightgbm):
+    problem_type = lightgbm.problem_type
+    test = mixed_table(problem_type, n_rows=5000, seed=1)
+    predictor = fitted_with_ample_validation(problem_type, {key: {}})
+    assert error(predictor, None, test) < 1.2 * error(lightgbm, None, test)
     if problem_type == "quantile":
         coverage = (test[["y"]].to_numpy() < outputs(predictor, test)).mean(axis=0)
         np.testing.assert_allclose(coverage, QUANTILES, atol=0.12)
