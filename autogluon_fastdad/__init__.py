@@ -12,12 +12,12 @@ from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNMod
 from autogluon_fastdad.plugin import register
 
 if TYPE_CHECKING:
+    from autogluon_fastdad.evaluation.gates import gate_report, plot_gates
+    from autogluon_fastdad.evaluation.report import distill_report, plot_distillation
     from autogluon_fastdad.export.runner import load_onnx
     from autogluon_fastdad.export.writer import export_onnx
     from autogluon_fastdad.gibbs.quality import sample_quality
     from autogluon_fastdad.gibbs.sampler import GibbsSampler
-    from autogluon_fastdad.reports.distillation import distill_report, plot_distillation
-    from autogluon_fastdad.reports.gates import gate_report, plot_gates
 
 __all__ = [
     "Augmenter",
@@ -38,12 +38,12 @@ __all__ = [
 # Imported on first use, since registering must not import torch, LightGBM or CatBoost.
 _LAZY_MODULES = {
     "GibbsSampler": "gibbs.sampler",
-    "distill_report": "reports.distillation",
+    "distill_report": "evaluation.report",
     "export_onnx": "export.writer",
-    "gate_report": "reports.gates",
+    "gate_report": "evaluation.gates",
     "load_onnx": "export.runner",
-    "plot_distillation": "reports.distillation",
-    "plot_gates": "reports.gates",
+    "plot_distillation": "evaluation.report",
+    "plot_gates": "evaluation.gates",
     "sample_quality": "gibbs.quality",
 }
 

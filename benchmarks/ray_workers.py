@@ -14,16 +14,16 @@ from typing import Any
 import pandas as pd
 from ray import cloudpickle
 
+from autogluon_fastdad.distill.augmentation import fit_synthesizer, make_augmenter
 from autogluon_fastdad.distill.budget import Budget
-from autogluon_fastdad.distill.host import Host
-from autogluon_fastdad.distill.labelling import CHUNK_ROWS, Labeller, Unlabelled, label_chunk
-from autogluon_fastdad.distill.log import Stopwatch
 from autogluon_fastdad.distill.options import DistillOptions
-from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.synthesis import fit_synthesizer, make_augmenter
+from autogluon_fastdad.distill.run import Run, Stopwatch
+from autogluon_fastdad.distill.stream import Labeller, Unlabelled, label_chunk
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.engines.catalog import open_engine
 from autogluon_fastdad.engines.chunks import chunk_ranges
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.tables import split_table
@@ -37,13 +37,17 @@ CORES_PER_NODE = 8
 def measure(folder: Path) -> dict[str, Any]:
     with working_copy(folder) as predictor:
         run = Run(Host(predictor), DistillOptions(num_gpus=0), Budget(Deadline()))
-        teacher, augmenter, (rows, _) = Teacher(run.host, run.options), make_augmenter(run), run.host.stored_rows()
+        teacher, augmenter, (rows, _) = (
+            Teacher(run.host, None, gives_hard_labels=False),
+            make_augmenter(run),
+            run.host.rows.stored(),
+        )
     assert augmenter is not None
     source = fit_synthesizer(run, augmenter, Unlabelled(rows.features, None), N_ROWS)
     assert source is not None
     found = {
         "sent_megabytes": len(cloudpickle.dumps((teacher, source))) / 1e6,
-        "chunk_megabytes": len(cloudpickle.dumps(label_chunk(teacher, source, range(CHUNK_ROWS)))) / 1e6,
+        "chunk_megabytes": len(cloudpickle.dumps(label_chunk(teacher, source, range(RECIPE.chunk_rows)))) / 1e6,
     }
     for n_workers in (1, 2):
         started, stopwatch = time.perf_counter(), Stopwatch()
@@ -60,7 +64,7 @@ def measure(folder: Path) -> dict[str, Any]:
 
 def projected_seconds(found: pd.Series, n_nodes: int) -> float:
     """Start-up, then waves of chunks at the slower measured pace, plus each chunk's overhead as if none overlapped."""
-    n_chunks, n_measured = -(-PROJECTED_ROWS // CHUNK_ROWS), N_ROWS / CHUNK_ROWS
+    n_chunks, n_measured = -(-PROJECTED_ROWS // RECIPE.chunk_rows), N_ROWS / RECIPE.chunk_rows
     n_waves = -(-n_chunks // (n_nodes * CORES_PER_NODE))
     overhead = (found["seconds_on_1"] - found["busy_seconds_on_1"]) / n_measured
     return found["start_seconds_on_2"] + n_waves * found["busy_seconds_on_2"] / n_measured + n_chunks * overhead

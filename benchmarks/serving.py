@@ -20,8 +20,8 @@ from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad import distill_report, export_onnx, load_onnx, plot_distillation
 from autogluon_fastdad.distill import pipeline
-from autogluon_fastdad.distill.host import Host
 from autogluon_fastdad.export.verify import TOLERANCE, disagreements, with_gaps_and_unseen_levels
+from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.nets.estimator import raw_outputs
 from autogluon_fastdad.students.trees import TreeStudent
 from benchmarks.distillation import run_method
@@ -81,15 +81,15 @@ def run_export(table: Table, folder: Path, student: str) -> dict[str, Any]:
 
 def labelling_once() -> AbstractContextManager[object]:
     """One seed gives the same labelled rows under every budget, so make them once for a table."""
-    lessons: list[Any] = []
-    prepare = pipeline.prepare_lesson
+    datasets: list[Any] = []
+    prepare = pipeline.make_dataset
 
     def remembered(*arguments: Any, **keywords: Any) -> Any:
-        if not lessons:
-            lessons.append(prepare(*arguments, **keywords))
-        return lessons[0]
+        if not datasets:
+            datasets.append(prepare(*arguments, **keywords))
+        return datasets[0]
 
-    return mock.patch.object(pipeline, "prepare_lesson", remembered)
+    return mock.patch.object(pipeline, "make_dataset", remembered)
 
 
 def run_budget(table: Table, folder: Path, student: str, share: float) -> dict[str, Any]:

@@ -60,17 +60,17 @@ def log(caplog):
 
 
 @pytest.fixture
-def lessons(monkeypatch):
+def datasets(monkeypatch):
     """The rows that each distillation handed to its students."""
     from autogluon_fastdad.distill import pipeline
 
-    seen, school = [], pipeline.School
+    seen, train_students = [], pipeline.train_students
 
-    def spy(run, lesson, validation, latency):
-        seen.append((lesson, validation))
-        return school(run, lesson, validation, latency)
+    def spy(run, students, data, latency):
+        seen.append(data)
+        return train_students(run, students, data, latency)
 
-    monkeypatch.setattr(pipeline, "School", spy)
+    monkeypatch.setattr(pipeline, "train_students", spy)
     return seen
 
 

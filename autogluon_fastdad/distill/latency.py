@@ -7,21 +7,19 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from autogluon.core.models import AbstractModel
 
-from autogluon_fastdad.distill.raw_columns import UnreadableTransform, raw_rows
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.standing import median_seconds
+from autogluon_fastdad.evaluation.measure import median_seconds
+from autogluon_fastdad.host.transform import UnreadableTransform, raw_rows
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.log import logger
-from autogluon_fastdad.students.trees import TreeStudent
+from autogluon_fastdad.students.interface import Student
 
 BATCH_ROWS = 10_000
 """``infer_limit`` is seconds a row in a batch of this size, as in ``fit``."""
 SMALL_BATCH_ROWS = 2000
 SLOW_SECONDS_PER_ROW = 1e-5
 """A slower model is timed on the small batch alone, where the fixed cost of a call is already lost in the rest."""
-HEADROOM = 0.9
-SIZE_SHARES = (1.0, 0.7, 0.5, 0.35, 0.25, 0.125, 0.0625)
 
 
 class LatencyLimit:
@@ -38,7 +36,7 @@ class LatencyLimit:
     def is_set(self) -> bool:
         return math.isfinite(self._limit)
 
-    def seconds_per_row(self, student: AbstractModel) -> float:
+    def seconds_per_row(self, student: Student) -> float:
         def timed(batch: pd.DataFrame) -> float:
             return median_seconds(lambda: student.predict_proba(batch)) / len(batch)
 
@@ -48,19 +46,22 @@ class LatencyLimit:
     def allows(self, seconds_per_row: float) -> bool:
         return seconds_per_row <= self._limit - self._transform_seconds
 
-    def network_size(self, briefly_fitted: Callable[[float], AbstractModel]) -> float:
+    def network_width(self, briefly_fitted: Callable[[float], Student]) -> float:
         """The largest share of its width at which a network is fast enough, or else the smallest."""
         fitting = (
-            share for share in SIZE_SHARES if self.allows(self.seconds_per_row(briefly_fitted(share)) / HEADROOM)
+            share
+            for share in RECIPE.width_shares
+            if self.allows(self.seconds_per_row(briefly_fitted(share)) / RECIPE.latency_headroom)
         )
-        return next(fitting, SIZE_SHARES[-1])
+        return next(fitting, RECIPE.width_shares[-1])
 
-    def trim(self, student: AbstractModel) -> float:
+    def trim(self, student: Student) -> float:
         """Drop a tree student's last trees until it is fast enough. Return any student's seconds a row."""
         seconds = self.seconds_per_row(student)
-        while isinstance(student, TreeStudent) and student.n_rounds > 1 and not self.allows(seconds / HEADROOM):
-            share = min(HEADROOM * (self._limit - self._transform_seconds) / seconds, 0.9)
-            student.keep_rounds(max(int(student.n_rounds * share), 1))
+        while not self.allows(seconds / RECIPE.latency_headroom):
+            room = RECIPE.latency_headroom * (self._limit - self._transform_seconds)
+            if not student.drop_rounds(min(room / seconds, 0.9)):
+                break
             seconds = self.seconds_per_row(student)
         return seconds
 
@@ -79,7 +80,7 @@ def _transform_seconds_per_row(run: Run, features: pd.DataFrame) -> float:
     options = run.options
     given = [data for data in (options.tuning_data, options.train_data, options.augmentation_data) if data is not None]
     try:
-        rows = run.host.raw_frame(given[0], "data") if given else raw_rows(run.host.raw_columns(), features)
+        rows = run.host.rows.raw(given[0], "data") if given else raw_rows(run.host.raw_columns(), features)
     except UnreadableTransform:
         logger.warning(
             "infer_limit will not count this predictor's feature transform, which can be timed only on raw rows. "

@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from autogluon_fastdad.augment.protocol import Augmenter
-from autogluon_fastdad.distill.softening import Softening
+from autogluon_fastdad.distill.teacher import Softening
 from autogluon_fastdad.engines.catalog import check_engine
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys, check_number
 
 ADDED_ARGUMENTS = {
@@ -36,10 +37,6 @@ AUGMENTATIONS = {
 """Each augmentation, and its own keys in ``augment_args``."""
 
 SIZE_KEYS = ("size_factor", "max_size", "num_augmented_samples")
-
-PAPER_SIZE_FACTOR = 10
-SMALL_TABLE_SIZE_FACTOR = 40
-SMALL_TABLE_MAX_ROWS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,8 +65,8 @@ class SyntheticSize:
             return int(self.num_augmented_samples)
         if self.size_factor is not None:
             return int(min(self.size_factor * n_rows, self.max_size))
-        # Rows are cheap where there are few, and that is where they help most.
-        wanted = max(PAPER_SIZE_FACTOR * n_rows, min(SMALL_TABLE_SIZE_FACTOR * n_rows, SMALL_TABLE_MAX_ROWS))
+        small_table_rows = min(RECIPE.small_table_size_factor * n_rows, RECIPE.small_table_max_rows)
+        wanted = max(RECIPE.size_factor * n_rows, small_table_rows)
         return int(min(wanted, self.max_size))
 
 

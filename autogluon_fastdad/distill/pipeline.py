@@ -6,21 +6,21 @@ import copy
 
 from autogluon.tabular import TabularPredictor
 
+from autogluon_fastdad.distill.augmentation import make_augmenter
 from autogluon_fastdad.distill.budget import Budget
-from autogluon_fastdad.distill.enrolment import enrol_students
-from autogluon_fastdad.distill.host import Host
-from autogluon_fastdad.distill.last_fit import with_last_fit
+from autogluon_fastdad.distill.dataset import make_dataset, read_unlabelled
 from autogluon_fastdad.distill.latency import LatencyLimit
-from autogluon_fastdad.distill.lesson import prepare_lesson, read_unlabelled
-from autogluon_fastdad.distill.log import at_verbosity
+from autogluon_fastdad.distill.log import log_result, measure_baselines, record_of
 from autogluon_fastdad.distill.options import DistillOptions
-from autogluon_fastdad.distill.record import announce_result, measure_yardsticks, record_of
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.school import School
-from autogluon_fastdad.distill.selection import rank
+from autogluon_fastdad.distill.select import rank
 from autogluon_fastdad.distill.split import check_scorable, split_rows
-from autogluon_fastdad.distill.synthesis import make_augmenter
+from autogluon_fastdad.distill.students import make_students
 from autogluon_fastdad.distill.teacher import Teacher
+from autogluon_fastdad.distill.train import refit_winner, train_students
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.publishing import add_students, check_writable
+from autogluon_fastdad.host.verbosity import at_verbosity
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 from autogluon_fastdad.runtime.torch_state import at_most_threads
 
@@ -36,24 +36,25 @@ def distill(predictor: TabularPredictor, options: DistillOptions, deadline: Dead
 
 
 def _distill(run: Run) -> list[str]:
+    host, options = run.host, run.options
     # Everything that the caller can get wrong is checked before long work starts.
-    run.host.check_writable()
-    students, augmenter = enrol_students(run), make_augmenter(run)
-    split = split_rows(run.host, run.options)
-    check_scorable(run.host, split.validation)
+    check_writable(host.predictor)
+    students, augmenter = make_students(run), make_augmenter(run)
+    split = split_rows(host, options)
+    check_scorable(host, split.validation)
     unlabelled = read_unlabelled(run, split.train)
-    teacher = Teacher(run.host, run.options) if run.options.uses_teacher else None
+    is_hard = options.teacher_preds == "hard"
+    teacher = Teacher(host, options.teacher, gives_hard_labels=is_hard) if options.uses_teacher else None
     latency = LatencyLimit(run, split.validation.features)
-    yardsticks = measure_yardsticks(run, split, teacher)
+    baselines = measure_baselines(run, split, teacher)
 
-    lesson = prepare_lesson(run, split.train, unlabelled, augmenter, teacher, students)
-    school = School(run, lesson, split.validation, latency)
+    data = make_dataset(run, split, unlabelled, augmenter, teacher, students)
     unfitted = {student.name: copy.deepcopy(student) for student in students}
-    winner, *others = rank(run.host, school.train(students), split.validation, latency)
-    graduates = [with_last_fit(school, split, winner, unfitted[winner.model.name]), *others]
+    winner, *others = rank(host, train_students(run, students, data, latency), split.validation, latency)
+    candidates = [refit_winner(run, winner, unfitted[winner.model.name], split, data), *others]
 
-    for graduate in graduates:
-        graduate.model.distillation = record_of(run, split, yardsticks, lesson, graduate)
-    announce_result(run, yardsticks, [graduate.standing for graduate in graduates])
-    run.host.add_students([graduate.model for graduate in graduates])  # the only change to the predictor
-    return [graduate.model.name for graduate in graduates]
+    for candidate in candidates:
+        candidate.model.distillation = record_of(run, split, baselines, data, candidate)
+    log_result(run, baselines, [candidate.measured for candidate in candidates])
+    add_students(host.predictor, [candidate.model for candidate in candidates])
+    return [candidate.model.name for candidate in candidates]

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import torch
@@ -9,9 +13,25 @@ from autogluon.common.utils.resource_utils import ResourceManager
 
 from autogluon_fastdad.columns.limits import check_classes
 from autogluon_fastdad.distill.budget import Budget
-from autogluon_fastdad.distill.host import Host
-from autogluon_fastdad.distill.log import Stopwatch
 from autogluon_fastdad.distill.options import DistillOptions
+from autogluon_fastdad.host.predictor import Host
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+
+    def add(self, stages: dict[str, float]) -> None:
+        for name, seconds in stages.items():
+            self.seconds[name] += seconds
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds[name] += time.perf_counter() - started
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from autogluon.core.utils import default_holdout_frac
 from sklearn.model_selection import GroupShuffleSplit
 
 from autogluon_fastdad.columns.targets import LabelledRows
-from autogluon_fastdad.distill.host import Host
 from autogluon_fastdad.distill.options import DistillOptions
+from autogluon_fastdad.host.predictor import Host
 
 MIN_ROWS = 4
 
@@ -29,11 +29,11 @@ class Split:
 def split_rows(host: Host, options: DistillOptions) -> Split:
     """Prefer rows that the teacher was not trained on: ``tuning_data``, then the predictor's own holdout."""
     if options.train_data is None:
-        (rows, holdout), groups = host.stored_rows(), host.stored_groups()
+        (rows, holdout), groups = host.rows.stored(), host.rows.stored_groups()
     else:
-        (rows, groups), holdout = host.labelled_rows(options.train_data, "train_data", needs_weights=True), None
+        (rows, groups), holdout = host.rows.labelled(options.train_data, "train_data", needs_weights=True), None
     if options.tuning_data is not None:
-        validation, _ = host.labelled_rows(options.tuning_data, "tuning_data", needs_weights=host.weighs_scores)
+        validation, _ = host.rows.labelled(options.tuning_data, "tuning_data", needs_weights=host.metric.is_weighted)
         return Split(rows, validation, "tuning_data")
     if holdout is not None:
         return Split(rows, holdout, "holdout")
@@ -44,7 +44,7 @@ def split_rows(host: Host, options: DistillOptions) -> Split:
     if groups is not None and len(groups) == len(rows):
         held_out = _whole_groups(groups, share, options.random_state)
     else:
-        classifies = host.problem_type in ("binary", "multiclass")
+        classifies = host.classifies
         held_out = _stratified(rows.labels if classifies else np.zeros(len(rows)), share, options.random_state)
     kept = np.setdiff1d(np.arange(len(rows)), held_out)
     return Split(
@@ -75,18 +75,18 @@ def _whole_groups(groups: np.ndarray, share: float, seed: int) -> np.ndarray:
 
 def check_scorable(host: Host, validation: LabelledRows) -> None:
     """Fail now, and not after training, if these rows cannot tell one student from another."""
-    if host.problem_type not in ("binary", "multiclass"):
+    if not host.classifies:
         return
     n_classes = host.n_classes or 2
     guesses = np.random.default_rng(0).dirichlet(np.ones(n_classes), size=len(validation))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            score = host.score(validation, guesses[:, 1] if host.problem_type == "binary" else guesses)
+            score = host.metric.score(validation, guesses[:, 1] if host.problem_type == "binary" else guesses)
     except ValueError:
         score = np.nan
     if np.isnan(score):
         raise ValueError(
-            f"{host.metric_name} cannot be computed on the {len(validation)} validation rows, which hold "
+            f"{host.metric.name} cannot be computed on the {len(validation)} validation rows, which hold "
             f"{len(np.unique(validation.labels))} of the {n_classes} classes. Pass tuning_data with every class."
         )

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.columns.targets import one_hot
-from autogluon_fastdad.distill.host import STUDENT_MARK, Host
-from autogluon_fastdad.distill.options import DistillOptions
+from autogluon_fastdad.host.models import STUDENT_MARK
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.runtime.checks import check_number
 
 
 class Teacher:
     """Its pickle holds the models, so it labels on a machine that has no copy of the predictor's folder."""
 
-    def __init__(self, host: Host, options: DistillOptions) -> None:
+    def __init__(self, host: Host, name: str | None, *, gives_hard_labels: bool) -> None:
         self._problem_type = host.problem_type
-        self._gives_hard_labels = options.teacher_preds == "hard"
-        self.name = _choose(host, options.teacher)
-        self.predict = host.loaded(self.name)
+        self._gives_hard_labels = gives_hard_labels
+        self.name = _choose(host, name)
+        self.predict = host.models.loaded(self.name)
         self._predict_many = self.predict.for_many_rows()
 
     def label(self, features: pd.DataFrame) -> np.ndarray:
@@ -32,8 +35,29 @@ class Teacher:
         return predictions
 
 
+@dataclass(frozen=True, kw_only=True)
+class Softening:
+    """Hinton's distillation (KNOW in the FAST-DAD paper): what real rows teach when there are no others."""
+
+    temperature: float = 1.5
+    true_label_weight: float = 0.25
+
+    def __post_init__(self) -> None:
+        check_number("temperature", self.temperature)
+        check_number("true_label_weight", self.true_label_weight, allow_zero=True, below=1)
+
+    def targets(self, teachers: np.ndarray, truth: np.ndarray, *, classifies: bool) -> np.ndarray:
+        """Both are probabilities, as a vector for two classes and a matrix for more, or else values."""
+        if classifies:
+            classes = np.column_stack([1 - teachers, teachers]) if teachers.ndim == 1 else teachers
+            powers = (classes / classes.max(axis=1, keepdims=True)) ** (1 / self.temperature)
+            softened = powers / powers.sum(axis=1, keepdims=True)
+            teachers = softened[:, 1] if teachers.ndim == 1 else softened
+        return (1 - self.true_label_weight) * teachers + self.true_label_weight * truth
+
+
 def _choose(host: Host, name: str | None) -> str:
-    models = host.usable_models()
+    models = host.models.usable()
     if name is not None:
         if name not in models:
             raise ValueError(f"teacher must be one of the models that can predict, {models}, not {name!r}")
@@ -41,4 +65,4 @@ def _choose(host: Host, name: str | None) -> str:
     originals = [model for model in models if STUDENT_MARK not in model]
     if not originals:
         raise ValueError(f"This predictor has only students, {models}. To learn from one, name it with teacher=.")
-    return host.best_of(originals)
+    return host.models.best_of(originals)

@@ -7,12 +7,12 @@ from typing import Any
 
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad.distill.raw_columns import RawColumn
 from autogluon_fastdad.export.answers import add_class_answers, add_value_answers, class_array
 from autogluon_fastdad.export.features import add_features
 from autogluon_fastdad.export.graph import Graph
 from autogluon_fastdad.export.models import add_model, layout_and_objective
 from autogluon_fastdad.export.runner import FILE_FORMAT_VERSION, METADATA_KEY
+from autogluon_fastdad.host.transform import RawColumn
 
 
 def assemble(predictor: TabularPredictor, model: Any, columns: list[RawColumn]) -> bytes:

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER, UNKNOWN, FeatureLayout
-from autogluon_fastdad.distill.raw_columns import RawColumn, UnreadableTransform
 from autogluon_fastdad.export.dates import NOT_A_TIME, date_part
 from autogluon_fastdad.export.graph import Graph, doubles, integers
 from autogluon_fastdad.export.runner import as_string
+from autogluon_fastdad.host.transform import RawColumn, UnreadableTransform
 
 INPUT_DTYPES = {"numbers": np.float64, "strings": object, "datetimes": np.int64}
 LARGEST_EXACT_INTEGER = 2**53

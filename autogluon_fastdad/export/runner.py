@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from autogluon_fastdad.runtime.checks import check_installed
+
 METADATA_KEY = "autogluon_fastdad"
 FILE_FORMAT_VERSION = 1
 ROWS_PER_RUN = 512
@@ -120,10 +122,9 @@ def import_onnxruntime() -> Any:
     """Import ONNX Runtime with its telemetry off, unless the user has set ``ORT_DISABLE_TELEMETRY``."""
     is_off = os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1") == "1"
     was_imported = "onnxruntime" in sys.modules
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise ImportError('ONNX files need the onnx extra: in the project\'s folder, pip install ".[onnx]"') from error
+    check_installed("onnxruntime", needed_by="An ONNX file", extra="onnx")
+    import onnxruntime
+
     if is_off and was_imported:  # too late for the variable, which is read on import
         onnxruntime.disable_telemetry_events()
     return onnxruntime

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad.distill.raw_columns import OTHER_VALUE, RawColumn
 from autogluon_fastdad.export.features import input_of
 from autogluon_fastdad.export.runner import OnnxPredictor
+from autogluon_fastdad.host.transform import OTHER_VALUE, RawColumn
 
 TOLERANCE = 1e-4
 MAX_ROWS = 1000

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import importlib.util
 import uuid
 from pathlib import Path
 
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad.distill.host import Host
-from autogluon_fastdad.distill.log import at_verbosity
-from autogluon_fastdad.distill.raw_columns import UnreadableTransform, raw_rows
 from autogluon_fastdad.export.runner import OnnxPredictor, import_onnxruntime
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.transform import UnreadableTransform, raw_rows
+from autogluon_fastdad.host.verbosity import at_verbosity
+from autogluon_fastdad.runtime.checks import check_installed
 
 
 def export_onnx(
@@ -33,8 +33,7 @@ def export_onnx(
     if path.is_dir() or not path.parent.is_dir():
         raise ValueError(f"path must name a file in a folder that exists, not {str(path)!r}")
     import_onnxruntime()
-    if importlib.util.find_spec("onnx") is None:
-        raise ImportError('Exporting needs the onnx extra: in the project\'s folder, pip install ".[onnx]"')
+    check_installed("onnx", needed_by="export_onnx")
     from autogluon_fastdad.export.assembly import assemble
     from autogluon_fastdad.export.models import exportable_model
     from autogluon_fastdad.export.verify import check_agreement, with_gaps_and_unseen_levels
@@ -43,7 +42,7 @@ def export_onnx(
     fitted = exportable_model(host, name)
     try:
         columns = host.raw_columns()
-        rows = raw_rows(columns, host.stored_rows("data")[0].features) if data is None else host.raw_frame(data, "data")
+        rows = raw_rows(columns, host.rows.stored("data")[0].features) if data is None else host.rows.raw(data, "data")
         content = assemble(predictor, fitted, columns)
     except UnreadableTransform as error:
         raise ValueError(f"Cannot export {name}: {error}") from error

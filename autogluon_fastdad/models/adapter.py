@@ -12,6 +12,7 @@ from autogluon.core.metrics import Scorer
 from autogluon.core.utils.exceptions import TimeLimitExceeded
 from autogluon.tabular.models.abstract.abstract_torch_model import AbstractTorchModel
 
+from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.models.curves import LearningCurves
 from autogluon_fastdad.models.supervised import SupervisedModel
 from autogluon_fastdad.nets.memory import TableShape, peak_bytes
@@ -22,6 +23,7 @@ from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 class NetworkModel(SupervisedModel, AbstractTorchModel):
     options_class: ClassVar[type[NetworkOptions]]
 
+    library = "network"
     default_resources_physical_cores_only = True
     default_num_gpus = 1
 
@@ -36,9 +38,6 @@ class NetworkModel(SupervisedModel, AbstractTorchModel):
     @classmethod
     def _options(cls, params: dict[str, Any], problem_type: str | None = None) -> NetworkOptions:
         return cls.options_class.from_params(cls._fixed(params), owner=cls.ag_key, problem_type=problem_type)
-
-    def _fit_params(self, X: pd.DataFrame, **kwargs: Any) -> dict[str, Any]:
-        return self._get_model_params()
 
     def _set_default_params(self) -> None:
         recipe = self._fixed(self._user_params).get("recipe", "default")
@@ -55,17 +54,12 @@ class NetworkModel(SupervisedModel, AbstractTorchModel):
         num_gpus: float = 0,
         **kwargs: Any,
     ) -> None:
-        deadline = Deadline(time_limit)
-        from autogluon_fastdad.nets.estimator import NetworkEstimator
-
-        rows, holdout = self._labelled(X, y, sample_weight, is_train=True), self._holdout(**kwargs)
+        deadline, rows = Deadline(time_limit), self._labelled(X, y, sample_weight, is_train=True)
+        holdout = None
+        if kwargs.get("X_val") is not None:
+            holdout = self._holdout(kwargs["X_val"], kwargs["y_val"], kwargs.get("sample_weight_val"))
         curves = self._learning_curves(X, y, **kwargs)
-        estimator = NetworkEstimator(
-            self._options(self._fit_params(X, **kwargs)),
-            self._objective(rows),
-            n_threads=max(int(num_cpus), 1),
-            device=self._resolve_fit_device(num_gpus),
-        )
+        estimator = self._estimator(self._get_model_params(), rows, max(int(num_cpus), 1), num_gpus)
         try:
             self.model = estimator.fit(
                 rows, holdout, deadline=deadline, seed=self._seed, description=self.name, after_epoch=curves
@@ -75,6 +69,12 @@ class NetworkModel(SupervisedModel, AbstractTorchModel):
         self.params_trained["max_epochs"] = estimator.best_epoch
         if curves is not None:
             self.save_learning_curves(metrics=curves.metric_names, curves=curves.scores)
+
+    def _estimator(self, params: dict[str, Any], rows: LabelledRows, n_threads: int, n_gpus: float) -> Any:
+        from autogluon_fastdad.nets.estimator import NetworkEstimator  # only now, since it imports torch
+
+        device = self._resolve_fit_device(n_gpus)
+        return NetworkEstimator(self._options(params), self._objective(rows), n_threads=n_threads, device=device)
 
     def _learning_curves(self, X: pd.DataFrame, y: pd.Series, **kwargs: Any) -> LearningCurves | None:
         settings = self._get_ag_params()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from autogluon_fastdad.runtime.saved import Versioned
 
 class SupervisedModel(Versioned, AbstractModel):
     """The base of our networks and students."""
+
+    library: ClassVar[str]
+    """What holds the fitted weights or trees. Exports choose their front end by it."""
 
     seed_name = "random_state"
     _supported_problem_types = ["binary", "multiclass", "regression", "quantile"]
@@ -46,21 +49,8 @@ class SupervisedModel(Versioned, AbstractModel):
         levels = None if self.quantile_levels is None else list(self.quantile_levels)
         return Objective.fit(self.problem_type, rows.labels, n_classes=self.num_classes, quantile_levels=levels)
 
-    def _holdout(
-        self,
-        X_val: pd.DataFrame | None = None,
-        y_val: pd.Series | None = None,
-        sample_weight_val: np.ndarray | None = None,
-        synthetic_holdout: LabelledRows | None = None,
-        **kwargs: Any,
-    ) -> Holdout | None:
-        """Rows to stop on. A student's teacher-labelled ones are less noisy than real ones, so they come first."""
-        if synthetic_holdout is not None:
-            held = synthetic_holdout
-            return Holdout(self._labelled(held.features, held.labels, held.weights))
-        if X_val is None:
-            return None
-        rows = self._labelled(X_val, y_val, sample_weight_val)
+    def _holdout(self, X: pd.DataFrame, y: Any, weights: np.ndarray | None) -> Holdout:
+        rows = self._labelled(X, y, weights)
         score = partial(
             self.score_with_y_pred_proba, rows.labels, metric=self.stopping_metric, sample_weight=rows.weights
         )

@@ -13,9 +13,9 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
         raise ValueError(f"{name} must be one of {list(choices)}, not {value!r}")
 
 
-def check_installed(extra: str, *, needed_by: str) -> None:
-    """For an extra that is named after its one package."""
-    if find_spec(extra) is None:
+def check_installed(package: str, *, needed_by: str, extra: str | None = None) -> None:
+    if find_spec(package) is None:
+        extra = extra or package
         raise ImportError(f'{needed_by} needs the {extra} extra: in the project\'s folder, pip install ".[{extra}]"')
 
 

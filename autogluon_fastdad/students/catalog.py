@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.students.catboost import CatBoostStudent
 from autogluon_fastdad.students.forests import ExtraTreesStudent, RandomForestStudent
 from autogluon_fastdad.students.lightgbm import LightGBMStudent
@@ -20,9 +21,6 @@ STUDENTS = {
 }
 """In the order of training: when time is short, the first ones make the most of it."""
 
-MAX_CLASSES_FOR_TREES = 10
-"""Boosting costs more for each class, to train and to serve. A network only widens its last layer."""
-
 
 def default_students(n_classes: int) -> tuple[str, ...]:
-    return ("GBM", "CAT", "MLPPLUS") if n_classes <= MAX_CLASSES_FOR_TREES else ("MLPPLUS",)
+    return ("GBM", "CAT", "MLPPLUS") if n_classes <= RECIPE.max_classes_for_trees else ("MLPPLUS",)

@@ -27,6 +27,7 @@ class CatBoostStudent(TreeStudent):
     """
 
     ag_name = "CatBoost"
+    library = "catboost"
     rounds_name = "iterations"
     real_row_defaults = {"learning_rate": 0.05, "iterations": 10_000, "early_stopping_rounds": 100}
 

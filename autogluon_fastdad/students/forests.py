@@ -7,15 +7,18 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
+from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.runtime.checks import check_count, check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.students.trees import TreeJob, TreeStudent
 
 SMALLEST_PROBABILITY = 1e-6
+NODE_BYTES = 64
 
 
 class ForestStudent(TreeStudent):
     forest_class: ClassVar[type]
+    library = "scikit-learn"
     rounds_name = "n_estimators"
     real_row_defaults = {"n_estimators": 300, "max_features": 0.5, "max_leaf_nodes": 15_000}
 
@@ -30,9 +33,10 @@ class ForestStudent(TreeStudent):
             del params["criterion"]
         return params
 
-    def most_nodes(self, n_rows: int) -> int:
-        params = {**self.real_row_defaults, **self._synthetic_row_defaults(n_rows), **self._chosen_params()}
-        return params["n_estimators"] * 2 * min(params["max_leaf_nodes"] or n_rows, n_rows)
+    def training_bytes(self, table: TableShape) -> int:
+        params = {**self.real_row_defaults, **self._synthetic_row_defaults(table.n_rows), **self._chosen_params()}
+        n_nodes = params["n_estimators"] * 2 * min(params["max_leaf_nodes"] or table.n_rows, table.n_rows)
+        return super().training_bytes(table) + n_nodes * (NODE_BYTES + 8 * table.n_outputs)
 
     def _grow(self, job: TreeJob) -> Any:
         params = {"random_state": self._seed, "n_jobs": job.n_threads, **job.params}

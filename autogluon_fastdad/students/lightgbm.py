@@ -12,14 +12,13 @@ from lightgbm.basic import _ConfigAliases
 from scipy.special import logit, softmax
 
 from autogluon_fastdad.columns.holdout import Evaluation
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.students.trees import TreeJob, TreeStudent
 
 ROUNDS_PER_CHECK = 10
 PATIENCE_ROUNDS = 100
-MAX_TREES, MIN_ROUNDS, MAX_ROUNDS = 1500, 100, 1000
-ROWS_PER_LEAF = 400
 SET_BY_THE_STUDENT = ("objective", "num_class", "metric", "categorical_feature", "is_unbalance", "scale_pos_weight")
 
 Derivatives = Callable[[np.ndarray, lightgbm.Dataset], tuple[np.ndarray, np.ndarray]]
@@ -29,15 +28,15 @@ class LightGBMStudent(TreeStudent):
     """Boosts on cross-entropy against the teacher's probabilities, or on squared error."""
 
     ag_name = "LightGBM"
+    library = "lightgbm"
     rounds_name = "num_boost_round"
     real_row_defaults = {"learning_rate": 0.05, "num_iterations": 10_000}
 
     def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
         return {
             "learning_rate": 0.1,
-            # A round grows a tree for each output.
-            "num_iterations": int(np.clip(MAX_TREES // self.objective.n_outputs, MIN_ROUNDS, MAX_ROUNDS)),
-            "num_leaves": int(np.clip(n_rows // ROWS_PER_LEAF, 31, 255)),
+            "num_iterations": int(np.clip(RECIPE.max_trees // self.objective.n_outputs, 100, 1000)),
+            "num_leaves": int(np.clip(n_rows // RECIPE.rows_per_leaf, 31, 255)),
             "min_data_in_leaf": 10,
             "feature_fraction": min(self._feature_share, 0.8),
             "lambda_l2": 1.0,
@@ -45,7 +44,7 @@ class LightGBMStudent(TreeStudent):
 
     def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
         # LightGBM would skip an unknown name, and prefer our default to the user's alias of it.
-        aliases = _ConfigAliases._get_all_param_aliases()
+        aliases = _ConfigAliases._get_all_param_aliases()  # noqa: SLF001
         main_name = {alias: name for name, names in aliases.items() for alias in names}
         canonical = {main_name.get(name, name): value for name, value in params.items()}
         check_keys("The GBM student", canonical, set(aliases) - set(SET_BY_THE_STUDENT))

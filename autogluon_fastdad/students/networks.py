@@ -5,15 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from autogluon_fastdad.models.adapter import NetworkModel
 from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNModel
+from autogluon_fastdad.nets.memory import TORCH_BYTES, TableShape, peak_bytes
+from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.students.interface import Job, Student
 
-ROW_PASSES = 1_500_000
-"""A student's training length, in rows seen. It sets the epochs, within the two bounds below."""
-MIN_EPOCHS = 6
-MAX_EPOCHS = 40
 NARROWED_OPTIONS = {"d_embedding", "n_bins", "d_product", "d_attention"}
 
 
@@ -22,7 +20,7 @@ def narrowed(width: int, share: float) -> int:
 
 
 def student_epochs(n_rows: int) -> int:
-    return int(np.clip(ROW_PASSES // n_rows, MIN_EPOCHS, MAX_EPOCHS))
+    return int(np.clip(RECIPE.row_passes // n_rows, *RECIPE.epoch_bounds))
 
 
 def synthetic_row_defaults(n_rows: int) -> dict[str, Any]:
@@ -39,30 +37,31 @@ def synthetic_row_defaults(n_rows: int) -> dict[str, Any]:
     }
 
 
-class NetworkStudent(NetworkModel):
-    def _fit_params(
-        self, X: pd.DataFrame, size_share: float = 1.0, is_probe: bool = False, **kwargs: Any
-    ) -> dict[str, Any]:
-        """``size_share`` narrows the network to meet a latency limit. A probe is fitted only to be timed."""
-        params = self._fixed(super()._fit_params(X, **kwargs))
-        if kwargs.get("synthetic_holdout") is not None and params["recipe"] != "paper":
-            params.update({**synthetic_row_defaults(len(X)), **self._fixed(self._user_params)})
-        params["d_layers"] = [narrowed(width, size_share) for width in params["d_layers"]]
+class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
+    def training_bytes(self, table: TableShape) -> int:
+        return peak_bytes(table, self._options(self._user_params)) - TORCH_BYTES  # torch is already loaded
+
+    def _learn(self, job: Job) -> None:
+        params, share = self._fixed(self._get_model_params()), job.settings.width_share
+        if job.is_mostly_synthetic and params["recipe"] != "paper":
+            params.update({**synthetic_row_defaults(len(job.rows)), **self._fixed(self._user_params)})
+        params["d_layers"] = [narrowed(width, share) for width in params["d_layers"]]
         for name in NARROWED_OPTIONS & set(params):
-            params[name] = narrowed(params[name], size_share**0.5)
-        return {**params, "max_epochs": 1} if is_probe else params
+            params[name] = narrowed(params[name], share**0.5)
+        if job.settings.is_probe:
+            params["max_epochs"] = 1
+        estimator = self._estimator(params, job.rows, job.n_threads, job.n_gpus)
+        self.model = estimator.fit(job.rows, job.holdout, deadline=job.deadline, seed=self._seed, description=self.name)
+        self.params_trained["max_epochs"] = estimator.best_epoch
 
-    def _more_tags(self) -> dict[str, Any]:
-        return {"can_refit_full": False}  # a refit has no teacher, so AutoGluon copies the student instead
 
-
-class MLPPlusStudent(NetworkStudent, MLPPlusModel):
+class MLPPlusStudent(NetworkStudent, MLPPlusModel):  # type: ignore[misc]
     pass
 
 
-class PNNStudent(NetworkStudent, PNNModel):
+class PNNStudent(NetworkStudent, PNNModel):  # type: ignore[misc]
     pass
 
 
-class AutoIntStudent(NetworkStudent, AutoIntModel):
+class AutoIntStudent(NetworkStudent, AutoIntModel):  # type: ignore[misc]
     pass

@@ -16,23 +16,25 @@ from torch import Tensor, nn
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.columns.holdout import Evaluation
 from autogluon_fastdad.columns.scaling import LARGEST_SCALED
-from autogluon_fastdad.models.supervised import SupervisedModel
 from autogluon_fastdad.nets.losses import batch_loss_for
+from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.nets.options import TrainingOptions
 from autogluon_fastdad.nets.training import Task, train
 from autogluon_fastdad.runtime.checks import check_choice, check_keys
-from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.torch_state import at_most_threads, seeded
+from autogluon_fastdad.students.interface import Job, Student
+from autogluon_fastdad.students.memory import matrix_bytes
 from autogluon_fastdad.students.networks import narrowed, student_epochs
 
 PREDICTION_BATCH = 4096
 SET_BY_THE_STUDENT = ("loss_function", "y_range", "y_range_extend")
 
 
-class NeuralNetTorchStudent(SupervisedModel, TabularNeuralNetTorchModel):
+class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
     """AutoGluon's preprocessing, architecture and hyperparameter names. It runs on the CPU."""
 
     ag_name = "NeuralNetTorch"
+    library = "autogluon"
     seed_name = "seed_value"
 
     def __init__(self, **kwargs: Any) -> None:
@@ -42,28 +44,22 @@ class NeuralNetTorchStudent(SupervisedModel, TabularNeuralNetTorchModel):
         check_keys("The NN_TORCH student", chosen, known - set(SET_BY_THE_STUDENT))
         check_choice("The NN_TORCH student's optimizer", chosen.get("optimizer", "adam"), ("adam", "adamw"))
 
-    def _fit(
-        self,
-        X: pd.DataFrame,
-        y: np.ndarray,
-        time_limit: float | None = None,
-        sample_weight: np.ndarray | None = None,
-        num_cpus: int = 1,
-        **kwargs: Any,
-    ) -> None:
+    def training_bytes(self, table: TableShape) -> int:
+        return matrix_bytes(table)
+
+    def _learn(self, job: Job) -> None:
         from autogluon.tabular.models.tabular_nn.torch.torch_network_modules import EmbedNet
 
-        deadline, self.device = Deadline(time_limit), torch.device("cpu")
-        rows, holdout = self._labelled(X, y, sample_weight, is_train=True), self._holdout(**kwargs)
-        self.objective, self.n_threads = self._objective(rows), max(int(num_cpus), 1)
-        params = self._chosen_params(len(rows), has_synthetic_rows=kwargs.get("synthetic_holdout") is not None)
-        params["hidden_size"] = narrowed(params["hidden_size"], kwargs.get("size_share", 1.0))
+        rows, holdout, self.device = job.rows, job.holdout, torch.device("cpu")
+        self.objective, self.n_threads = self._objective(rows), job.n_threads
+        params = self._chosen_params(len(rows), has_synthetic_rows=job.is_mostly_synthetic)
+        params["hidden_size"] = narrowed(params["hidden_size"], job.settings.width_share)
         preprocessing, _, _, _, architecture = self._prepare_params(params)
         options = TrainingOptions(
             learning_rate=params["learning_rate"],
             weight_decay=params["weight_decay"],
             batch_size=params.get("batch_size") or "auto",
-            max_epochs=1 if kwargs.get("is_probe") else params["num_epochs"],
+            max_epochs=1 if job.settings.is_probe else params["num_epochs"],
             patience=params["epochs_wo_improve"] or 20,
             schedule=architecture.pop("schedule"),
             average_weights=False,
@@ -77,15 +73,13 @@ class NeuralNetTorchStudent(SupervisedModel, TabularNeuralNetTorchModel):
             # As a regression net with no range it returns raw outputs, whatever the problem.
             self.model = EmbedNet("regression", self.objective.n_outputs, train_dataset=dataset, **architecture)
             inputs = _tensors(dataset)
-            held_out = None if holdout is None else _tensors(self._process_test_data(holdout.rows.features))
+            held_out = _tensors(self._process_test_data(holdout.rows.features))
 
-            def evaluate(network: nn.Module) -> Evaluation | None:
-                if holdout is None or held_out is None:
-                    return None
+            def evaluate(network: nn.Module) -> Evaluation:
                 return holdout.evaluate(_raw_outputs(network, held_out), self.objective)
 
             batch_loss = batch_loss_for(lambda batch: _forward(self.model, inputs, batch), self.objective, rows, "cpu")
-            train(self.model, Task(len(rows), batch_loss, evaluate, self.name), options, deadline)
+            train(self.model, Task(len(rows), batch_loss, evaluate, self.name), options, job.deadline)
 
     def _chosen_params(self, n_rows: int, *, has_synthetic_rows: bool) -> dict[str, Any]:
         defaults = {**self._fixed(self._get_model_params()), "schedule": "constant"}
@@ -108,9 +102,6 @@ class NeuralNetTorchStudent(SupervisedModel, TabularNeuralNetTorchModel):
         inputs = _tensors(self._process_test_data(self.preprocess(X, **kwargs)))
         with at_most_threads(self.n_threads):
             return self.objective.predictions(_raw_outputs(self.model, inputs))
-
-    def _more_tags(self) -> dict[str, Any]:
-        return {"can_refit_full": False}
 
 
 Inputs = tuple[Tensor | None, list[Tensor]]

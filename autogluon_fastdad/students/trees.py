@@ -10,16 +10,14 @@ import pandas as pd
 
 from autogluon_fastdad.columns.holdout import Holdout
 from autogluon_fastdad.columns.tree_input import TreeInput
-from autogluon_fastdad.models.supervised import SupervisedModel
+from autogluon_fastdad.nets.memory import TableShape
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
+from autogluon_fastdad.students.interface import Job, Student
+from autogluon_fastdad.students.memory import matrix_bytes
 
 MIN_TREES = 10
 """With time for fewer, a student is not worth keeping."""
-
-COLUMNS_PER_TREE = 32
-SMALLEST_FEATURE_SHARE = 0.2
-REAL_ROW_WEIGHT = 3
-"""Among many synthetic rows, trees gain from counting the real ones more. Networks overfit on that."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,10 @@ class TreeJob:
         return self.deadline.passed
 
 
-class TreeStudent(SupervisedModel):
+class TreeStudent(Student):
     """Subclasses grow trees on one numeric matrix, and return raw outputs for the objective to link."""
 
+    has_rounds = True
     real_row_defaults: ClassVar[dict[str, Any]]
     rounds_name: ClassVar[str]
     """The hyperparameter that counts boosting rounds, or a forest's trees."""
@@ -52,9 +51,9 @@ class TreeStudent(SupervisedModel):
 
     @property
     def _feature_share(self) -> float:
-        """How much of a wide table one tree may look at. The many trees still see it all."""
+        """How much of a wide table one tree may look at."""
         n_columns = len(self.tree_input.layout.number_columns) + len(self.tree_input.tables)
-        return float(np.clip(COLUMNS_PER_TREE / n_columns, SMALLEST_FEATURE_SHARE, 1))
+        return float(np.clip(RECIPE.columns_per_tree / n_columns, RECIPE.smallest_feature_share, 1))
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -80,38 +79,34 @@ class TreeStudent(SupervisedModel):
     def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _fit(
-        self,
-        X: pd.DataFrame,
-        y: np.ndarray,
-        time_limit: float | None = None,
-        sample_weight: np.ndarray | None = None,
-        num_cpus: int = 1,
-        n_real_rows: int = 0,
-        **kwargs: Any,
-    ) -> None:
-        deadline = Deadline(time_limit)
-        rows, holdout = self._labelled(X, y, sample_weight, is_train=True), self._holdout(**kwargs)
-        if holdout is None:
-            raise ValueError(f"{self.name} needs validation rows")
+    def _learn(self, job: Job) -> None:
+        rows, self.n_threads = job.rows, job.n_threads
         self.objective = self._objective(rows)
-        self.n_threads = max(int(num_cpus), 1)
         targets = self.objective.targets(rows.labels)
         self.tree_input, matrix = TreeInput.fit_transform(rows.features, targets, seed=self._seed)
         params, weights = dict(self.real_row_defaults), rows.weights
-        if kwargs.get("synthetic_holdout") is not None:
+        if job.is_mostly_synthetic:
             params.update(self._synthetic_row_defaults(len(rows)))
             weights = np.ones(len(rows)) if weights is None else weights.copy()
-            weights[:n_real_rows] *= REAL_ROW_WEIGHT
+            weights[: job.n_real] *= RECIPE.real_row_weight
         params.update(self._chosen_params())
-        holdout_matrix = self.tree_input.transform(holdout.rows.features)
+        holdout_matrix = self.tree_input.transform(job.holdout.rows.features)
         self.model = self._grow(
-            TreeJob(matrix, targets, weights, holdout, holdout_matrix, params, deadline, self.n_threads)
+            TreeJob(matrix, targets, weights, job.holdout, holdout_matrix, params, job.deadline, self.n_threads)
         )
 
-    def keep_rounds(self, n_rounds: int) -> None:
-        """Drop the later trees, to predict faster."""
+    def training_bytes(self, table: TableShape) -> int:
+        return matrix_bytes(table)
+
+    def cells_per_row(self, n_features: int, n_outputs: int) -> int:
+        return n_features * max(n_outputs, 2) // 2  # trees go over every feature for every class
+
+    def drop_rounds(self, kept_share: float) -> bool:
+        if self.n_rounds <= 1:
+            return False
+        n_rounds = max(int(self.n_rounds * kept_share), 1)
         self.model, self.params_trained[self.rounds_name] = self._keep_rounds(n_rounds), n_rounds
+        return True
 
     def _predict_proba(self, X: pd.DataFrame, **kwargs: Any) -> np.ndarray:
         return self._predict_matrix(self.tree_input.transform(self.preprocess(X, **kwargs)))

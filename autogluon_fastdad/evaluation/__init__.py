@@ -1,0 +1,1 @@
+"""Scores, frames and pictures that explain a fitted predictor."""

@@ -1,0 +1,159 @@
+"""Teacher, students and the best undistilled model, side by side."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from autogluon.tabular import TabularPredictor
+
+from autogluon_fastdad.evaluation.figures import COLOURS, as_text, finish, new_figure
+from autogluon_fastdad.evaluation.measure import measure
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.runtime.checks import check_choice
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MARKERS = {"teacher": "*", "student": "o", "undistilled": "s"}
+LATENCIES = {"latency_one_row": "Latency of one row (seconds)", "latency_batch": "Latency in a batch (seconds a row)"}
+COLUMNS = [
+    "model",
+    "role",
+    "score_val",
+    "score_test",
+    "agreement",
+    "gap_closed",
+    *LATENCIES,
+    "speedup_one_row",
+    "speedup_batch",
+    "size_bytes",
+    "teacher",
+    "teacher_saw_validation",
+]
+
+
+def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None = None) -> pd.DataFrame:
+    """A row for the teacher, each student and the best undistilled single model.
+
+    Parameters
+    ----------
+    data : DataFrame or path, optional
+        Labelled test rows. With them there is a ``score_test``, and agreement, gap and latency are
+        measured on them now. Without, those are as ``distill`` measured them on its validation rows.
+
+    Returns
+    -------
+    DataFrame
+        Scores are the predictor's metric, higher being better. Latencies are seconds a row, without
+        the feature transform. docs/serving.md describes every column.
+    """
+    host = Host(predictor, "distill_report")
+    report = _recorded(host)
+    if data is not None:
+        report = _measured(host, report, data)
+    score = report["score_val" if data is None else "score_test"]
+
+    singles = report.loc[report["role"].eq("undistilled") | report.pop("is_single_teacher"), "score_val"]
+    best_single = singles.idxmax() if len(singles) else None
+    report = report[report["role"].ne("undistilled") | (report.index == best_single)].copy()
+    plain = np.nan if best_single is None else score[best_single]
+    gap = report["teacher"].map(score) - plain
+    report["gap_closed"] = ((score - plain) / gap).where(gap > 0)
+    for size in ("one_row", "batch"):
+        report[f"speedup_{size}"] = report["teacher"].map(report[f"latency_{size}"]) / report[f"latency_{size}"]
+    report["size_bytes"] = [host.models.size_in_bytes(model) for model in report.index]
+
+    report["order"] = report["role"].map(list(MARKERS).index)
+    report = report.sort_values(["order", "score_val"], ascending=[True, False]).reset_index(names="model")
+    report = report[[column for column in COLUMNS if column in report]]
+    report.attrs["metric"] = host.metric.name
+    return report
+
+
+def _recorded(host: Host) -> pd.DataFrame:
+    records = host.models.distillation_records()
+    taught = {name: record for name, record in records.items() if record["teacher"] is not None}
+    if not taught:
+        raise ValueError('This predictor has no student to report on. Call distill(augment_method="gibbs") first.')
+    latest = list(taught.values())[-1]
+    # Models fitted with no teacher are true single models. The predictor's own may be bags.
+    untaught = {name: record for name, record in records.items() if name not in taught}
+    undistilled = untaught or ({latest["undistilled"]: latest} if latest["undistilled"] else {})
+    teachers = {record["teacher"]: record for record in taught.values()}
+
+    rows: dict[str, dict[str, Any]] = {}
+    for role, models in (("undistilled", undistilled), ("student", taught), ("teacher", teachers)):
+        for name, record in models.items():
+            rows[name] = {
+                **record["measurements"][name],
+                "role": role,
+                "teacher": name if role == "teacher" else record["teacher"] or latest["teacher"],
+                "teacher_saw_validation": record["teacher_saw_validation"],
+                "is_single_teacher": role == "teacher" and name in undistilled,
+            }
+    return pd.DataFrame.from_dict(rows, orient="index").astype({"agreement": float})
+
+
+def _measured(host: Host, report: pd.DataFrame, data: pd.DataFrame | str) -> pd.DataFrame:
+    rows, _ = host.rows.labelled(data, "data", needs_weights=host.metric.is_weighted)
+    usable = host.models.usable()  # a deployment clone has lost its teacher
+    measurements = {
+        name: measure(host, name, host.models.loaded(name), rows) for name in report.index if name in usable
+    }
+    report = report.assign(score_test=np.nan, agreement=np.nan)
+    for name, measured in measurements.items():
+        timings = [measured.one_row_seconds, measured.batch_seconds_per_row]
+        report.loc[name, ["score_test", *LATENCIES]] = [measured.score, *timings]
+        if teacher := measurements.get(report.loc[name, "teacher"]):
+            report.loc[name, "agreement"] = host.metric.agreement(measured.predictions, teacher.predictions)
+    return report
+
+
+def plot_distillation(
+    report: pd.DataFrame | TabularPredictor,
+    data: pd.DataFrame | str | None = None,
+    *,
+    latency: str = "latency_one_row",
+    path: str | Path | None = None,
+) -> Figure:
+    """Draw score against latency as in Figure S1 of Fakoor et al. (2020), and save it if ``path`` is given.
+
+    Takes the frame from ``distill_report``, or that function's own arguments. ``latency`` is
+    ``"latency_one_row"`` or ``"latency_batch"``.
+    """
+    check_choice("latency", latency, LATENCIES)
+    if isinstance(report, TabularPredictor):
+        report = distill_report(report, data)
+    score, rows = ("score_test", "Test") if "score_test" in report else ("score_val", "Validation")
+    figure = new_figure(7.5, 4.2)
+    axes = figure.subplots()
+    for (role, marker), colour in zip(MARKERS.items(), COLOURS, strict=True):
+        models = report[report["role"] == role]
+        if len(models):
+            size = 220 if role == "teacher" else 60
+            axes.scatter(models[latency], models[score], s=size, marker=marker, color=colour, label=role, zorder=3)
+    for teacher_score in report.loc[report["role"] == "teacher", score].dropna():
+        axes.axhline(teacher_score, color=COLOURS[0], linewidth=0.8, linestyle=":")
+    axes.set(xscale="log", xlabel=LATENCIES[latency])
+    axes.set_ylabel(f"{rows} {report.attrs.get('metric', 'score')} (higher is better)", parse_math=False)
+    axes.margins(x=0.35, y=0.15)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+    _label_points(figure, report.dropna(subset=score).sort_values(score), latency, score)
+    return finish(figure, path)
+
+
+def _label_points(figure: Figure, report: pd.DataFrame, x: str, y: str) -> None:
+    """Each name goes beside its point, moved up until it is clear of the names placed before."""
+    [axes] = figure.axes
+    placed: list[Any] = []
+    figure.draw_without_rendering()
+    for _, row in report.iterrows():
+        label = axes.annotate(
+            as_text(row["model"]), (row[x], row[y]), (8, 3), textcoords="offset points", fontsize=8, parse_math=False
+        )
+        while label.get_window_extent().count_overlaps(placed):
+            label.xyann = (8, label.xyann[1] + 2)
+        placed.append(label.get_window_extent())

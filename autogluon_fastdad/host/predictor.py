@@ -1,0 +1,35 @@
+"""A fitted predictor, as the layers above see it."""
+
+from __future__ import annotations
+
+from autogluon.tabular import TabularPredictor
+
+from autogluon_fastdad.host.models import Models
+from autogluon_fastdad.host.rows import Rows
+from autogluon_fastdad.host.scoring import Metric
+from autogluon_fastdad.host.transform import RawColumn, read_transform
+
+
+class Host:
+    """Reads a predictor in its transformed feature space. Only ``host.publishing`` changes one."""
+
+    def __init__(self, predictor: TabularPredictor, caller: str = "distill") -> None:
+        if not isinstance(predictor, TabularPredictor):
+            raise TypeError(f"{caller} needs a TabularPredictor, not {type(predictor).__name__}")
+        predictor._assert_is_fit(caller)
+        self.predictor, trainer = predictor, predictor._trainer
+        self.rows, self.models, self.metric = Rows(predictor, caller), Models(predictor), Metric(predictor)
+        self.problem_type: str = trainer.problem_type
+        self.classifies = self.problem_type in ("binary", "multiclass")
+        self.n_classes: int | None = trainer.num_classes
+        self.n_outputs: int = len(trainer.quantile_levels) if self.problem_type == "quantile" else 1
+        if self.problem_type == "multiclass":
+            self.n_outputs = trainer.num_classes
+        self.feature_metadata = trainer.feature_metadata
+
+    def raw_columns(self) -> list[RawColumn]:
+        return read_transform(self.predictor._learner.feature_generator)
+
+    def features_of_type(self, special_types: list[str]) -> list[str]:
+        types_of = self.feature_metadata.get_feature_types_special
+        return [name for name in self.feature_metadata.get_features() if set(types_of(name)) & set(special_types)]

@@ -1,0 +1,83 @@
+"""Every default that decides a distillation, with its reason. docs/benchmarks.md gives the evidence."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    # Synthetic rows
+
+    size_factor: int = 10
+    """Synthetic rows for each real row, as in the paper."""
+    small_table_size_factor: int = 40
+    """Rows are cheap where there are few, and that is where they help most."""
+    small_table_max_rows: int = 100_000
+    """Where the larger factor stops."""
+    gibbs_temperature: float = 1.25
+    """The pooled network's rows keep close to the real ones. Students follow the teacher better on a wider spread."""
+    first_chunk_rows: int = 256
+    """Small, so that a slow teacher is timed before it is given much."""
+    chunk_rows: int = 8192
+    """Large enough to hide the fixed cost of a call."""
+    min_rows_to_hold_out_from: int = 1000
+    """With fewer teacher-labelled rows, students stop on the real validation rows."""
+    held_out_share: float = 0.1
+    """Teacher-labelled rows have no label noise, so a few are enough to stop on."""
+    max_held_out_rows: int = 2000
+    """More would only slow each check."""
+
+    # Time and memory
+
+    sampler_share: float = 0.12
+    """Of the time limit. Students gain little from a sampler that is fitted longer."""
+    labelling_share: float = 0.35
+    """Of what the sampler leaves."""
+    student_fit_share: float = 0.94
+    """The rest of a student's time is for scoring, timing and saving it."""
+    good_student_seconds: float = 2.0
+    """One student with this long is better than several with less."""
+    min_student_seconds: float = 0.2
+    """With less, a student is not started."""
+    refit_time_margin: float = 1.5
+    """The winner is refitted only if this many times its first fit is left."""
+    cells_learnt_per_second: int = 400_000
+    """Roughly what one core can learn well in a second, in rows x (features + outputs)."""
+    min_row_cells: int = 16
+    """A narrower row is no cheaper to learn."""
+    usable_memory_share: float = 0.85
+    """The estimates are rough, and other processes need room."""
+
+    # Students
+
+    max_classes_for_trees: int = 10
+    """Boosting costs more for each class, to train and to serve. A network only widens its last layer."""
+    real_row_weight: float = 3
+    """Among many synthetic rows, trees gain from counting the real ones more. Networks overfit on that."""
+    columns_per_tree: int = 32
+    """A tree that sees part of a wide table is quicker to grow, and the many trees still see it all."""
+    smallest_feature_share: float = 0.2
+    """With less, too many trees miss the columns that matter."""
+    max_trees: int = 1500
+    """LightGBM grows a tree for each class in each round, and latency follows their total."""
+    rows_per_leaf: int = 400
+    """LightGBM's trees grow with the rows, since these have little noise to overfit."""
+    row_passes: int = 1_500_000
+    """A network's training length, in rows seen."""
+    epoch_bounds: tuple[int, int] = (6, 40)
+    """A large table needs several epochs, and a small one overfits on many."""
+
+    # Selection
+
+    tie_in_standard_errors: float = 0.5
+    """A smaller gap between two students is noise."""
+    clearly_faster: float = 2.0
+    """A smaller ratio could be the clock's own noise, and one seed must give one order."""
+    latency_headroom: float = 0.9
+    """Students aim this far under ``infer_limit``, since timings vary."""
+    width_shares: tuple[float, ...] = (1.0, 0.7, 0.5, 0.35, 0.25, 0.125, 0.0625)
+    """The widths that a network tries under ``infer_limit``. Each step about halves its cost."""
+
+
+RECIPE = Recipe()

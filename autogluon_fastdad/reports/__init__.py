@@ -1,1 +1,0 @@
-"""Frames and pictures that explain a fitted predictor."""

@@ -1,0 +1,113 @@
+"""What the pipeline asks of every student."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import pandas as pd
+from autogluon.common.features.feature_metadata import FeatureMetadata
+
+from autogluon_fastdad.columns.holdout import Holdout
+from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.models.supervised import SupervisedModel
+from autogluon_fastdad.nets.memory import TableShape
+from autogluon_fastdad.runtime.deadline import Deadline
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows that a student learns, and those that it stops on."""
+
+    rows: LabelledRows
+    n_real: int
+    """How many of the first rows are real training rows."""
+    validation: LabelledRows
+    held_out: LabelledRows | None = None
+    """Teacher-labelled rows to stop on, where there are enough of them to outweigh the real ones."""
+    n_synthetic: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitSettings:
+    seed: int = 0
+    time_limit: float | None = None
+    n_cpus: int = 1
+    n_gpus: float = 0
+    n_classes: int | None = None
+    feature_metadata: FeatureMetadata | None = None
+    width_share: float = 1.0
+    """Narrows a network, to meet a latency limit."""
+    is_probe: bool = False
+    """A probe is fitted only to be timed."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A dataset and its settings, once AutoGluon has applied the model's own limits and choice of features."""
+
+    rows: LabelledRows
+    holdout: Holdout
+    n_real: int
+    is_mostly_synthetic: bool
+    settings: FitSettings
+    deadline: Deadline
+    n_threads: int
+    n_gpus: float
+
+
+class Student(SupervisedModel):
+    """An AutoGluon model that learns soft labels. Subclasses fill in ``_learn`` and the two costs."""
+
+    has_rounds: ClassVar[bool] = False
+    """Trees are made faster by dropping rounds after training. Other students are narrowed before it."""
+
+    def learn(self, data: Dataset, settings: FitSettings) -> Student:
+        labels = data.rows.labels
+        return self.fit(
+            X=data.rows.features,
+            y=pd.Series(labels) if labels.ndim == 1 else pd.DataFrame(labels),
+            time_limit=settings.time_limit,
+            random_seed=settings.seed,
+            total_resources={"num_cpus": settings.n_cpus, "num_gpus": settings.n_gpus},
+            feature_metadata=settings.feature_metadata,
+            num_classes=settings.n_classes,
+            data=data,
+            settings=settings,
+        )
+
+    def training_bytes(self, table: TableShape) -> int:
+        raise NotImplementedError
+
+    def cells_per_row(self, n_features: int, n_outputs: int) -> int:
+        """The work of learning one row. A network shares all but its last layer between its outputs."""
+        return n_features + n_outputs
+
+    def drop_rounds(self, kept_share: float) -> bool:
+        """Keep only the first trees, to predict faster. Return whether any could be dropped."""
+        return False
+
+    def _learn(self, job: Job) -> None:
+        raise NotImplementedError
+
+    def _fit(
+        self, data: Dataset, settings: FitSettings, time_limit: float | None, num_cpus: int, num_gpus: float, **_: Any
+    ) -> None:
+        deadline, rows = Deadline(time_limit), _with_mean_weight_of_one(data.rows)
+        rows = self._labelled(rows.features, rows.labels, rows.weights, is_train=True)
+        if (held := data.held_out) is not None:  # these are less noisy than real rows
+            holdout = Holdout(self._labelled(held.features, held.labels, held.weights))
+        else:
+            validation = _with_mean_weight_of_one(data.validation)
+            holdout = self._holdout(validation.features, validation.labels, validation.weights)
+        n_threads = max(int(num_cpus), 1)
+        self._learn(Job(rows, holdout, data.n_real, held is not None, settings, deadline, n_threads, num_gpus))
+
+    def _more_tags(self) -> dict[str, Any]:
+        return {"can_refit_full": False}  # a refit has no teacher, so AutoGluon copies the student instead
+
+
+def _with_mean_weight_of_one(rows: LabelledRows) -> LabelledRows:
+    return LabelledRows(
+        rows.features, rows.labels, None if rows.weights is None else rows.weights / rows.weights.mean()
+    )

@@ -1,0 +1,101 @@
+"""Latency limits and ties. A made-up cost stands in for the clock, so nothing here is timed."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from autogluon_fastdad.distill import latency
+from autogluon_fastdad.distill.select import Candidate, rank
+from autogluon_fastdad.evaluation.measure import measure
+from autogluon_fastdad.host.predictor import Host
+from tests.support import QUICK_STUDENTS, distill, error, mixed_table
+
+TRANSFORM_COST = 10
+
+
+def cost(student):
+    if student.has_rounds:
+        return 5 + student.n_rounds
+    network = getattr(student.model, "network", student.model)
+    return 5 + sum(weight.numel() for weight in network.parameters()) / 200
+
+
+@pytest.fixture
+def made_up_costs(monkeypatch):
+    monkeypatch.setattr(latency.LatencyLimit, "seconds_per_row", lambda self, student: cost(student))
+    monkeypatch.setattr(latency, "median_seconds", lambda call: len(call()) * TRANSFORM_COST)
+
+
+@pytest.mark.usefixtures("made_up_costs")
+def test_every_student_is_sized_to_the_limit_less_the_feature_transform(predictor):
+    keys = {**QUICK_STUDENTS, "RF": {"n_estimators": 40}, "MLPPLUS": {"max_epochs": 10}, "NN_TORCH": {"num_epochs": 10}}
+    students = distill(predictor, hyperparameters=keys, infer_limit=TRANSFORM_COST + 30)
+    assert len(students) == len(keys)
+    for student in students:
+        assert 10 < cost(predictor._trainer.load_model(student)) <= 30, student
+        assert error(predictor, student, mixed_table(seed=1)) < 0.45, student
+    assert predictor.leaderboard().set_index("model")["score_val"][students].is_monotonic_decreasing
+
+
+@pytest.mark.usefixtures("made_up_costs")
+def test_a_limit_out_of_reach_gives_the_fastest_found_and_adds_nothing(predictor):
+    with pytest.raises(ValueError, match=r"infer_limit=12. The fastest found is LightGBM_DSTL, at 16 seconds"):
+        distill(predictor, infer_limit=12)
+    with pytest.raises(ValueError, match="fastest found is the feature transform alone, at 10 seconds"):
+        distill(predictor, infer_limit=1)
+    assert not [name for name in predictor.model_names() if "_DSTL" in name]
+
+
+@pytest.mark.parametrize("problem_type", ["multiclass", "regression"])
+def test_a_winning_tree_learns_the_validation_rows_last_but_keeps_its_score(predictor_for, problem_type, datasets):
+    predictor, arguments = (
+        predictor_for(problem_type, bagged=True),
+        {"hyperparameters": {"XT": {"min_samples_leaf": 1}}},
+    )
+    [refitted], [once] = distill(predictor, **arguments), distill(predictor, **arguments, infer_limit=1000)
+    table, scores = mixed_table(problem_type), predictor.leaderboard().set_index("model")["score_val"]
+    validation = table[table["x"].isin(datasets[0].validation.features["x"])]
+    assert scores[refitted] == scores[once] == pytest.approx(-error(predictor, once, validation))
+    assert error(predictor, refitted, validation) < 0.5 * error(predictor, once, validation)
+
+
+def test_a_users_holdout_is_never_learnt(predictor, datasets):
+    [student], table = distill(predictor), mixed_table()
+    validation = table[table["x"].isin(datasets[0].validation.features["x"])]
+    score = predictor.leaderboard().set_index("model")["score_val"][student]
+    assert score == pytest.approx(-error(predictor, student, validation))
+
+
+def test_the_real_clock_allows_a_generous_limit(predictor):
+    assert len(distill(predictor, ["GBM", "MLPPLUS"], infer_limit=1000)) == 2
+
+
+@pytest.mark.parametrize(
+    ("harm", "seconds", "limit", "first"),
+    [
+        (1e-4, 1, None, "rival"),
+        (1e-4, 9, None, "best"),
+        (0.3, 1, None, "best"),
+        (1e-4, 1, 20, "best"),
+        (0.3, 1, 5, "rival"),
+    ],
+)
+def test_who_comes_first(predictor, harm, seconds, limit, first):
+    host = Host(predictor)
+    rows, _ = host.rows.labelled(mixed_table(seed=1), "data", needs_weights=False)
+    good = host.models.loaded("LightGBM")(rows.features).astype(float)
+    # Large changes that cancel in the mean, and then a steady loss of `harm`.
+    changes = np.resize([0.01, -0.01], len(good)) - harm
+    of_truth = np.where(rows.labels == 1, good, 1 - good) * 0.98
+    candidates = [
+        Candidate(
+            SimpleNamespace(name=name),
+            measure(host, name, lambda _, p=p: np.where(rows.labels == 1, p, 1 - p), rows),
+            time,
+        )
+        for name, p, time in [("rival", of_truth * np.exp(changes), seconds), ("best", of_truth, 10)]
+    ]
+    allowed = SimpleNamespace(is_set=limit is not None, allows=lambda time: limit is None or time <= limit)
+    assert candidates[0].measured.score < candidates[1].measured.score
+    assert rank(host, candidates, rows, allowed)[0].model.name == first

@@ -1,0 +1,96 @@
+import json
+import pickle
+import pickletools
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from autogluon.tabular import TabularPredictor
+
+from autogluon_fastdad import GibbsSampler, distill_report, export_onnx, load_onnx
+from autogluon_fastdad.runtime import saved
+from tests.support import QUICK_STUDENTS, distill, fit, mixed_table, outputs
+
+# Saved files name these modules, so moving a class out of one breaks them.
+PICKLED_MODULES = {
+    "columns.codecs",
+    "columns.features",
+    "columns.scaling",
+    "columns.targets",
+    "columns.tree_input",
+    "gibbs.sampler",
+    "models.networks",
+    "nets.embeddings",
+    "nets.estimator",
+    "nets.options",
+    "students.catboost",
+    "students.forests",
+    "students.lightgbm",
+    "students.networks",
+    "students.nn_torch",
+}
+
+
+def test_saved_files_name_only_the_known_modules():
+    predictor = fit(mixed_table(), hyperparameters={"MLPPLUS": {"max_epochs": 1}})
+    distill(predictor, QUICK_STUDENTS, n_synthetic=50)
+    pickles = [path.read_bytes() for path in Path(predictor.path).rglob("*.pkl")]
+    pickles.append(pickle.dumps(GibbsSampler().fit(mixed_table(n_rows=30))))
+    texts = {
+        argument for content in pickles for _, argument, _ in pickletools.genops(content) if isinstance(argument, str)
+    }
+    prefix = "autogluon_fastdad."
+    assert {text.removeprefix(prefix) for text in texts if text.startswith(prefix)} == PICKLED_MODULES
+
+
+def test_state_from_a_newer_release_is_refused(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(saved, "FORMAT_VERSION", saved.FORMAT_VERSION + 1)
+        content = pickle.dumps(GibbsSampler())
+    with pytest.raises(ValueError, match=r"saved in format version 2.*Upgrade"):
+        pickle.loads(content)
+
+
+def test_a_predictor_from_a_newer_release_is_refused(predictor, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(saved, "FORMAT_VERSION", saved.FORMAT_VERSION + 1)
+        [student] = distill(predictor, n_synthetic=50)
+    with pytest.raises(ValueError, match=r"LightGBMStudent was saved in format version 2.*Upgrade"):
+        TabularPredictor.load(predictor.path).predict(mixed_table(), model=student)
+
+
+@pytest.fixture(params=range(1, saved.FORMAT_VERSION + 1))
+def expected(request):
+    """Unpack what a release of each format saved into the current folder, and return what it answered."""
+    shutil.unpack_archive(Path(__file__).parent / f"format_{request.param}.zip")
+    return json.loads(Path("expected.json").read_text())
+
+
+def test_a_saved_predictor_predicts_reports_exports_and_distills(expected):
+    predictor = TabularPredictor.load(
+        "predictor", verbosity=0, require_version_match=False, require_py_version_match=False
+    )
+    rows = pd.read_csv("rows.csv", parse_dates=["when"])
+    assert len(expected["models"]) == 3 + 1 + 8  # the networks, their ensemble and each type of student
+    assert set(predictor.model_names()) == set(expected["models"])
+    for model, probabilities in expected["models"].items():
+        np.testing.assert_allclose(outputs(predictor, rows, model), probabilities, atol=1e-5, err_msg=model)
+    assert (distill_report(predictor)["role"] == "student").sum() == 8
+    exported = load_onnx(export_onnx(predictor, "again.onnx", model="CatBoost_DSTL"))
+    np.testing.assert_allclose(exported.predict_proba(rows), expected["models"]["CatBoost_DSTL"], atol=1e-4)
+    assert distill(predictor, n_synthetic=50) == ["LightGBM_2_DSTL"]
+
+
+def test_a_saved_export_predicts_the_same(expected):
+    found = load_onnx("student.onnx").predict_proba(pd.read_csv("rows.csv", parse_dates=["when"]))
+    np.testing.assert_allclose(found, expected["models"]["MLPPlus_DSTL"], atol=1e-4)
+
+
+def test_saved_samplers_give_the_same_rows(expected):
+    samplers = pickle.loads(Path("samplers.pkl").read_bytes())
+    assert [sampler.network for sampler in samplers] == ["pooled", "attention"]
+    for sampler, rows in zip(samplers, expected["samples"], strict=True):
+        wanted = pd.DataFrame(rows).reset_index(drop=True)
+        pd.testing.assert_frame_equal(sampler.sample(20), wanted, atol=1e-3, check_column_type=False)
