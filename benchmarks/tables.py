@@ -12,6 +12,10 @@ from sklearn.model_selection import train_test_split
 LABEL = "target"
 TEST_SHARE = 0.2
 DEV_SHARE = 0.15
+LARGE_TABLE_ROWS = 5000
+LARGE_TEST_SHARE = 0.1
+LARGE_DEV_SHARE = 0.05
+MAX_TEST_ROWS = 10_000
 
 TUNING_TABLES = ("adult", "concrete", "credit-g", "energy", "jungle-chess", "kin8nm", "phoneme", "protein", "vehicle")
 """Distillation's defaults are chosen on these tables' ``dev`` rows, and on nothing else."""
@@ -49,16 +53,40 @@ def read_table(folder: Path, name: str) -> tuple[pd.DataFrame, str]:
 def split_table(folder: Path, name: str, *, max_train_rows: int = 10_000, seed: int = 0) -> Table:
     """Split a table, using its published test rows where the folder has them."""
     frame, problem_type = read_table(folder, name)
-
-    def split(rows: pd.DataFrame, share: float) -> list[pd.DataFrame]:
-        classes = None if problem_type == "regression" else rows[LABEL]
-        return train_test_split(rows, test_size=share, stratify=classes, random_state=seed)
-
-    published = folder / f"{name}.test_index.txt"
-    if published.exists():
-        test = frame.iloc[np.loadtxt(published, dtype=int)]
-        rest = frame.drop(test.index)
-    else:
-        rest, test = split(frame, TEST_SHARE)
-    train, dev = split(rest, DEV_SHARE)
+    rest, test = _without_test_rows(folder, name, frame, problem_type, TEST_SHARE, seed)
+    train, dev = _split(rest, DEV_SHARE, problem_type, seed)
     return Table(name, problem_type, train.iloc[:max_train_rows], dev, test, seed)
+
+
+def whole_table(folder: Path, name: str) -> Table:
+    """Every row but the test rows is learnt, as in the paper. A large tuning table also gives up a few dev rows."""
+    frame, problem_type = read_table(folder, name)
+    is_large = len(frame) > LARGE_TABLE_ROWS
+    rest, test = _without_test_rows(folder, name, frame, problem_type, LARGE_TEST_SHARE if is_large else TEST_SHARE)
+    if is_large and name in TUNING_TABLES:
+        train, dev = _split(rest, LARGE_DEV_SHARE, problem_type)
+        return Table(name, problem_type, train, dev, test)
+    return Table(name, problem_type, rest, rest.iloc[:0], test)
+
+
+def sampled_table(folder: Path, name: str, n_train_rows: int) -> Table:
+    """A few training rows and many test rows, so that the test score itself is nearly exact."""
+    frame, problem_type = read_table(folder, name)
+    train, rest = _split(frame, len(frame) - n_train_rows, problem_type)
+    dev, test = _split(rest, 0.7 if name in TUNING_TABLES else len(rest) - 100, problem_type)
+    return Table(name, problem_type, train, dev.iloc[:MAX_TEST_ROWS], test.iloc[:MAX_TEST_ROWS])
+
+
+def _split(rows: pd.DataFrame, second: float, problem_type: str, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    classes = None if problem_type == "regression" else rows[LABEL]
+    return tuple(train_test_split(rows, test_size=second, stratify=classes, random_state=seed))
+
+
+def _without_test_rows(
+    folder: Path, name: str, frame: pd.DataFrame, problem_type: str, share: float, seed: int = 0
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    published = folder / f"{name}.test_index.txt"
+    if not published.exists():
+        return _split(frame, share, problem_type, seed)
+    test = frame.iloc[np.loadtxt(published, dtype=int)]
+    return frame.drop(test.index), test

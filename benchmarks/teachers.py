@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from autogluon.tabular import TabularPredictor
 
@@ -19,9 +20,10 @@ N_FOLDS = 5
 
 @dataclass(frozen=True)
 class Recipe:
-    families: dict[str, dict[str, float]]
+    families: dict[str, Any]
     seconds_per_family: float
     folder: str
+    n_stack_levels: int = 0
 
 
 # Faster rates than AutoGluon's 0.05, or one core could not fit and query dozens of these.
@@ -29,6 +31,10 @@ WITH_OUR_NETWORKS = Recipe(
     {"GBM": {"learning_rate": 0.1}, "CAT": {"learning_rate": 0.15}, "XT": {}, "MLPPLUS": {}, "PNN": {}}, 40, "teachers"
 )
 AUTOGLUONS_OWN = Recipe({"GBM": {}, "CAT": {}, "XT": {}, "NN_TORCH": {}}, 120, "stock-teachers")
+NEIGHBOURS = [{"weights": weights, "ag_args": {"name_suffix": weights.title()}} for weights in ("uniform", "distance")]
+STACK = Recipe({"GBM": {"learning_rate": 0.1}, "XT": {}, "KNN": NEIGHBOURS, "MLPPLUS": {}}, 45, "stacks", 1)
+TEACHERS = {"bagged": "WeightedEnsemble_L2", "stacked": "WeightedEnsemble_L3"}
+"""A stack's first level is a bagged teacher of its own."""
 
 
 def cached_teacher(table: Table, cache: Path, recipe: Recipe = WITH_OUR_NETWORKS) -> Path:
@@ -44,6 +50,8 @@ def cached_teacher(table: Table, cache: Path, recipe: Recipe = WITH_OUR_NETWORKS
             table.train,
             hyperparameters=recipe.families,
             num_bag_folds=N_FOLDS,
+            num_stack_levels=recipe.n_stack_levels,
+            dynamic_stacking=False,
             num_cpus=1,
             ag_args_ensemble={
                 "fold_fitting_strategy": "sequential_local",
