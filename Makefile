@@ -9,13 +9,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 export ORT_DISABLE_TELEMETRY ?= 1
 
-.PHONY: demo test lint
+.PHONY: demo test quick lint
 
 demo: $(VENV)/for-the-demo
 	$(BIN)/python examples/distill_table.py $(ARGS)
 
 test: $(VENV)/for-the-checks
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+
+quick: $(VENV)/for-the-checks
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
 
 lint: $(VENV)/for-the-checks
 	$(BIN)/ruff check .

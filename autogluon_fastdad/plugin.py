@@ -27,7 +27,15 @@ ADDED_HELP = """
 
 
 def register() -> None:
-    """Make the plugin's models and ``distill`` options available. Safe to call twice."""
+    """Make the plugin's models and ``distill`` options available. Safe to call twice.
+
+    Examples
+    --------
+    >>> from autogluon.tabular.registry import ag_model_registry
+    >>> register()
+    >>> "MLPPLUS" in ag_model_registry.keys
+    True
+    """
     for model in MODELS:
         if not ag_model_registry.exists(model):
             ag_model_registry.add(model)

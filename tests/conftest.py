@@ -6,7 +6,7 @@ import pytest
 from autogluon.tabular import TabularPredictor
 from hypothesis import HealthCheck, settings
 
-import autogluon_fastdad  # noqa: F401
+import tests.speed  # noqa: F401
 from tests.support import fit, mixed_table
 
 settings.register_profile(

@@ -3,7 +3,7 @@
 import multiprocessing
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["autogluon_fastdad.distill.pipeline", "tests.support"])
+CONTEXT.set_forkserver_preload(["tests.speed", "tests.support", "pytest"])
 
 
 def in_subprocess(work, *arguments):

@@ -14,6 +14,16 @@ class Augmenter(Protocol):
 
     The frames hold the predictor's transformed features, without the label, the weights, text features
     and date parts. ``distill`` fills those in.
+
+    Examples
+    --------
+    >>> class Resampler:
+    ...     def fit(self, frame, time_limit=None):
+    ...         self.frame = frame
+    ...     def sample(self, n):
+    ...         return self.frame.sample(n, replace=True, random_state=0)
+    >>> isinstance(Resampler(), Augmenter)
+    True
     """
 
     def fit(self, frame: pd.DataFrame, time_limit: float | None = None) -> object:

@@ -25,6 +25,8 @@ def gate_report(predictor: TabularPredictor, model: str, data: pd.DataFrame | st
 
     Parameters
     ----------
+    predictor : TabularPredictor
+        A fitted predictor.
     model : str
         The name of an MLP+, PNN or AutoInt model or student. A bag gives the mean over its folds.
     data : DataFrame or path
@@ -37,6 +39,11 @@ def gate_report(predictor: TabularPredictor, model: str, data: pd.DataFrame | st
         ``skip_gate`` and, for PNN and AutoInt, ``interaction_gate`` are the shares of values passed,
         from 0 to 1. ``agreement`` is the share that all gates treat alike. ``drop_candidate`` marks a
         column of which no gate passes anything.
+
+    Examples
+    --------
+    >>> gate_report(predictor, "MLPPlus_DSTL", test).columns.tolist()
+    ['main_gate', 'skip_gate', 'agreement', 'drop_candidate']
     """
     host = Host(predictor, "gate_report")
     networks = [name for name in host.models.usable() if issubclass(host.models.inner_class(name), NetworkModel)]
@@ -62,9 +69,21 @@ def plot_gates(
     *,
     path: str | Path | None = None,
 ) -> Figure:
-    """Draw a gate report as in Figure 4 of Fiedler (2021), and save it if ``path`` is given.
+    """Draw a gate report as in Figure 4 of Fiedler (2021).
 
-    Takes the frame from ``gate_report``, or that function's own three arguments.
+    Parameters
+    ----------
+    report : DataFrame or TabularPredictor
+        The frame from ``gate_report``, or a predictor to report on.
+    model, data : optional
+        With a predictor, as for ``gate_report``.
+    path : path, optional
+        Where to save the picture.
+
+    Examples
+    --------
+    >>> plot_gates(predictor, "MLPPlus_DSTL", test, path="gates.png").axes[0].get_ylabel()
+    'Values passed (%)'
     """
     if isinstance(report, TabularPredictor):
         if model is None or data is None:

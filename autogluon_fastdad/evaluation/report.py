@@ -40,6 +40,8 @@ def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None 
 
     Parameters
     ----------
+    predictor : TabularPredictor
+        A fitted predictor.
     data : DataFrame or path, optional
         Labelled test rows. With them there is a ``score_test``, and agreement, gap and latency are
         measured on them now. Without, those are as ``distill`` measured them on its validation rows.
@@ -49,6 +51,11 @@ def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None 
     DataFrame
         Scores are the predictor's metric, higher being better. Latencies are seconds a row, without
         the feature transform. docs/serving.md describes every column.
+
+    Examples
+    --------
+    >>> distill_report(predictor, test)["role"].unique().tolist()
+    ['teacher', 'student', 'undistilled']
     """
     host = Host(predictor, "distill_report")
     report = _recorded(host)
@@ -119,10 +126,23 @@ def plot_distillation(
     latency: str = "latency_one_row",
     path: str | Path | None = None,
 ) -> Figure:
-    """Draw score against latency as in Figure S1 of Fakoor et al. (2020), and save it if ``path`` is given.
+    """Draw score against latency as in Figure S1 of Fakoor et al. (2020).
 
-    Takes the frame from ``distill_report``, or that function's own arguments. ``latency`` is
-    ``"latency_one_row"`` or ``"latency_batch"``.
+    Parameters
+    ----------
+    report : DataFrame or TabularPredictor
+        The frame from ``distill_report``, or a predictor to report on.
+    data : DataFrame or path, optional
+        With a predictor, labelled test rows.
+    latency : {"latency_one_row", "latency_batch"}
+        The column on the horizontal axis.
+    path : path, optional
+        Where to save the picture.
+
+    Examples
+    --------
+    >>> plot_distillation(predictor, path="students.png").axes[0].get_xscale()
+    'log'
     """
     check_choice("latency", latency, LATENCIES)
     if isinstance(report, TabularPredictor):

@@ -21,7 +21,21 @@ ROWS_PER_RUN = 512
 
 
 def load_onnx(path: str | Path, *, n_threads: int = 1) -> OnnxPredictor:
-    """Open a file that ``export_onnx`` wrote."""
+    """Open a file that ``export_onnx`` wrote.
+
+    Parameters
+    ----------
+    path : path
+        A file from ``export_onnx``.
+    n_threads : int
+        The threads that one call may use.
+
+    Examples
+    --------
+    >>> model = load_onnx(export_onnx(predictor, "student.onnx", model=students[0]))
+    >>> sorted(model.predict_proba(test.iloc[0].to_dict()))
+    ['no', 'yes']
+    """
     return OnnxPredictor(Path(path).read_bytes(), n_threads=n_threads)
 
 

@@ -24,10 +24,19 @@ def export_onnx(
 
     Parameters
     ----------
+    predictor : TabularPredictor
+        A fitted predictor.
+    path : path
+        The file to write.
     model : str, optional
         A student, or an unbagged MLP+, PNN or AutoInt. The default is ``predictor.model_best``.
     data : DataFrame or path, optional
         Raw rows for the comparison. The default is the rows that the predictor has stored.
+
+    Examples
+    --------
+    >>> export_onnx(predictor, "student.onnx", model=students[0]).name
+    'student.onnx'
     """
     host, path = Host(predictor, "export_onnx"), Path(path)
     if path.is_dir() or not path.parent.is_dir():

@@ -27,6 +27,15 @@ def sample_quality(
 
     Equal numbers of rows, at most ``max_rows``, are drawn from each frame, which bounds time and memory.
 
+    Parameters
+    ----------
+    real, synthetic : DataFrame
+        Rows with the same columns.
+    max_rows : int
+        The most rows that are used of each.
+    random_state : int
+        Seeds the choice of rows and the classifiers.
+
     Returns
     -------
     dict
@@ -34,6 +43,12 @@ def sample_quality(
         and 16. ``fidelity``: how far from 0.5 a random forest's accuracy at telling the two apart is.
         Both are from Fakoor et al. (2020), and 0 is best. ``detection_auc``: the cross-validated AUC
         of boosted trees at the same task, where 0.5 is best.
+
+    Examples
+    --------
+    >>> shifted = train.assign(x=train["x"] + 10)
+    >>> sample_quality(test, shifted)["detection_auc"] > 0.9
+    True
     """
     check_count("max_rows", max_rows, minimum=MIN_ROWS)
     _check_frames(real, synthetic)

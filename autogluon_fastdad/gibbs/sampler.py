@@ -60,6 +60,11 @@ class GibbsSampler(Versioned, BaseEstimator):
     ----------
     held_out_loss_ : float
         The mean negative log-likelihood of a held-out cell, given the rest of its row.
+
+    Examples
+    --------
+    >>> GibbsSampler().fit(train[["x", "colour"]]).sample(1000).shape
+    (1000, 2)
     """
 
     def __init__(

@@ -27,7 +27,19 @@ def _shared_search_space() -> dict[str, Any]:
 
 
 class MLPPlusModel(NetworkModel):
-    """MLP+: an MLP with Ghost Batch Norm, and a skip layer, each behind a Leaky Gate."""
+    """MLP+: an MLP with Ghost Batch Norm, and a skip layer, each behind a Leaky Gate.
+
+    Parameters
+    ----------
+    hyperparameters : dict, optional
+        The options in docs/networks.md. ``TabularPredictor.fit`` passes them on.
+
+    Examples
+    --------
+    >>> fitted = TabularPredictor("y", verbosity=0).fit(train, hyperparameters={"MLPPLUS": {"max_epochs": 2}})
+    >>> fitted.model_names()[0]
+    'MLPPlus'
+    """
 
     ag_key = "MLPPLUS"
     ag_name = "MLPPlus"
@@ -39,7 +51,19 @@ class MLPPlusModel(NetworkModel):
 
 
 class PNNModel(NetworkModel):
-    """PNN: one MLP+ on products of the columns' vectors, beside one on the vectors themselves."""
+    """PNN: one MLP+ on products of the columns' vectors, beside one on the vectors themselves.
+
+    Parameters
+    ----------
+    hyperparameters : dict, optional
+        The options in docs/networks.md. ``TabularPredictor.fit`` passes them on.
+
+    Examples
+    --------
+    >>> fitted = TabularPredictor("y", verbosity=0).fit(train, hyperparameters={"PNN": {"max_epochs": 2}})
+    >>> fitted.model_names()[0]
+    'PNN'
+    """
 
     ag_key = "PNN"
     ag_name = "PNN"
@@ -55,7 +79,19 @@ class PNNModel(NetworkModel):
 
 
 class AutoIntModel(NetworkModel):
-    """AutoInt: one MLP+ on self-attention between the columns' vectors, beside one on the vectors themselves."""
+    """AutoInt: one MLP+ on self-attention between the columns' vectors, beside one on the vectors themselves.
+
+    Parameters
+    ----------
+    hyperparameters : dict, optional
+        The options in docs/networks.md. ``TabularPredictor.fit`` passes them on.
+
+    Examples
+    --------
+    >>> fitted = TabularPredictor("y", verbosity=0).fit(train, hyperparameters={"AUTOINT": {"max_epochs": 2}})
+    >>> fitted.model_names()[0]
+    'AutoInt'
+    """
 
     ag_key = "AUTOINT"
     ag_name = "AutoInt"

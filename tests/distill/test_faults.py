@@ -14,6 +14,7 @@ from autogluon.tabular import TabularPredictor
 from tests.processes import in_subprocess
 from tests.support import distill, mixed_table, outputs
 
+pytestmark = pytest.mark.slow
 TEST = mixed_table(n_rows=100, seed=1)
 STAGES = {
     "checking": ("autogluon_fastdad.distill.pipeline", "check_writable"),

@@ -1,5 +1,6 @@
 """Latency limits and ties. A made-up cost stands in for the clock, so nothing here is timed."""
 
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ from autogluon_fastdad.distill import latency
 from autogluon_fastdad.distill.select import Candidate, rank
 from autogluon_fastdad.evaluation.measure import measure
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.students.lightgbm import LightGBMStudent
 from tests.support import QUICK_STUDENTS, distill, error, mixed_table
 
 TRANSFORM_COST = 10
@@ -67,8 +69,21 @@ def test_a_users_holdout_is_never_learnt(predictor, datasets):
     assert score == pytest.approx(-error(predictor, student, validation))
 
 
-def test_the_real_clock_allows_a_generous_limit(predictor):
-    assert len(distill(predictor, ["GBM", "MLPPLUS"], infer_limit=1000)) == 2
+def test_the_real_clock_counts_seconds_for_each_row_of_a_batch(predictor, monkeypatch):
+    """A sleep sets the cost, so no machine's speed decides the result."""
+    predict = LightGBMStudent._predict_matrix
+
+    def slow(self, matrix):
+        time.sleep(0.1 * (len(matrix) >= latency.SMALL_BATCH_ROWS))
+        return predict(self, matrix)
+
+    monkeypatch.setattr(LightGBMStudent, "_predict_matrix", slow)
+    students = {"GBM": {"num_boost_round": 3}}
+    [student] = distill(predictor, hyperparameters=students, infer_limit=0.01)
+    assert predictor._trainer.load_model(student).n_rounds == 3
+    monkeypatch.setattr(latency, "_transform_seconds_per_row", lambda *_: 0.0)
+    with pytest.raises(ValueError, match="The fastest found is LightGBM_2_DSTL"):
+        distill(predictor, hyperparameters=students, infer_limit=5e-6)
 
 
 @pytest.mark.parametrize(

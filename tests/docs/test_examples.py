@@ -1,5 +1,8 @@
 import argparse
+import contextlib
+import io
 import re
+import runpy
 import subprocess
 import sys
 from dataclasses import fields
@@ -11,7 +14,8 @@ import pytest
 from autogluon_fastdad.nets.options import AutoIntOptions, PNNOptions
 from benchmarks import results_page
 from examples.table_file import add_file_arguments, read_table
-from tests.support import REPOSITORY, mixed_table, run_python
+from tests.processes import in_subprocess
+from tests.support import REPOSITORY, mixed_table
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 CLEAN = "size,town,y\n1.5,Köln,a\n2000.25,Bonn,b\n"
@@ -21,9 +25,24 @@ def python_blocks(page):
     return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), flags=re.DOTALL)
 
 
+def as_main(script, arguments):
+    sys.argv, sys.path[:0] = [str(script), *arguments], [str(script.parent)]
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path(str(script), run_name="__main__")
+    return printed.getvalue()
+
+
+def run_script(script, *arguments):
+    _, outcome = in_subprocess(as_main, script, arguments)
+    assert isinstance(outcome, str), outcome
+    return outcome
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if python_blocks(page)], ids=lambda page: page.name)
 def test_a_pages_python_examples_run(page):
-    run_python("\n".join(python_blocks(page)))
+    Path("page.py").write_text("\n".join(python_blocks(page)), encoding="utf-8")
+    run_script(Path("page.py"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -40,19 +59,16 @@ def test_every_hyperparameter_is_documented():
 
 
 def run_example(name, *arguments):
-    result = subprocess.run(
-        [sys.executable, REPOSITORY / "examples" / name, *arguments], capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+    return run_script(REPOSITORY / "examples" / name, *arguments)
 
 
+@pytest.mark.slow
 def test_the_demo_takes_a_users_file_and_starts_no_ray(monkeypatch, tmp_path):
     monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
     mixed_table("regression", 120).to_parquet("mine.parquet")
-    printed = run_example(
-        "distill_table.py", "mine.parquet", "--label", "y", "--time-limit", "40", "--export", "mine.onnx"
-    )
+    demo = [sys.executable, REPOSITORY / "examples" / "distill_table.py"]
+    arguments = ["mine.parquet", "--label", "y", "--time-limit", "8", "--export", "mine.onnx"]
+    printed = subprocess.run([*demo, *arguments], stdout=subprocess.PIPE, text=True, check=True).stdout
     errors = dict(re.findall(r"^ *(teacher|undistilled|student) +\S+ +([\d.]+)", printed, flags=re.MULTILINE))
     assert list(errors) == ["teacher", "undistilled", "student"]
     assert float(errors["student"]) < 0.7 * mixed_table("regression")["y"].std()
@@ -61,6 +77,7 @@ def test_the_demo_takes_a_users_file_and_starts_no_ray(monkeypatch, tmp_path):
     assert not list(tmp_path.glob("ray/session*"))
 
 
+@pytest.mark.slow
 def test_the_own_augmenter_example_teaches_a_student_that_agrees_with_its_teacher():
     [student] = [line.split() for line in run_example("own_augmenter.py").splitlines() if " student " in line]
     assert float(student[-1]) > 0.9
@@ -70,6 +87,7 @@ def test_the_results_page_is_what_the_committed_table_gives():
     assert results_page.PAGE.read_text(encoding="utf-8") == results_page.render()
 
 
+@pytest.mark.slow
 def test_the_gate_study_draws_its_picture():
     mixed_table(n_rows=200).to_csv("mine.csv", index=False)
     assert "Test AUROC with every column: 0." in run_example("gate_study.py", "mine.csv", "--label", "y")

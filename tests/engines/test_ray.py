@@ -20,6 +20,7 @@ from autogluon_fastdad.runtime.deadline import Deadline
 from tests.support import SMALL_NET, distill, error, fit, mixed_table, outputs
 
 ray = pytest.importorskip("ray")
+pytestmark = pytest.mark.slow
 NETWORKS = dict.fromkeys(("MLPPLUS", "PNN", "AUTOINT"), SMALL_NET)
 TEST = mixed_table(seed=1)
 

@@ -177,7 +177,7 @@ def test_a_bad_hyperparameter_stops_fit_before_any_model_trains(key, hyperparame
         predictor.fit(
             mixed_table(n_rows=60), hyperparameters={"GBM": {}, key: hyperparameters}, num_bag_folds=2 * bagged
         )
-    assert not (tmp_path / "p" / "models" / "LightGBM").exists()
+    assert list(tmp_path.rglob("LightGBM*")) == []
 
 
 def test_extreme_and_missing_values_in_training_do_not_spoil_the_rest():

@@ -12,6 +12,7 @@ from autogluon.tabular import TabularPredictor
 import autogluon_fastdad
 from tests.support import REPOSITORY, run_python
 
+pytestmark = pytest.mark.slow
 IS_REGISTERED = """
 from autogluon.tabular.registry import ag_model_registry
 print("MLPPLUS" in ag_model_registry.keys)

@@ -1,0 +1,16 @@
+"""Skip work of AutoGluon's that no test is about, and that would take half the suite's time."""
+
+import functools
+import gc
+
+from autogluon.common.utils import utils
+
+import autogluon_fastdad.distill.pipeline  # noqa: F401
+from autogluon_fastdad.evaluation import measure
+
+# Every save of a predictor reads the metadata of every installed package.
+utils.get_package_versions = functools.cache(utils.get_package_versions)
+utils.get_package_versions()
+measure.MAX_TIMINGS = 2
+# AutoGluon collects garbage for each model that it sizes, and would walk every imported module each time.
+gc.freeze()
