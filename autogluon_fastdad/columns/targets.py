@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,6 +28,9 @@ class LabelledRows:
         weights = None if self.weights is None else self.weights[positions]
         return LabelledRows(self.features.iloc[positions], self.labels[positions], weights)
 
+    def without_features(self) -> LabelledRows:
+        return LabelledRows(pd.DataFrame(index=range(len(self))), self.labels, self.weights)
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -37,10 +41,22 @@ class Objective:
     center: float = 0.0
     scale: float = 1.0
     quantile_levels: tuple[float, ...] = ()
+    asinh_unit: float = 0.0
+    """Above 0, values are learnt as ``asinh(value / asinh_unit)``, which makes their errors relative."""
+    lowest: float = -math.inf
+    highest: float = math.inf
+    logit_shift: float = 0.0
+    """Added to a binary logit. It moves a student's own decision threshold onto the predictor's."""
 
     @classmethod
     def fit(
-        cls, problem_type: str, labels: np.ndarray, *, n_classes: int | None, quantile_levels: list[float] | None
+        cls,
+        problem_type: str,
+        labels: np.ndarray,
+        *,
+        n_classes: int | None,
+        quantile_levels: list[float] | None,
+        asinh_unit: float = 0.0,
     ) -> Objective:
         if problem_type == "binary":
             return cls("binary", 1)
@@ -49,8 +65,8 @@ class Objective:
         levels = tuple(float(level) for level in quantile_levels or ()) if problem_type == "quantile" else ()
         # A teacher's quantiles, one column each, are plain regression targets.
         loss: Loss = "pinball" if levels and labels.ndim == 1 else "squared"
-        values = labels.astype(np.float64)
-        return cls(loss, max(len(levels), 1), float(values.mean()), float(values.std()) or 1.0, levels)
+        values = _compressed(labels, asinh_unit)
+        return cls(loss, max(len(levels), 1), float(values.mean()), float(values.std()) or 1.0, levels, asinh_unit)
 
     @property
     def classifies(self) -> bool:
@@ -60,16 +76,22 @@ class Objective:
         """Labels as a float32 matrix: probabilities, or standardised values."""
         if self.loss == "multiclass" and labels.ndim == 1:
             return one_hot(labels, self.n_outputs)
-        return ((labels.reshape(len(labels), -1).astype(np.float64) - self.center) / self.scale).astype(np.float32)
+        return ((_compressed(labels, self.asinh_unit).reshape(len(labels), -1) - self.center) / self.scale).astype(
+            np.float32
+        )
 
     def predictions(self, raw: np.ndarray) -> np.ndarray:
         """Raw outputs in AutoGluon's form: a vector, but a matrix for classes and quantiles."""
         raw = raw.astype(np.float64)
         if self.loss == "binary":
-            return expit(raw[:, 0])
+            return expit(raw[:, 0] + self.logit_shift)
         if self.loss == "multiclass":
             return softmax(raw, axis=1)
         values = raw * self.scale + self.center
+        if self.asinh_unit:
+            with np.errstate(over="ignore"):  # an overflow is clipped below
+                values = self.asinh_unit * np.sinh(values)
+        values = values.clip(self.lowest, self.highest)
         if not self.quantile_levels:
             return values[:, 0]
         return np.sort(values, axis=1)[:, np.argsort(np.argsort(self.quantile_levels))]
@@ -85,6 +107,10 @@ class Objective:
         else:
             losses = (targets - raw) * (np.array(self.quantile_levels) - (targets < raw)) / self.n_outputs
         return float(np.average(losses.sum(axis=1), weights=weights))
+
+
+def _compressed(values: np.ndarray, asinh_unit: float) -> np.ndarray:
+    return np.arcsinh(values.astype(np.float64) / asinh_unit) if asinh_unit else values.astype(np.float64)
 
 
 def one_hot(classes: np.ndarray, n_classes: int) -> np.ndarray:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.columns.features import UNKNOWN, FeatureLayout
+from autogluon_fastdad.columns.features import LARGEST_NUMBER, UNKNOWN, FeatureLayout
 
 MAX_ONE_HOT_CODES = 8
 MAX_TARGET_COLUMNS = 8
 PRIOR_ROWS = 10
 N_FOLDS = 5
+OFFSET_ROWS = 5000
+SMALLEST_RELATIVE_GAP = 1e-6
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class TreeInput:
     layout: FeatureLayout
     tables: list[np.ndarray]
     """For each level column, (codes, values)."""
+    offsets: np.ndarray | None = None
+    """Subtracted from the numbers in float64, so that large ones, such as 20240131, keep their last digits."""
 
     @classmethod
     def fit_transform(cls, frame: pd.DataFrame, targets: np.ndarray, *, seed: int) -> tuple[TreeInput, np.ndarray]:
@@ -33,7 +37,8 @@ class TreeInput:
         layout = FeatureLayout.fit(frame)
         targets = targets[:, np.argsort(-targets.var(axis=0), kind="stable")[:MAX_TARGET_COLUMNS]]
         folds = np.random.default_rng(seed).integers(N_FOLDS, size=len(frame))
-        tables, blocks = [], [layout.numbers(frame).astype(np.float32)]
+        offsets = _offsets(layout.numbers(frame.iloc[:: max(len(frame) // OFFSET_ROWS, 1)]))
+        tables, blocks = [], [_numbers(layout, frame, offsets).astype(np.float32)]
         for codes, n_codes in zip(layout.codes(frame).T, layout.n_codes, strict=True):
             if n_codes <= MAX_ONE_HOT_CODES:
                 table = np.eye(n_codes, dtype=np.float32)[:, int(UNKNOWN not in codes) :]
@@ -42,11 +47,26 @@ class TreeInput:
                 table, block = _level_statistics(codes, n_codes, targets, folds)
             tables.append(table)
             blocks.append(block)
-        return cls(layout, tables), np.hstack(blocks)
+        return cls(layout, tables, offsets), np.hstack(blocks)
 
     def transform(self, frame: pd.DataFrame) -> np.ndarray:
         looked_up = [table[codes] for table, codes in zip(self.tables, self.layout.codes(frame).T, strict=True)]
-        return np.hstack([self.layout.numbers(frame), *looked_up], dtype=np.float32)
+        return np.hstack([_numbers(self.layout, frame, self.offsets), *looked_up], dtype=np.float32)
+
+
+def _numbers(layout: FeatureLayout, frame: pd.DataFrame, offsets: np.ndarray | None) -> np.ndarray:
+    return layout.numbers(frame) if offsets is None else layout.numbers(frame) - offsets
+
+
+def _offsets(numbers: np.ndarray) -> np.ndarray | None:
+    """The middle of each column's values that lie too close together for a float32, if most of its values do."""
+    offsets = np.zeros(numbers.shape[1])
+    for position, column in enumerate(numbers.T):
+        values = np.unique(column[np.abs(column) < LARGEST_NUMBER])
+        is_close = np.diff(values) < SMALLEST_RELATIVE_GAP * np.abs(values[1:])
+        if 2 * is_close.sum() > len(is_close):
+            offsets[position] = values[1:][is_close][is_close.sum() // 2]
+    return offsets if offsets.any() else None
 
 
 def _level_statistics(

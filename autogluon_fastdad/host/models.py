@@ -14,6 +14,8 @@ from autogluon.tabular import TabularPredictor
 from autogluon_fastdad.host.labelling import LoadedModel
 
 STUDENT_MARK = "_DSTL"
+PLAIN_MARK = "_PLAIN"
+"""In the name of the model that a distillation fits with no teacher, to compare its students with."""
 
 
 class Models:
@@ -35,10 +37,26 @@ class Models:
 
         return max(models, key=validation_score)
 
+    def default_teacher(self) -> str:
+        originals = [model for model in self.usable() if not _is_ours(model)]
+        if not originals:
+            raise ValueError(
+                f"This predictor has only students, {self.usable()}. To learn from one, name it with teacher=."
+            )
+        return self.best_of(originals)
+
     def best_single(self) -> str | None:
         """The best of the models that are not students and use no other model, though it may be a bag."""
         singles = [m for m in self.usable() if STUDENT_MARK not in m and not self._trainer.get_base_model_names(m)]
         return self.best_of(singles) if singles else None
+
+    def first_student(self) -> str:
+        """The first model that the latest ``distill`` returned."""
+        records = self.distillation_records()
+        if not records:
+            raise ValueError('This predictor has no student. Call distill(augment_method="gibbs") first.')
+        latest = list(records.values())[-1]["stage_seconds"]  # which no two calls share
+        return next(name for name, record in records.items() if record["stage_seconds"] == latest)
 
     def is_ensemble(self, model: str) -> bool:
         return issubclass(self._trainer.get_model_attribute(model, "type"), BaggedEnsembleModel)
@@ -53,7 +71,7 @@ class Models:
 
     def distillation_records(self) -> dict[str, dict[str, Any]]:
         """What each of our students keeps of its distillation, oldest first. Refitted copies are left out."""
-        students = [model for model in self.usable() if STUDENT_MARK in model and not self.is_refit(model)]
+        students = [model for model in self.usable() if _is_ours(model) and not self.is_refit(model)]
         records = {model: getattr(self._trainer.load_model(model), "distillation", None) for model in students}
         return {model: record for model, record in records.items() if record is not None}
 
@@ -98,3 +116,7 @@ class Models:
         if tuning:
             raise ValueError(f"Students cannot be tuned, but {list(tuning)} have hyperparameter_tune_kwargs")
         return models
+
+
+def _is_ours(model: str) -> bool:
+    return STUDENT_MARK in model or PLAIN_MARK in model

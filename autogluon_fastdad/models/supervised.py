@@ -21,6 +21,7 @@ class SupervisedModel(Versioned, AbstractModel):
     library: ClassVar[str]
     """What holds the fitted weights or trees. Exports choose their front end by it."""
 
+    asinh_unit = 0.0
     seed_name = "random_state"
     _supported_problem_types = ["binary", "multiclass", "regression", "quantile"]
     _default_auxiliary_params_extra = {"valid_raw_types": ["bool", "int", "float", "category"]}
@@ -47,7 +48,13 @@ class SupervisedModel(Versioned, AbstractModel):
 
     def _objective(self, rows: LabelledRows) -> Objective:
         levels = None if self.quantile_levels is None else list(self.quantile_levels)
-        return Objective.fit(self.problem_type, rows.labels, n_classes=self.num_classes, quantile_levels=levels)
+        return Objective.fit(
+            self.problem_type,
+            rows.labels,
+            n_classes=self.num_classes,
+            quantile_levels=levels,
+            asinh_unit=self.asinh_unit,
+        )
 
     def _holdout(self, X: pd.DataFrame, y: Any, weights: np.ndarray | None) -> Holdout:
         rows = self._labelled(X, y, weights)

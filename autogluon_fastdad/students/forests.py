@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import logit
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
 from autogluon_fastdad.nets.memory import TableShape
@@ -61,7 +62,7 @@ class ForestStudent(TreeStudent):
         if not self.objective.classifies:
             return self.objective.predictions(means)
         means = means.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-        return means[:, 0] if self.objective.loss == "binary" else means / means.sum(axis=1, keepdims=True)
+        return self.objective.predictions(logit(means) if self.objective.loss == "binary" else np.log(means))
 
 
 class RandomForestStudent(ForestStudent):
