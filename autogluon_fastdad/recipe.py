@@ -6,6 +6,18 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Sweep:
+    """How a Gibbs chain leaves the real row that it starts from."""
+
+    column_share: float
+    """The chance that a cell is redrawn."""
+    temperature: float
+
+    def n_redrawn(self, n_columns: int) -> float:
+        return self.column_share * n_columns
+
+
+@dataclass(frozen=True)
 class Recipe:
     # Synthetic rows
 
@@ -15,7 +27,7 @@ class Recipe:
     """Rows are cheap where there are few, and that is where they help most."""
     small_table_max_rows: int = 100_000
     """Where the larger factor stops."""
-    gibbs_temperature: float = 1.25
+    gibbs_sweeps: tuple[Sweep, ...] = (Sweep(column_share=1, temperature=1.25),)
     """The pooled network's rows keep close to the real ones. Students follow the teacher better on a wider spread."""
     first_chunk_rows: int = 256
     """Small, so that a slow teacher is timed before it is given much."""

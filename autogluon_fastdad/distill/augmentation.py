@@ -10,17 +10,18 @@ import numpy as np
 from autogluon_fastdad.augment.derived import DerivedFeatures
 from autogluon_fastdad.augment.foreign import ForeignRows
 from autogluon_fastdad.augment.gan import Ctgan
+from autogluon_fastdad.augment.gibbs import GibbsAugmenter
 from autogluon_fastdad.augment.mixers import CutMix, Munge, Spunge
 from autogluon_fastdad.augment.protocol import Augmenter, SeededAugmenter
 from autogluon_fastdad.columns.limits import check_modelled_columns, seed_rows
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.stream import Unlabelled
 from autogluon_fastdad.gibbs.sampler import GibbsSampler
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import OutOfTime
 from autogluon_fastdad.runtime.log import logger
 
 MIXERS: dict[str, Callable[..., Augmenter]] = {"munge": Munge, "spunge": Spunge, "cutmix": CutMix}
+GIBBS = (GibbsAugmenter, GibbsSampler)
 
 TEXT_TYPES = ["text", "text_as_category", "text_special", "text_ngram", "text_embedding", "image_path"]
 
@@ -36,9 +37,7 @@ def make_augmenter(run: Run) -> Augmenter | None:
     elif name == "ctgan":
         augmenter = Ctgan(seed, **options, use_gpu=bool(run.n_gpus))
     elif name == "gibbs":
-        if options.get("network", "pooled") == "pooled":
-            options.setdefault("temperature", RECIPE.gibbs_temperature)
-        augmenter = GibbsSampler(**options, random_state=seed, device="cuda" if run.n_gpus else "cpu")
+        augmenter = GibbsAugmenter(seed, **options, device="cuda" if run.n_gpus else "cpu")
     if isinstance(augmenter, GibbsSampler):
         augmenter.check_params()
     return augmenter if run.options.uses_teacher else None
@@ -68,7 +67,7 @@ def fit_synthesizer(run: Run, augmenter: Augmenter, real: Unlabelled, n_wanted: 
         return None
     check_modelled_columns(free.shape[1])
 
-    name = "the Gibbs sampler" if isinstance(augmenter, GibbsSampler) else type(augmenter).__name__
+    name = "the Gibbs sampler" if isinstance(augmenter, GIBBS) else type(augmenter).__name__
     logger.info(f"Fitting {name} to {len(free):,} rows of {free.shape[1]} columns ...")
     time_limit = run.budget.for_sampler().time_limit
     if time_limit == 0:
@@ -79,7 +78,7 @@ def fit_synthesizer(run: Run, augmenter: Augmenter, real: Unlabelled, n_wanted: 
     except OutOfTime:
         logger.warning(f"The time limit leaves too little to fit {name}. Distilling on real rows only.")
         return None
-    if isinstance(augmenter, GibbsSampler) and time_limit is None:
+    if isinstance(augmenter, GIBBS) and time_limit is None:
         augmenter.warn_if_slow(n_wanted)
     if isinstance(augmenter, SeededAugmenter):
         return Synthesizer(augmenter, derived, real.weights)

@@ -128,11 +128,17 @@ class AttentionChains:
         self.network, self.values = network, values
 
     def redraw(self, column: int, generator: torch.Generator, temperature: float = 1.0) -> None:
-        logits, means, deviations = self.network.mixture(self.values, column)
+        self.values[:, column] = self._draw(self.values, column, generator, temperature)
+
+    def redraw_rows(self, column: int, rows: Tensor, generator: torch.Generator, temperatures: Tensor) -> None:
+        self.values[rows, column] = self._draw(self.values[rows], column, generator, temperatures)
+
+    def _draw(self, values: Tensor, column: int, generator: torch.Generator, temperature: float | Tensor) -> Tensor:
+        logits, means, deviations = self.network.mixture(values, column)
         components = draw_codes(logits.T.contiguous() / temperature, generator)[:, None]
-        noise = torch.randn(components.shape, generator=generator, device=means.device) * temperature**0.5
-        drawn = means.gather(1, components) + deviations.gather(1, components) * noise
-        self.values[:, column] = self.network.axes.clip(drawn[:, 0], column)
+        noise = torch.randn(len(values), generator=generator, device=means.device) * temperature**0.5
+        drawn = means.gather(1, components)[:, 0] + deviations.gather(1, components)[:, 0] * noise
+        return self.network.axes.clip(drawn, column)
 
     def positions(self, generator: torch.Generator) -> Tensor:
         return self.network.axes.positions(self.values)

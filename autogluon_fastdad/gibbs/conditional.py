@@ -17,6 +17,9 @@ class Chains(Protocol):
     def redraw(self, column: int, generator: torch.Generator, temperature: float = 1.0) -> None:
         """Replace one column of every row with a draw from its conditional, flattened if ``temperature`` > 1."""
 
+    def redraw_rows(self, column: int, rows: Tensor, generator: torch.Generator, temperatures: Tensor) -> None:
+        """The same for the rows at these indices only, each at its own temperature."""
+
     def positions(self, generator: torch.Generator) -> Tensor:
         """The rows now, as (rows, columns) positions: see ``columns.codecs``."""
 

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
+from autogluon_fastdad.columns.codecs import Codec
 from autogluon_fastdad.columns.holdout import Evaluation
 from autogluon_fastdad.gibbs.conditional import ConditionalNetwork
+from autogluon_fastdad.gibbs.effort import Length, affordable_length
 from autogluon_fastdad.nets.training import Task, train
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.torch_state import seeded
@@ -17,8 +22,10 @@ MAX_HOLDOUT_COLUMNS = 32
 MAX_EPOCH_ROWS = 16_384
 
 
-def fit_conditionals(network: ConditionalNetwork, positions: Tensor, deadline: Deadline) -> float:
-    """Train in place, and return the held-out negative log-likelihood of a cell."""
+def fit_conditionals(
+    network: ConditionalNetwork, codecs: Sequence[Codec], positions: Tensor, deadline: Deadline, *, effort: float | None
+) -> float:
+    """Train in place, for at most ``effort`` nominal seconds. Return a held-out cell's negative log-likelihood."""
     n_held_out = max(min(int(len(positions) * HOLDOUT_SHARE), MAX_HOLDOUT_ROWS), 1)
     order = torch.randperm(len(positions)).to(positions.device)
     held_out, training_rows = positions[order[:n_held_out]], order[n_held_out:]
@@ -42,14 +49,25 @@ def fit_conditionals(network: ConditionalNetwork, positions: Tensor, deadline: D
         loss = held_out_loss(judged)
         return Evaluation(-loss, -loss)
 
+    options = network.training_options(len(positions))
+    length = Length(options.max_epochs, min(len(training_rows), MAX_EPOCH_ROWS))
+    if effort is not None:
+        length = affordable_length(
+            effort,
+            codecs,
+            length,
+            batch_size=min(options.batch_size_for(len(training_rows)), len(training_rows)),
+            n_asked=min(network.columns_per_step, network.n_columns),
+            judged=(len(held_out), len(judged_columns)),
+        )
     task = Task(
         len(training_rows),
         batch_loss,
         evaluate,
         "Fitting the sampler",
-        max_epoch_rows=MAX_EPOCH_ROWS,
+        max_epoch_rows=length.n_epoch_rows,
         max_gradient_norm=network.max_gradient_norm,
         smallest_gain=network.smallest_gain,
     )
-    outcome = train(network, task, network.training_options(len(positions)), deadline)
+    outcome = train(network, task, replace(options, max_epochs=length.n_epochs), deadline)
     return -outcome.evaluation.score

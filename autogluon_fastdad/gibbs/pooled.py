@@ -35,11 +35,11 @@ IMPOSSIBLE = -1e4
 def smooth_basis(codec: Codec, n_rows: int) -> np.ndarray:
     """(n_rows, functions): cosines of a code's rank, weaker as they quicken, so neighbouring bins share strength."""
     basis = np.zeros((n_rows, N_COSINES + N_OWN_VECTORS), dtype=np.float32)
-    n_ordered, counts = codec.n_ordered, codec.counts
+    n_ordered, counts, spans = codec.n_ordered, codec.counts, codec.spans
     frequencies = np.arange(1, min(N_COSINES + 1, n_ordered))
     ranks = (np.arange(n_ordered) + 0.5) / n_ordered
     basis[:n_ordered, : len(frequencies)] = np.cos(np.pi * ranks[:, None] * frequencies) / frequencies**COSINE_DECAY
-    single_values = [code for code in np.argsort(-counts[:n_ordered], kind="stable") if codec.spans[code] == 0]
+    single_values = [code for code in np.argsort(-counts[:n_ordered], kind="stable") if spans[code] == 0]
     own = [*range(n_ordered, len(counts)), *single_values][:N_OWN_VECTORS]
     basis[own, N_COSINES + np.arange(len(own))] = 1
     # Centred, a sparse column's zeros add nearly nothing to the context. Many such columns would swamp it.
@@ -158,16 +158,32 @@ class PooledChains:
         self.hidden, self.scratch = torch.empty_like(self.context), torch.empty_like(self.context)
 
     def redraw(self, column: int, generator: torch.Generator, temperature: float = 1.0) -> None:
-        network, hidden, scratch = self.network, self.hidden, self.scratch
+        self.codes[column] = self._step(self.context, self.codes[column], column, generator, temperature)
+
+    def redraw_rows(self, column: int, rows: Tensor, generator: torch.Generator, temperatures: Tensor) -> None:
+        context = self.context.index_select(0, rows)
+        self.codes[column, rows] = self._step(context, self.codes[column, rows], column, generator, temperatures)
+        self.context.index_copy_(0, rows, context)
+
+    def _step(
+        self, context: Tensor, codes: Tensor, column: int, generator: torch.Generator, temperature: float | Tensor
+    ) -> Tensor:
+        """Return the column's new codes, and put them in the place of ``codes`` in ``context``."""
+        network, hidden, scratch = self.network, self.hidden[: len(codes)], self.scratch[: len(codes)]
         embeddings, heads = self.embeddings[network.slot_ranges[column]], self.heads[network.slot_ranges[column]]
-        self.context -= torch.index_select(embeddings, 0, self.codes[column], out=scratch)
-        torch.addcmul(network.queries[column], self.context, network.gains[column], out=hidden)
+        context -= torch.index_select(embeddings, 0, codes, out=scratch)
+        torch.addcmul(network.queries[column], context, network.gains[column], out=hidden)
         for weight, bias in self.blocks:
             hidden += torch.addmm(bias, hidden, weight, out=scratch).relu_()
         # A temperature weakens only what the other columns add, so zeros and gaps keep their real rates.
-        logits = torch.addmm(network.log_marginals[column, : len(heads), None], heads, hidden.T, alpha=1 / temperature)
-        self.codes[column] = draw_codes(logits, generator)
-        self.context += torch.index_select(embeddings, 0, self.codes[column], out=scratch)
+        log_marginals = network.log_marginals[column, : len(heads), None]
+        if isinstance(temperature, Tensor):
+            logits = torch.addcdiv(log_marginals, heads @ hidden.T, temperature)
+        else:
+            logits = torch.addmm(log_marginals, heads, hidden.T, alpha=1 / temperature)
+        drawn = draw_codes(logits, generator)
+        context += torch.index_select(embeddings, 0, drawn, out=scratch)
+        return drawn
 
     def positions(self, generator: torch.Generator) -> Tensor:
         codes = self.codes.T

@@ -114,11 +114,12 @@ class GibbsSampler(Versioned, BaseEstimator):
         network, loss = None, 0.0
         if modelled:
             with seeded(self.random_state, self.device):
-                network = NETWORKS[self.network]([codecs[index] for index in modelled]).to(self.device)
+                used = [codecs[index] for index in modelled]
+                network = NETWORKS[self.network](used).to(self.device)
                 on_device = torch.from_numpy(starts).to(self.device)
                 if time_limit is None:
                     warn_before_fitting(network, on_device, rounds=self.rounds)
-                loss = fit_conditionals(network, on_device, deadline)
+                loss = fit_conditionals(network, used, on_device, deadline, effort=self._fitting_effort())
 
         self._columns, self._codecs, self._modelled, self._starts = frame.columns, codecs, modelled, starts
         self._network_name, self._network = self.network, network
@@ -160,9 +161,7 @@ class GibbsSampler(Versioned, BaseEstimator):
         positions = np.full((self.n_features_in_, len(rows)), 0.5)
         if self._network is not None and len(rows):
             seed = int(np.random.SeedSequence([self.random_state, rows.start]).generate_state(1)[0])
-            starts = _beside(self._network, self._starts[seeds])
-            ends = run_chains(self._network, starts, rounds=self.rounds, temperature=self.temperature, seed=seed)
-            positions[self._modelled] = ends.T.cpu().numpy()
+            positions[self._modelled] = self._run_chains(self._network, self._starts[seeds], seed).T
         columns = {index: decode_positions(codec, positions[index], seeds) for index, codec in enumerate(self._codecs)}
         frame = pd.DataFrame(columns, copy=False)
         frame.columns, frame.index = self._columns, pd.RangeIndex(rows.start, rows.stop)
@@ -171,8 +170,15 @@ class GibbsSampler(Versioned, BaseEstimator):
     def warn_if_slow(self, n: int) -> None:
         """Log a warning, with the estimate, if sampling ``n`` rows would take hours."""
         if self._network is not None:
-            starts = _beside(self._network, self._starts[: self._network.rows_per_block])
+            starts = beside(self._network, self._starts[: self._network.rows_per_block])
             warn_before_sampling(self._network, starts, n, rounds=self.rounds)
+
+    def _fitting_effort(self) -> float | None:
+        return None
+
+    def _run_chains(self, network: ConditionalNetwork, starts: np.ndarray, seed: int) -> np.ndarray:
+        ends = run_chains(network, beside(network, starts), rounds=self.rounds, temperature=self.temperature, seed=seed)
+        return ends.cpu().numpy()
 
     def _check_chain_params(self) -> None:
         check_count("rounds", self.rounds)
@@ -195,7 +201,7 @@ class GibbsSampler(Versioned, BaseEstimator):
                 self._network.to(self.device)
 
 
-def _beside(network: ConditionalNetwork, positions: np.ndarray) -> torch.Tensor:
+def beside(network: ConditionalNetwork, positions: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(positions).to(next(network.parameters()).device)
 
 

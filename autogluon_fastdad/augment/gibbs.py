@@ -1,0 +1,73 @@
+"""The Gibbs sampler as distillation uses it: rows chosen to teach a student, and realistic ones to score it on."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from autogluon_fastdad.gibbs.effort import sampling_seconds
+from autogluon_fastdad.gibbs.sweeps import MixedSweepSampler
+from autogluon_fastdad.recipe import RECIPE, Sweep
+from autogluon_fastdad.runtime.checks import check_number
+
+FULL_SWEEP = Sweep(column_share=1, temperature=1)
+
+
+class GibbsAugmenter:
+    """Draws the recipe's mix of sweeps, except where the user has chosen.
+
+    A ``temperature`` holds for every row. ``rounds`` makes every sweep a full one, as in the paper, whose network
+    also runs at temperature 1. ``effort`` bounds the pooled network's fitting, in nominal seconds of one core.
+    """
+
+    def __init__(
+        self,
+        random_state: int,
+        *,
+        device: str,
+        effort: float | None = None,
+        network: str = "pooled",
+        rounds: int | None = None,
+        temperature: float | None = None,
+    ) -> None:
+        sweeps = RECIPE.gibbs_sweeps if network == "pooled" else (FULL_SWEEP,)
+        if rounds is not None:
+            sweeps = tuple(Sweep(column_share=1, temperature=sweep.temperature) for sweep in sweeps)
+        if temperature is not None:
+            check_number("temperature", temperature)
+            sweeps = tuple(replace(sweep, temperature=temperature) for sweep in sweeps)
+        if effort is not None:
+            check_number("effort", effort, allow_zero=True)
+        self.sampler = MixedSweepSampler(
+            network,
+            1 if rounds is None else rounds,
+            random_state,
+            device=device,
+            sweeps=sweeps,
+            effort=effort if network == "pooled" else None,
+        )
+        self.sampler.check_params()
+
+    def fit(self, frame: pd.DataFrame, time_limit: float | None = None) -> GibbsAugmenter:
+        self.sampler.fit(frame, time_limit=time_limit)
+        return self
+
+    def sample(self, n: int) -> pd.DataFrame:
+        return self.sampler.sample(n)
+
+    def sample_chunk(self, rows: range) -> tuple[pd.DataFrame, np.ndarray]:
+        return self.sampler.sample_chunk(rows)
+
+    def realistic_chunk(self, rows: range) -> tuple[pd.DataFrame, np.ndarray]:
+        """Rows from one full sweep at temperature 1, which share no random numbers with ``sample_chunk``."""
+        return self.sampler.with_independent_sweeps((FULL_SWEEP,)).sample_chunk(rows)
+
+    def warn_if_slow(self, n: int) -> None:
+        self.sampler.warn_if_slow(n)
+
+    def seconds_per_row(self, n_columns: int) -> float:
+        """The nominal cost of a row of ``sample_chunk`` from the pooled network. It needs no fitting."""
+        n_redrawn = np.mean([sweep.n_redrawn(n_columns) for sweep in self.sampler.sweeps])
+        return sampling_seconds(n_columns, self.sampler.rounds * float(n_redrawn))

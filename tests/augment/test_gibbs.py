@@ -1,0 +1,59 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from autogluon_fastdad.augment.gibbs import GibbsAugmenter
+from autogluon_fastdad.augment.protocol import SeededAugmenter
+from autogluon_fastdad.nets.optimizers import AdamW
+from tests.support import mixed_table
+
+
+def augmenter(**arguments):
+    return GibbsAugmenter(0, device="cpu", **{"effort": 0.2, **arguments})
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return augmenter().fit(mixed_table(n_rows=200))
+
+
+@pytest.mark.parametrize("method", ["sample_chunk", "realistic_chunk"])
+def test_a_chunk_depends_on_its_range_alone_and_survives_pickling(fitted, method):
+    loaded = pickle.loads(pickle.dumps(fitted))
+    assert isinstance(loaded, SeededAugmenter)
+    loaded.sample_chunk(range(50)), loaded.realistic_chunk(range(50))
+    (rows, seeds), (again, same_seeds) = (getattr(each, method)(range(300, 700)) for each in (fitted, loaded))
+    pd.testing.assert_frame_equal(rows, again)
+    pd.testing.assert_series_equal(rows.dtypes, mixed_table().dtypes)
+    np.testing.assert_array_equal(seeds, same_seeds)
+
+
+def test_realistic_rows_share_no_draws_with_training_rows():
+    fitted = augmenter(rounds=1, temperature=1).fit(mixed_table(n_rows=200))
+    realistic, training = fitted.realistic_chunk(range(1000))[0], fitted.sample(1000)
+    assert realistic["x"].isin(training["x"]).mean() < 0.05
+
+
+def test_effort_sets_the_number_of_steps(monkeypatch):
+    steps, step = [], AdamW.step
+    monkeypatch.setattr(AdamW, "step", lambda *arguments: steps.append(1) or step(*arguments))
+
+    def n_steps(effort):
+        steps.clear()
+        augmenter(effort=effort).fit(mixed_table(n_rows=5000))
+        return len(steps)
+
+    assert 0 < n_steps(0) < n_steps(0.3) == n_steps(0.3) < n_steps(0.6)
+
+
+def test_the_cost_of_a_row_is_known_before_fitting():
+    assert 0 < augmenter().seconds_per_row(10) < augmenter().seconds_per_row(200)
+    assert augmenter(rounds=5).seconds_per_row(10) > 4 * augmenter().seconds_per_row(10)
+
+
+@pytest.mark.parametrize("arguments", [{"network": "poled"}, {"rounds": 0}, {"temperature": 0}, {"effort": -1}])
+def test_a_bad_argument_is_refused_before_fitting(arguments):
+    with pytest.raises(ValueError, match=f"{next(iter(arguments))} must be"):
+        augmenter(**arguments)
