@@ -8,6 +8,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+UNITS = ("ns", "us", "ms", "s")
+
+
+@dataclass(frozen=True)
+class DatePart:
+    timestamp: str
+    part: str
+    """Such as ``"month"``."""
+    unit: str
+
+    def of(self, frame: pd.DataFrame) -> pd.Series:
+        times = frame[self.timestamp].to_numpy().astype(f"datetime64[{self.unit}]")
+        return getattr(pd.Series(times, index=frame.index).dt, self.part)
+
 
 @dataclass(frozen=True)
 class DerivedFeatures:
@@ -15,18 +29,16 @@ class DerivedFeatures:
 
     real: pd.DataFrame
     copied: list[str]
-    date_parts: dict[str, tuple[str, str]]
-    """From a feature to its timestamp feature and the part that it is, such as ``"month"``."""
+    date_parts: dict[str, DatePart]
 
     @classmethod
     def find(cls, real: pd.DataFrame, *, text: Collection[str], dates: Collection[str]) -> DerivedFeatures:
-        date_parts = {}
-        for name in dates:
-            timestamp, _, part = name.rpartition(".")
-            if timestamp in dates and hasattr(pd.DatetimeIndex, part):
-                date_parts[name] = (timestamp, part)
-        # A custom feature generator could use such names for something else.
-        date_parts = {name: source for name, source in date_parts.items() if (_part(real, *source) == real[name]).all()}
+        date_parts: dict[str, DatePart] = {}
+        for timestamp in dates:
+            parts = {name: name.rpartition(".")[2] for name in dates if name.rpartition(".")[0] == timestamp}
+            # A timestamp counts in its raw column's unit. A custom generator could use such names for something else.
+            matches = max((_matching(real, timestamp, parts, unit) for unit in UNITS), key=len)
+            date_parts.update(matches)
         return cls(real, [name for name in real.columns if name in text], date_parts)
 
     @property
@@ -39,11 +51,11 @@ class DerivedFeatures:
         if not self.copied and not self.date_parts:
             return sampled
         copied = self.real.iloc[seeds][self.copied].set_axis(sampled.index)
-        parts = {
-            name: _part(sampled, *source).astype(self.real[name].dtype) for name, source in self.date_parts.items()
-        }
+        parts = {name: source.of(sampled).astype(self.real[name].dtype) for name, source in self.date_parts.items()}
         return pd.concat([sampled, copied, pd.DataFrame(parts, index=sampled.index)], axis=1)[self.real.columns]
 
 
-def _part(frame: pd.DataFrame, timestamp: str, part: str) -> pd.Series:
-    return getattr(pd.to_datetime(frame[timestamp], utc=True).dt, part)
+def _matching(real: pd.DataFrame, timestamp: str, parts: dict[str, str], unit: str) -> dict[str, DatePart]:
+    """The features that are these parts of the timestamp, if it counts in this unit."""
+    sources = {name: DatePart(timestamp, part, unit) for name, part in parts.items() if hasattr(pd.DatetimeIndex, part)}
+    return {name: source for name, source in sources.items() if (source.of(real) == real[name]).all()}
