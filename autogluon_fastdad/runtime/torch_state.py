@@ -2,17 +2,34 @@
 
 from __future__ import annotations
 
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
+_generators_lock = threading.RLock()
+
+
+def _renew_lock() -> None:
+    """A forked process would wait for ever for a thread that it does not have."""
+    global _generators_lock
+    _generators_lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
 
 @contextmanager
 def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
-    """Seed the generators that ``device`` uses, and restore their state on exit."""
+    """Seed the generators that ``device`` uses, and restore their state on exit.
+
+    All threads share those generators, so they take turns here.
+    """
     on_gpu = torch.device(device).type == "cuda"
-    with torch.random.fork_rng(devices=[torch.device(device)] if on_gpu else []):
+    with _generators_lock, torch.random.fork_rng(devices=[torch.device(device)] if on_gpu else []):
         torch.default_generator.manual_seed(seed)
         if on_gpu:
             with torch.cuda.device(device):
