@@ -14,8 +14,8 @@ from autogluon_fastdad.plugin import register
 if TYPE_CHECKING:
     from autogluon_fastdad.evaluation.gates import gate_report, plot_gates
     from autogluon_fastdad.evaluation.report import distill_report, plot_distillation
-    from autogluon_fastdad.export.runner import load_onnx
-    from autogluon_fastdad.export.writer import export_onnx
+    from autogluon_fastdad.export.onnx.runner import load_onnx
+    from autogluon_fastdad.export.onnx.writer import export_onnx
     from autogluon_fastdad.gibbs.quality import sample_quality
     from autogluon_fastdad.gibbs.sampler import GibbsSampler
 
@@ -39,9 +39,9 @@ __all__ = [
 _LAZY_MODULES = {
     "GibbsSampler": "gibbs.sampler",
     "distill_report": "evaluation.report",
-    "export_onnx": "export.writer",
+    "export_onnx": "export.onnx.writer",
     "gate_report": "evaluation.gates",
-    "load_onnx": "export.runner",
+    "load_onnx": "export.onnx.runner",
     "plot_distillation": "evaluation.report",
     "plot_gates": "evaluation.gates",
     "sample_quality": "gibbs.quality",

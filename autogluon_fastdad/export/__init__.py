@@ -1,1 +1,1 @@
-"""One ONNX file, from raw columns to labels and probabilities."""
+"""A student as one ONNX file, as C, or as a wheel: each goes from raw columns to the predictor's answers."""

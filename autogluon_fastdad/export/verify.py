@@ -1,49 +1,118 @@
-"""Compare an export with the predictor that it came from."""
+"""A model on its way out: its plain form, and the comparison with its predictor that every export must pass."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad.export.features import input_of
-from autogluon_fastdad.export.runner import OnnxPredictor
-from autogluon_fastdad.host.transform import OTHER_VALUE, RawColumn
+from autogluon_fastdad.columns.features import LARGEST_NUMBER
+from autogluon_fastdad.export import reference
+from autogluon_fastdad.export.frontends.models import WAY_OUT, describe, refusal
+from autogluon_fastdad.export.packing import Packed, pack
+from autogluon_fastdad.export.rows.tables import Table
+from autogluon_fastdad.export.spec import NotExportable, Spec
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.transform import OTHER_VALUE, RawColumn, UnreadableTransform, raw_rows
+from autogluon_fastdad.host.verbosity import at_verbosity
 
 TOLERANCE = 1e-4
 MAX_ROWS = 1000
 MAX_VARIED_ROWS = 200
 
+Predict = Callable[[pd.DataFrame], np.ndarray]
+"""From raw rows to probabilities where there are any, and otherwise to predictions."""
+
+
+@dataclass(frozen=True)
+class Source:
+    predictor: TabularPredictor
+    spec: Spec
+    rows: pd.DataFrame
+
+    @classmethod
+    def read(cls, host: Host, name: str | None, data: pd.DataFrame | str | None) -> Source:
+        """Raise ``ValueError``, with the cause and the way out, if the model cannot be exported."""
+        name = host.models.first_student() if name is None else name
+        if name is None:
+            raise ValueError(f"This predictor has no student. {WAY_OUT}")
+        if reason := refusal(host, name):
+            raise ValueError(reason)
+        try:
+            columns = host.raw_columns()
+            if data is None:
+                rows = raw_rows(columns, _some(host.rows.stored("data")[0].features))
+            else:
+                rows = host.rows.raw(data, "data")
+            spec = describe(host, host.models.members(name)[0], columns)
+        except (UnreadableTransform, NotExportable) as error:
+            raise ValueError(f"Cannot export {name}: {error}") from error
+        return cls(host.predictor, spec, with_gaps_and_unseen_levels(rows, columns))
+
+    def packed(self, rows: pd.DataFrame) -> Packed:
+        return pack(Table(rows, self.spec.columns), self.spec.columns)
+
+    def reference(self, rows: pd.DataFrame) -> np.ndarray:
+        return reference.predict(self.spec, self.packed(rows))
+
+    def check(self, predict: Predict, back_end: str) -> None:
+        with at_verbosity(0):  # AutoGluon would warn of the gaps that the comparison adds
+            expected = expected_outputs(self.predictor, self.spec.name, self.rows)
+            differences = disagreements(self.predictor, predict(self.rows), expected)
+            if n_wrong := (differences > TOLERANCE).sum():
+                raise RuntimeError(
+                    f"The export of {self.spec.name} differs from the predictor on {n_wrong} of {len(self.rows)} rows, "
+                    f"by up to {differences.max():.2g}, so nothing was written. {self._cause(expected, back_end)}"
+                )
+
+    def _cause(self, expected: np.ndarray, back_end: str) -> str:
+        """Name the first stage at which the two part."""
+        numbers, _ = reference.features(self.spec, self.packed(self.rows))
+        features = self.predictor.transform_features(self.rows)
+        for name, found in zip(self.spec.number_names, numbers.T, strict=True):
+            wanted = features[name].to_numpy(np.float64, na_value=np.nan).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+            if len(wrong := np.flatnonzero(~np.isclose(found, wanted, rtol=1e-9, equal_nan=True))):
+                return (
+                    f"The cause is the feature {name!r}, which is {wanted[wrong[0]]:g} in one row where the export "
+                    f"makes it {found[wrong[0]]:g}. Fit again with the default feature_generator."
+                )
+        if (disagreements(self.predictor, self.reference(self.rows), expected) > TOLERANCE).any():
+            return "Its numeric features agree, so the cause is a category's levels or one of the model's settings."
+        return f"Its features and its model were read correctly, so the cause is in {back_end}."
+
+
+def _some(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sample(min(len(rows), MAX_ROWS), random_state=0)
+
 
 def with_gaps_and_unseen_levels(rows: pd.DataFrame, columns: list[RawColumn]) -> pd.DataFrame:
     """Some of the rows, then copies with cells that real rows may lack."""
-    rows = rows.rename(columns=str).sample(min(len(rows), MAX_ROWS), random_state=0)
+    rows = _some(rows.rename(columns=str))
     varied, generator = rows.iloc[:MAX_VARIED_ROWS].reset_index(drop=True), np.random.default_rng(0)
     for column in columns:
         draws = generator.random(len(varied))
-        if column.kind == "levels" and input_of(column) == "strings" and isinstance(column.levels[0], str):
+        if column.kind == "levels" and column.levels and isinstance(column.levels[-1], str):
             varied[column.name] = varied[column.name].astype(object).mask(draws > 0.9, OTHER_VALUE)
+        if column.kind == "levels":  # a gap would turn large integers into floats
+            varied[column.name] = varied[column.name].astype(object)
         if column.kind != "flag":
             varied[column.name] = varied[column.name].mask(draws < 0.1)
     return pd.concat([rows[varied.columns].astype(varied.dtypes, errors="ignore"), varied], ignore_index=True)
 
 
-def disagreements(exported: OnnxPredictor, predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> np.ndarray:
+def expected_outputs(predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> np.ndarray:
+    predict = predictor.predict_proba if predictor.can_predict_proba else predictor.predict
+    return predict(rows, model=model).to_numpy().reshape(len(rows), -1)
+
+
+def disagreements(predictor: TabularPredictor, found: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Each row's largest difference: in probability, or else relative to the prediction or the typical one."""
-    if predictor.can_predict_proba:
-        differences = exported.predict_proba(rows).to_numpy() - predictor.predict_proba(rows, model=model).to_numpy()
-    else:
-        expected = predictor.predict(rows, model=model).to_numpy()
-        scale = np.maximum(np.abs(expected), np.abs(expected).mean() or 1)
-        differences = (exported.predict(rows).to_numpy() - expected) / scale
-    return np.nan_to_num(np.abs(differences).reshape(len(rows), -1).max(axis=1), nan=np.inf)
-
-
-def check_agreement(exported: OnnxPredictor, predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> None:
-    differences = disagreements(exported, predictor, model, rows)
-    if (differences > TOLERANCE).any():
-        raise RuntimeError(
-            f"The export of {model} differs from the predictor on {(differences > TOLERANCE).sum()} of {len(rows)} "
-            f"rows, by up to {differences.max():.2g}, so nothing was written. A student and a feature generator "
-            "with default options can be exported."
-        )
+    found = np.asarray(found, dtype=np.float64).reshape(expected.shape)
+    sizes = np.abs(expected.astype(np.float64))
+    scale = 1 if predictor.can_predict_proba else np.maximum(sizes, sizes[np.isfinite(sizes)].mean() or 1)
+    with np.errstate(invalid="ignore"):
+        differences = np.where(found == expected, 0, np.abs(found - expected) / scale)
+    return np.nan_to_num(differences.max(axis=1), nan=np.inf)

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from autogluon.features import generators as ag
 
-TEXT_GENERATORS = (ag.TextSpecialFeatureGenerator, ag.TextNgramFeatureGenerator)
+from autogluon_fastdad.host.text import (
+    NgramCounts,
+    TextStatistic,
+    made_up_text,
+    ngram_counts,
+    text_statistics,
+    unsupported_text_setting,
+)
+
 KNOWN_GENERATORS = (
     ag.AutoMLPipelineFeatureGenerator,
     ag.PipelineFeatureGenerator,
@@ -19,11 +27,14 @@ KNOWN_GENERATORS = (
     ag.CategoryFeatureGenerator,
     ag.CategoryMemoryMinimizeFeatureGenerator,
     ag.DatetimeFeatureGenerator,
+    ag.TextSpecialFeatureGenerator,
+    ag.TextNgramFeatureGenerator,
+    ag.BinnedFeatureGenerator,
     ag.DropUniqueFeatureGenerator,
     ag.DropDuplicatesFeatureGenerator,
 )
 DATE_PARTS = ("year", "month", "day", "dayofweek", "hour", "minute", "second")
-OTHER_VALUE = "\0another value"
+OTHER_VALUE = "another value, which training never had"
 
 
 class UnreadableTransform(ValueError):
@@ -35,28 +46,46 @@ class RawColumn:
     """One column of the user's table, and the features made from it."""
 
     name: str
-    kind: Literal["number", "levels", "flag", "datetime"]
-    """A flag had two values in training. Its feature is 1 for ``levels[0]``, and 0 for anything else."""
+    kind: Literal["number", "levels", "flag", "datetime", "text"]
+    """A flag had two values in training. Its feature is 1 for ``levels[0]``, and 0 for anything else.
+
+    Free text that often repeats itself is also a category, and then its kind is ``"levels"``.
+    """
     dtype: Any
     """What AutoGluon casts the column to before anything else."""
     levels: list[Any] = field(default_factory=list)
     date_parts: tuple[str, ...] = ()
     missing_timestamp: int = 0
+    """In nanoseconds."""
+    text_statistics: tuple[TextStatistic, ...] = ()
+    ngram_counts: tuple[NgramCounts, ...] = ()
+    """Those that read this column. They may read other columns too."""
 
     @property
     def features(self) -> list[str]:
-        return [self.name, *(f"{self.name}.{part}" for part in self.date_parts)]
+        return [
+            self.name,
+            *(f"{self.name}.{part}" for part in self.date_parts),
+            *(statistic.feature for statistic in self.text_statistics),
+            *(feature for counts in self.ngram_counts for feature in (*counts.ngrams, counts.total)),
+        ]
+
+    @property
+    def is_free_text(self) -> bool:
+        return bool(self.text_statistics or self.ngram_counts)
+
+    @property
+    def time_unit(self) -> str:
+        """What a date's feature counts since 1970. Dates that came as text or as objects are in nanoseconds."""
+        if isinstance(self.dtype, np.dtype) and self.dtype.kind == "M":
+            return np.datetime_data(self.dtype)[0]
+        return getattr(self.dtype, "unit", "ns")
 
 
 def read_transform(generator: Any) -> list[RawColumn]:
     """Describe a predictor's fitted feature generator, or raise ``UnreadableTransform``."""
     steps = [step for step in _steps(generator) if step.features_in]
     for step in steps:
-        if isinstance(step, TEXT_GENERATORS):
-            raise UnreadableTransform(
-                f"{step.features_in} is free text, whose features need AutoGluon. Drop the column, or give it the "
-                "category dtype, and fit again."
-            )
         if type(step) not in KNOWN_GENERATORS:
             raise UnreadableTransform(
                 f"the custom feature generator {type(step).__name__} works on {step.features_in}. Apply it to the "
@@ -65,13 +94,17 @@ def read_transform(generator: Any) -> list[RawColumn]:
     casts = next((step for step in steps if isinstance(step, ag.AsTypeFeatureGenerator)), None)
     if casts is None:
         raise UnreadableTransform("its custom feature generator is not a pipeline. Fit again with the default one.")
-    columns = [_column(name, casts, steps) for name in generator.features_in]
+    columns = _with_text([_column(name, casts, steps) for name in generator.features_in], steps)
     unexplained = set(generator.features_out) - {feature for column in columns for feature in column.features}
     if unexplained:
         raise UnreadableTransform(
             f"the features {sorted(unexplained)} come from a custom feature generator. Fit again with the default one."
         )
     return columns
+
+
+def has_own_feature_generator(model: Any) -> bool:
+    return getattr(model, "_model_specific_feature_generators", None) not in (None, "NOTSET")
 
 
 def _steps(generator: Any) -> list[Any]:
@@ -92,22 +125,50 @@ def _column(name: str, casts: Any, steps: list[Any]) -> RawColumn:
     return RawColumn(name, "number", dtype)
 
 
+def _with_text(columns: list[RawColumn], steps: list[Any]) -> list[RawColumn]:
+    special = [step for step in steps if isinstance(step, ag.TextSpecialFeatureGenerator)]
+    ngram = [step for step in steps if isinstance(step, ag.TextNgramFeatureGenerator)]
+    if setting := unsupported_text_setting(special, ngram):
+        raise UnreadableTransform(f"its text features use {setting}. Fit again with the default feature_generator.")
+    all_counts, described = ngram_counts(ngram), []
+    for column in columns:
+        statistics = text_statistics(column.name, special)
+        counts = tuple(counts for counts in all_counts if column.name in counts.columns)
+        kind = "text" if column.kind == "number" and (statistics or counts) else column.kind
+        described.append(replace(column, kind=kind, text_statistics=statistics, ngram_counts=counts))
+    return described
+
+
 def raw_rows(columns: list[RawColumn], features: pd.DataFrame) -> pd.DataFrame:
-    """Raw rows that transform to ``features``. A level too rare to have been kept comes back as missing."""
-    return pd.DataFrame({column.name: _raw_values(column, features) for column in columns}, index=features.index)
+    """Raw rows that transform to ``features``, but for free text, which is made up.
+
+    A level too rare to have been kept comes back as missing.
+    """
+    rows = pd.DataFrame({column.name: _raw_values(column, features) for column in columns}, index=features.index)
+    for seed, column in enumerate(column for column in columns if column.is_free_text):
+        ngrams = [words for counts in column.ngram_counts for words in counts.ngrams.values()]
+        made_up = np.array(made_up_text(ngrams, len(rows), seed=seed), dtype=object)
+        rows[column.name] = np.where(rows[column.name].isna(), made_up, rows[column.name])
+    return rows
 
 
 def _raw_values(column: RawColumn, features: pd.DataFrame) -> Any:
-    if column.name not in features:  # dropped as a duplicate, though its date parts are kept
+    if column.name not in features:  # dropped as a duplicate, though features made from it are kept
         return None
     feature = features[column.name]
     if column.kind == "levels":
         return pd.Series(np.asarray(pd.Categorical.from_codes(feature.cat.codes, column.levels)), feature.index)
     if column.kind == "flag":
         [true_value] = column.levels
-        other = (true_value == 0) * 1 if isinstance(true_value, (int, float, np.number, np.bool_)) else OTHER_VALUE
-        return feature.map({1: true_value, 0: other})
+        return feature.map({1: true_value, 0: _other_than(true_value)})
     if column.kind == "datetime":
-        times = pd.to_datetime(feature, utc=True)
-        return times if isinstance(column.dtype, pd.DatetimeTZDtype) else times.dt.tz_localize(None)
+        times = pd.Series(feature.to_numpy(np.int64).view(f"datetime64[{column.time_unit}]"), feature.index)
+        is_zoned = isinstance(column.dtype, pd.DatetimeTZDtype)
+        return times.dt.tz_localize("UTC").dt.tz_convert(column.dtype.tz) if is_zoned else times
     return feature
+
+
+def _other_than(value: Any) -> Any:
+    if isinstance(value, (pd.Timestamp, np.datetime64)):
+        return pd.Timestamp(value) - pd.Timedelta(days=1)
+    return (value == 0) * 1 if isinstance(value, (int, float, np.number, np.bool_)) else OTHER_VALUE

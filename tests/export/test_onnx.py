@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autogluon_fastdad import export_onnx, load_onnx
-from autogluon_fastdad.export import assembly
-from autogluon_fastdad.export.dates import date_part
-from autogluon_fastdad.export.graph import Graph, floats
-from autogluon_fastdad.export.runner import import_onnxruntime
-from autogluon_fastdad.export.trees import _rounded_down
+from autogluon_fastdad.export.onnx import assembly
+from autogluon_fastdad.export.onnx.dates import date_part
+from autogluon_fastdad.export.onnx.graph import Graph, floats
+from autogluon_fastdad.export.onnx.runner import import_onnxruntime
+from autogluon_fastdad.export.frontends.trees import rounded_down
 from autogluon_fastdad.host.transform import DATE_PARTS
 from tests.support import SMALL_NET, distill, fit, hard_table, mixed_table, outputs, with_surprises
 
@@ -157,7 +157,7 @@ def test_date_parts_equal_pandas_on_every_day_that_it_can_hold():
     graph = Graph()
     source = graph.input("times", np.int64, 1)
     for part in DATE_PARTS:
-        graph.output(part, date_part(graph, source, part), np.int64, 1)
+        graph.output(part, date_part(graph, source, part, 10**9), np.int64, 1)
     session = import_onnxruntime().InferenceSession(graph.to_model({}).SerializeToString())
     for part, found in zip(DATE_PARTS, session.run(None, {"times": times.asi8[:, None]}), strict=True):
         np.testing.assert_array_equal(found[:, 0], getattr(times, part), err_msg=part)
@@ -167,4 +167,4 @@ def test_date_parts_equal_pandas_on_every_day_that_it_can_hold():
 def test_a_rounded_threshold_splits_neighbouring_float32s_as_the_exact_one_does(threshold):
     near = np.float32(threshold)
     values = np.array([np.nextafter(near, -np.inf), near, np.nextafter(near, np.inf)], dtype=np.float32)
-    np.testing.assert_array_equal(values <= _rounded_down(np.array([threshold])), values.astype(float) <= threshold)
+    np.testing.assert_array_equal(values <= rounded_down(np.array([threshold])), values.astype(float) <= threshold)

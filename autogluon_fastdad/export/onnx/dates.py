@@ -5,21 +5,21 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.export.graph import Graph, integers
+from autogluon_fastdad.export.onnx.graph import Graph, integers
 
-NOT_A_TIME = np.iinfo(np.int64).min
-SECOND, MINUTE, HOUR, DAY = 10**9, 60 * 10**9, 3600 * 10**9, 86_400 * 10**9
-CLOCK_PARTS = {"hour": (DAY, HOUR), "minute": (HOUR, MINUTE), "second": (MINUTE, SECOND)}
+MINUTE, HOUR, DAY = 60, 3600, 86_400
+CLOCK_PARTS = {"hour": (DAY, HOUR), "minute": (HOUR, MINUTE), "second": (MINUTE, 1)}
 DAYS_IN_400_YEARS = 146_097
 """After which the Gregorian calendar repeats."""
 
 
-def date_part(graph: Graph, nanoseconds: str, part: str) -> str:
+def date_part(graph: Graph, ticks: str, part: str, ticks_per_second: int) -> str:
     if part in CLOCK_PARTS:
         whole, unit = CLOCK_PARTS[part]
-        return graph("Div", graph("Mod", nanoseconds, integers(whole)), integers(unit))
+        return graph("Div", graph("Mod", ticks, integers(whole * ticks_per_second)), integers(unit * ticks_per_second))
     # Div rounds towards zero, which is wrong before 1970. Mod is never negative.
-    days = graph("Div", graph("Sub", nanoseconds, graph("Mod", nanoseconds, integers(DAY))), integers(DAY))
+    day = integers(DAY * ticks_per_second)
+    days = graph("Div", graph("Sub", ticks, graph("Mod", ticks, day)), day)
     if part == "dayofweek":
         return graph("Mod", graph("Add", days, integers(pd.Timestamp(0).dayofweek)), integers(7))
 

@@ -11,6 +11,7 @@ from onnx import helper, numpy_helper
 
 OPSETS = {"": 20, "ai.onnx.ml": 4}
 IR_VERSION = 9
+CELLS_PER_COPY = 100_000
 
 Value = str | np.ndarray
 
@@ -57,6 +58,16 @@ class Graph:
         self._nodes.append(helper.make_node(operator, names, [output], domain=domain, **attributes))
         return output
 
+    def with_arrays(self, operator: str, source: str, arrays: dict[str, np.ndarray], **attributes: Any) -> str:
+        """Add a node whose attributes are long arrays, without ever holding one as a Python list."""
+        output = self(operator, source, domain="ai.onnx.ml", **attributes)
+        for name, array in arrays.items():
+            kind = {"f": "floats", "S": "strings"}.get(array.dtype.kind, "ints")
+            attribute = self._nodes[-1].attribute.add(name=name, type=kind.upper())
+            for start in range(0, len(array), CELLS_PER_COPY):
+                getattr(attribute, kind).extend(array[start : start + CELLS_PER_COPY].tolist())
+        return output
+
     def cast(self, value: str, dtype: Any) -> str:
         return self("Cast", value, to=element_type(dtype))
 
@@ -83,9 +94,10 @@ class Graph:
         return self("LabelEncoder", keys, domain="ai.onnx.ml", **attributes)
 
     def to_model(self, metadata: dict[str, str]) -> onnx.ModelProto:
-        graph = helper.make_graph(self._nodes, "fastdad", self._inputs, self._outputs, self._constants)
+        graph = helper.make_graph([], "fastdad", self._inputs, self._outputs, self._constants)
         opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="autogluon-fastdad")
+        model.graph.node.extend(self._nodes)  # only now, to save one copy of a large ensemble
         helper.set_model_props(model, metadata)
         return model
 

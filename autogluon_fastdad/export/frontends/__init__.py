@@ -1,0 +1,1 @@
+"""A front end for each library: each reads its fitted model into the plain form of ``export.spec``."""

@@ -1,0 +1,72 @@
+"""Which models can be exported, and the whole plain form of one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.frontends.answers import read_answers
+from autogluon_fastdad.export.frontends.catboost import read_catboost
+from autogluon_fastdad.export.frontends.columns import Features
+from autogluon_fastdad.export.frontends.forests import read_forest
+from autogluon_fastdad.export.frontends.lightgbm import read_lightgbm
+from autogluon_fastdad.export.frontends.networks import read_network
+from autogluon_fastdad.export.frontends.trees import tree_columns, without_unread_columns
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.transform import RawColumn, has_own_feature_generator
+
+LIBRARIES = ("network", "lightgbm", "catboost", "scikit-learn")
+WAY_OUT = 'Distill it with predictor.distill(augment_method="gibbs"), and export the first student.'
+
+
+def refusal(host: Host, name: str) -> str | None:
+    """Why a model of this class cannot be exported, and the way out."""
+    if name not in host.models.usable():
+        return f"model must be one of {host.models.usable()}, not {name!r}"
+    if host.models.is_ensemble(name):
+        return f"Cannot export {name}, which is a bagged model or an ensemble. {WAY_OUT}"
+    if getattr(host.models.inner_class(name), "library", None) not in LIBRARIES:
+        return (
+            f"Cannot export {name}. Exports cover MLPPLUS, PNN and AUTOINT, and the GBM, CAT, RF and XT students "
+            f"of this plugin. {WAY_OUT}"
+        )
+    return None
+
+
+def describe(host: Host, model: Any, raw_columns: list[RawColumn]) -> form.Spec:
+    """The plain form of a loaded model."""
+    if has_own_feature_generator(model):
+        raise form.NotExportable("it has a feature generator of its own. Train it without one.")
+    is_network = model.library == "network"
+    layout = model.model.layout if is_network else model.tree_input.layout
+    objective = model.model.objective if is_network else model.objective
+    number_names, code_names = list(layout.number_columns), list(layout.levels)
+    features = Features(raw_columns, {*number_names, *code_names})
+    plain: form.Model
+    if is_network:
+        plain = read_network(model.model)
+    else:
+        plain, read_numbers, read_codes = without_unread_columns(_read_trees(model))
+        number_names, code_names = [number_names[at] for at in read_numbers], [code_names[at] for at in read_codes]
+    numbers, vocabularies = features.numbers(number_names)
+    predictor = host.predictor
+    return form.Spec(
+        model.name,
+        str(predictor.label),
+        predictor.problem_type,
+        features.columns,
+        numbers,
+        [features.codes(name, layout.levels[name]) for name in code_names],
+        plain,
+        objective.n_outputs,
+        read_answers(predictor, model, objective),
+        vocabularies,
+        number_names,
+    )
+
+
+def _read_trees(model: Any) -> Any:
+    columns = tree_columns(model.tree_input)
+    if model.library == "lightgbm":
+        return read_lightgbm(model.model, model.base_output, columns)
+    return read_catboost(model.model, columns) if model.library == "catboost" else read_forest(model.model, columns)

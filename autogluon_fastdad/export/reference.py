@@ -1,0 +1,203 @@
+"""The plain form's meaning, in NumPy. It is written to be read, and the back ends are tested against it."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy.special import expit, log_expit, logit, softmax
+
+from autogluon_fastdad.columns.features import LARGEST_NUMBER
+from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.packing import Packed
+from autogluon_fastdad.export.rows.dates import NOT_A_TIME
+from autogluon_fastdad.export.text import TextFeatures
+
+LARGEST_ZERO = np.float32(1e-35)
+"""What LightGBM still counts as zero."""
+
+
+def predict(spec: form.Spec, packed: Packed) -> np.ndarray:
+    """(rows, outputs): the probability of each class, or the value, or each quantile."""
+    numbers, codes = features(spec, packed)
+    with np.errstate(over="ignore"):
+        if isinstance(spec.model, form.Network):
+            raw = _network(spec.model, numbers, codes)
+        else:
+            matrix = np.column_stack([_tree_column(column, numbers, codes) for column in spec.model.columns])
+            raw = _trees(spec.model, matrix) if isinstance(spec.model, form.Trees) else _symmetric(spec.model, matrix)
+        if isinstance(spec.answers, form.ClassAnswers):
+            return _probabilities(spec.answers, raw.astype(np.float64))
+        return _values(spec.answers, raw.astype(np.float64))
+
+
+def features(spec: form.Spec, packed: Packed) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers and the codes, each of shape (rows, features)."""
+    n_rows = len(packed["numbers"])
+    numbers, codes = np.zeros((n_rows, len(spec.numbers))), np.zeros((n_rows, len(spec.codes)), np.int64)
+    of_text = {}
+    for at, feature in enumerate(spec.numbers):
+        if isinstance(feature, form.Number):
+            numbers[:, at] = _number(packed["numbers"][:, feature.position], np.dtype(feature.dtype))
+        elif isinstance(feature, form.DatePart):
+            numbers[:, at] = _date_part(packed["datetimes"][:, feature.position], feature)
+        elif isinstance(feature, form.Lookup):
+            numbers[:, at] = _look_up(packed, feature)
+        else:
+            of_text[at] = feature
+    numbers[:, list(of_text)] = TextFeatures(list(of_text.values()), spec.vocabularies)(packed["strings"])
+    for at, lookup in enumerate(spec.codes):
+        codes[:, at] = _look_up(packed, lookup)
+    return numbers, codes
+
+
+def _number(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return values.astype(dtype).astype(np.float64).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+    whole = np.nan_to_num(np.trunc(values.clip(-LARGEST_NUMBER, LARGEST_NUMBER)))
+    if dtype.itemsize == 8:
+        return whole
+    lowest, span = np.iinfo(dtype).min, 2.0 ** (8 * dtype.itemsize)
+    return whole - np.floor((whole - lowest) / span) * span
+
+
+def _date_part(ticks: np.ndarray, feature: form.DatePart) -> np.ndarray:
+    ticks = np.where(ticks == NOT_A_TIME, feature.missing_ticks, ticks)
+    seconds = ticks // feature.ticks_per_second
+    days = seconds // 86_400
+    months = days.astype("datetime64[D]").astype("datetime64[M]")
+    return {
+        "ticks": ticks,
+        "year": months.astype(np.int64) // 12 + 1970,
+        "month": months.astype(np.int64) % 12 + 1,
+        "day": days - months.astype("datetime64[D]").astype(np.int64) + 1,
+        "dayofweek": (days + 3) % 7,
+        "hour": seconds // 3600 % 24,
+        "minute": seconds // 60 % 60,
+        "second": seconds % 60,
+    }[feature.part]
+
+
+def _look_up(packed: Packed, lookup: form.Lookup) -> list[int]:
+    # A dict finds NaN only as the very object that it holds.
+    keys = packed[lookup.input][:, lookup.position].tolist()
+    return [lookup.table.get(key if key == key else math.nan, 0) for key in keys]
+
+
+def _tree_column(column: form.TreeColumn, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    values = numbers[:, column.source] - column.offset if column.table is None else column.table[codes[:, column.source]]
+    values = values.astype(np.float32)
+    return np.where(np.abs(values) <= LARGEST_ZERO, np.float32("nan"), values) if column.zero_is_missing else values
+
+
+def _trees(trees: form.Trees, matrix: np.ndarray) -> np.ndarray:
+    rows = np.arange(len(matrix))[:, None]
+    nodes = np.tile(trees.roots, (len(matrix), 1))
+    while (is_split := trees.column[nodes] != form.LEAF).any():
+        values = matrix[rows, trees.column[nodes]]
+        goes_right = np.where(np.isnan(values), trees.missing_goes_right[nodes], values > trees.threshold[nodes])
+        nodes = np.where(is_split, trees.child[nodes] + goes_right, nodes)
+    raw = np.tile(trees.base.astype(np.float64), (len(matrix), 1))
+    for first, leaves in zip(trees.first_outputs, trees.child[nodes].T, strict=True):
+        added = trees.values[leaves]
+        if (linear := trees.linear) is not None:
+            terms = np.where(linear.columns[leaves] < 0, 0, matrix[rows, linear.columns[leaves]])
+            sums = (linear.constants[leaves] + (terms * linear.weights[leaves]).sum(axis=1))[:, None]
+            added = np.where(np.isnan(sums), added, sums)
+        raw[:, first : first + added.shape[1]] += added
+    return raw
+
+
+def _symmetric(trees: form.SymmetricTrees, matrix: np.ndarray) -> np.ndarray:
+    raw = np.tile(trees.base.astype(np.float64), (len(matrix), 1))
+    for tree, leaves in enumerate(trees.values):
+        values = matrix[:, trees.column[tree]]
+        bits = np.where(np.isnan(values), trees.missing_goes_right[tree], values > trees.threshold[tree])
+        raw += leaves[bits @ 2 ** np.arange(bits.shape[1])]
+    return raw
+
+
+def _network(network: form.Network, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    parts = [] if network.numbers is None else [_embedded(network.numbers, numbers)]
+    flat = np.hstack([*parts, *(table[column] for table, column in zip(network.levels, codes.T, strict=True))])
+    raw = _block(network.block, flat)
+    if (interaction := network.interaction) is None:
+        return raw
+    fields = _gated(interaction.gate, flat).reshape(len(flat), -1, interaction.d_field)
+    for layer in interaction.attention:
+        fields = _attention(layer, fields)
+    mixed = fields.reshape(len(flat), -1) if interaction.products is None else _products(interaction.products, fields)
+    return raw + _block(interaction.block, mixed)
+
+
+def _embedded(embedding: form.NumberEmbedding, numbers: np.ndarray) -> np.ndarray:
+    scaled = (numbers - embedding.center) / embedding.scale
+    scaled = (np.arcsinh(scaled) if embedding.takes_asinh else scaled).clip(-embedding.limit, embedding.limit)
+    values = np.nan_to_num(scaled).astype(np.float32)[:, :, None]
+    ramps = ((values - embedding.ramp_start) * embedding.ramp_slope).clip(0, 1)
+    vectors = values * embedding.weight + embedding.bias + np.einsum("rnb,nbd->rnd", ramps, embedding.ramp_weight)
+    return (vectors + np.isnan(scaled)[:, :, None] * embedding.missing).reshape(len(numbers), -1)
+
+
+def leaky(x: np.ndarray) -> np.ndarray:
+    return np.maximum(x, form.LEAKY_SLOPE * x)
+
+
+def _gated(gate: form.Gate | None, x: np.ndarray) -> np.ndarray:
+    return x if gate is None else leaky(x * gate.weight + gate.bias)
+
+
+def _block(block: form.Block, x: np.ndarray) -> np.ndarray:
+    hidden = _gated(block.gate, x)
+    for layer in block.layers[:-1]:
+        hidden = leaky(hidden @ layer.weight + layer.bias)
+    raw = hidden @ block.layers[-1].weight + block.layers[-1].bias
+    return raw if block.skip is None else raw + _gated(block.skip_gate, x) @ block.skip.weight + block.skip.bias
+
+
+def _products(products: form.Products, fields: np.ndarray) -> np.ndarray:
+    parts = [fields.reshape(len(fields), -1) @ products.linear.weight + products.linear.bias]
+    if products.inner is not None:
+        parts.append(((fields.transpose(0, 2, 1) @ products.inner) ** 2).sum(axis=1))
+    if products.outer is not None:
+        total = fields.sum(axis=1)
+        parts.append((total[:, :, None] * total[:, None, :]).reshape(len(fields), -1) @ products.outer)
+    return np.hstack(parts)
+
+
+def _attention(layer: form.Attention, fields: np.ndarray) -> np.ndarray:
+    query, key, value = (
+        (fields @ weight).reshape(*fields.shape[:2], layer.n_heads, -1).transpose(0, 2, 1, 3)
+        for weight in (layer.query, layer.key, layer.value)
+    )
+    attended = softmax(query @ key.transpose(0, 1, 3, 2), axis=3) @ value
+    output = attended.transpose(0, 2, 1, 3).reshape(*fields.shape[:2], -1)
+    output = output if layer.residual is None else output + fields @ layer.residual
+    output = leaky(output) if layer.is_leaky else output
+    centred = output - output.mean(axis=2, keepdims=True)
+    return centred / np.sqrt(output.var(axis=2, keepdims=True) + layer.norm_epsilon) * layer.norm_weight + layer.norm_bias
+
+
+def _probabilities(answers: form.ClassAnswers, raw: np.ndarray) -> np.ndarray:
+    is_binary = raw.shape[1] == 1
+    if answers.raw == "probabilities":
+        raw = (logit if is_binary else np.log)(raw.clip(answers.raw_floor, 1 - answers.raw_floor))
+    elif answers.raw == "own logits":
+        raw = log_expit(raw)
+    learnt = (expit(raw + answers.logit_shift) if is_binary else softmax(raw, axis=1)).astype(np.float32)
+    # These are AutoGluon's own steps, since a temperature magnifies its floor and its float32 rounding near 0 and 1.
+    if answers.temperature is not None:
+        learnt = learnt.clip(answers.calibration_floor, 1 - answers.calibration_floor)
+    learnt = np.hstack([1 - learnt, learnt]) if is_binary else learnt
+    if answers.temperature is not None:
+        with np.errstate(divide="ignore"):
+            learnt = softmax(np.log(learnt) / answers.temperature, axis=1)
+    return np.pad(learnt, ((0, 0), (0, 1)))[:, answers.sources].astype(np.float32)
+
+
+def _values(answers: form.ValueAnswers, raw: np.ndarray) -> np.ndarray:
+    values = raw * answers.scale + answers.center
+    values = answers.asinh_unit * np.sinh(values) if answers.asinh_unit > 0 else values
+    values = np.sort(values.clip(answers.lowest, answers.highest), axis=1)[:, answers.ranks]
+    return (values + answers.shifts).astype(np.float32)

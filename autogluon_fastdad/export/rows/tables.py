@@ -1,0 +1,161 @@
+"""Many rows in any usual form, as columns; and their answers, in the form that the rows had."""
+
+from __future__ import annotations
+
+import sys
+from array import array
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from typing import Any
+
+from .dates import NOT_A_TIME, TICKS_PER_SECOND
+from .values import Column, is_many
+
+LARGEST_EXACT_INTEGER = 2**53
+
+
+def is_one_row(rows: Any, names: Sequence[str]) -> bool:
+    """A mapping is one row, unless all that the model reads in it are columns."""
+    if not isinstance(rows, Mapping):
+        return False
+    if names[0] in rows and not is_many(rows[names[0]]):
+        return True
+    return not all(map(is_many, pick(rows, names)))
+
+
+def pick(source: Any, names: Sequence[str]) -> list[Any]:
+    """The named cells of a row, or the named columns of a table. A name that is not text counts as its text."""
+    if type(source) is dict:
+        try:
+            return [source[name] for name in names]
+        except KeyError:
+            pass
+    keys = _keys(source)
+    by_text = {str(key): key for key in keys}
+    if missing := [name for name in names if name not in by_text]:
+        raise ValueError(f"The model needs the missing columns {missing}")
+    if len(by_text) < len(keys):
+        texts = [str(key) for key in keys]
+        if repeated := [name for name in names if texts.count(name) > 1]:
+            raise ValueError(f"The columns {repeated} are there more than once")
+    return [source[by_text[name]] for name in names]
+
+
+class Table:
+    """Many rows.
+
+    Attributes
+    ----------
+    cells : list
+        For each column, a list of raw values, or where its type allows a NumPy array of packed ones.
+    """
+
+    def __init__(self, rows: Any, columns: Sequence[Column]) -> None:
+        names, self._rows = [column.name for column in columns], rows
+        self._is_by_row = isinstance(rows, (list, tuple))
+        if self._is_by_row:
+            if not all(type(row) is dict or isinstance(row, Mapping) for row in rows):
+                raise TypeError("Each of a list of rows must be a dict")
+            given = list(zip(*(pick(row, names) for row in rows), strict=True)) or [()] * len(names)
+        else:
+            given = pick(rows, names)
+        if not all(map(is_many, given)):
+            raise TypeError(f"One row must be a dict, not a {type(rows).__name__}")
+        self._has_arrays = any(hasattr(values, "__array__") for values in given) and find_spec("numpy") is not None
+        self.cells = [self._cells(values, column) for values, column in zip(given, columns, strict=True)]
+        self.n_rows = len(self.cells[0])
+        for name, cells in zip(names, self.cells, strict=True):
+            if len(cells) != self.n_rows:
+                raise ValueError(f"Column {name!r} has {len(cells)} values, but {names[0]!r} has {self.n_rows}")
+
+    def labels(self, indices: bytes, classes: list[Any], name: str) -> Any:
+        """``indices`` are int32."""
+        if not self._has_arrays:
+            return [classes[index] for index in array("i", indices)]
+        import numpy as np
+
+        known = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
+        return self._vector(known[np.frombuffer(indices, np.int32)], name)
+
+    def values(self, floats: bytes, keys: list[Any] | None, name: str) -> Any:
+        """``floats`` are float32: one for each row, or one for each row and key."""
+        if not self._has_arrays:
+            flat = array("f", floats).tolist()
+            if keys is None:
+                return flat
+            if self._is_by_row:
+                return [dict(zip(keys, flat[at : at + len(keys)], strict=True)) for at in range(0, len(flat), len(keys))]
+            return {key: flat[position :: len(keys)] for position, key in enumerate(keys)}
+        import numpy as np
+
+        found = np.frombuffer(floats, np.float32).copy()
+        if keys is None:
+            return self._vector(found, name)
+        matrix = found.reshape(self.n_rows, len(keys))
+        if pandas := self._pandas():
+            return pandas.DataFrame(matrix, index=self._rows.index, columns=keys)
+        return dict(zip(keys, matrix.T, strict=True))
+
+    def _vector(self, values: Any, name: str) -> Any:
+        pandas = self._pandas()
+        return pandas.Series(values, index=self._rows.index, name=name) if pandas else values
+
+    def _pandas(self) -> Any:
+        pandas = sys.modules.get("pandas")
+        return pandas if pandas is not None and isinstance(self._rows, pandas.DataFrame) else None
+
+    def _cells(self, values: Any, column: Column) -> Any:
+        if getattr(values, "ndim", 1) != 1:
+            raise ValueError(f"Column {column.name!r} must have one dimension, not {values.ndim}")
+        if self._has_arrays and hasattr(values, "__array__"):
+            return _array_cells(values, column)
+        return values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+
+
+def _keys(source: Any) -> list[Any]:
+    for attribute in ("column_names", "columns"):  # Arrow; pandas and polars
+        if hasattr(type(source), attribute):
+            return list(getattr(source, attribute))
+    if hasattr(source, "keys"):
+        return list(source.keys())
+    if names := getattr(getattr(source, "dtype", None), "names", None):
+        return list(names)
+    raise TypeError(f"rows must be a dict, a list of dicts, or a table of named columns, not {type(source).__name__}")
+
+
+def _array_cells(values: Any, column: Column) -> Any:
+    import numpy as np
+
+    if isinstance(values, np.ma.MaskedArray):
+        return [None if hidden else value for value, hidden in zip(values.data, np.ma.getmaskarray(values), strict=True)]
+    dtype = values.type if hasattr(values, "to_pylist") else getattr(values, "dtype", None)
+    dtype = getattr(dtype, "pyarrow_dtype", dtype)
+    has_zone = bool(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None))
+    found = np.asarray(values, dtype=f"datetime64[{dtype.unit}]" if hasattr(dtype, "tz") else None)
+    kind = found.dtype.kind
+    if column.input == "numbers" and kind in "biuf":
+        packed = found.astype(np.float64, copy=False)
+        if column.kind == "number" or kind == "f" or not (np.abs(packed) >= LARGEST_EXACT_INTEGER).any():
+            return packed
+    if kind == "M":
+        if column.input == "datetimes" and (has_zone or column.zone is None):
+            ticks = _ticks(found, column.unit)
+            if ticks is not None:
+                return ticks
+        if not has_zone:
+            return list(found)
+    if kind in "OUb" or (kind in "iuf" and isinstance(values, np.ndarray)):
+        return found.tolist()
+    # NumPy would have lost a zone, or turned integers with gaps into floats.
+    return values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+
+
+def _ticks(times: Any, unit: str) -> Any:
+    """``None`` if a time might not fit in the unit, since NumPy's cast would wrap it around."""
+    import numpy as np
+
+    seconds = times.astype("datetime64[s]").view(np.int64)
+    present = seconds[seconds != NOT_A_TIME]
+    if len(present) and np.abs(present).max() >= (2**63 - 1) // TICKS_PER_SECOND[unit]:
+        return None
+    return times.astype(f"datetime64[{unit}]").view(np.int64)

@@ -1,0 +1,1 @@
+"""The back end that compiles the C into a Python package."""
