@@ -75,10 +75,39 @@ class Recipe:
     """LightGBM grows a tree for each class in each round, and latency follows their total."""
     rows_per_leaf: int = 400
     """LightGBM's trees grow with the rows, since these have little noise to overfit."""
-    row_passes: int = 1_500_000
-    """A network's training length, in rows seen."""
-    epoch_bounds: tuple[int, int] = (6, 40)
-    """A large table needs several epochs, and a small one overfits on many."""
+
+    # Network students. docs/training.md gives the evidence.
+
+    default_effort: float = 15.0
+    """Seconds of one core, where the caller names none."""
+    max_student_epochs: int = 60
+    """More passes over the same rows only learn them by heart."""
+    widths: tuple[int, ...] = (32, 48, 64, 96, 128, 192, 256, 384, 512)
+    """Of the first hidden layer. Size is serving latency, so they stop where a row takes tens of microseconds."""
+    default_width: int = 128
+    """Where the user fixes the number of epochs, the effort has no say."""
+    passes_per_squared_width: float = 40.0
+    """A wider network pays only once it can see this many rows for each weight of a hidden layer."""
+    embedding_units: int = 256
+    """A wide table's columns get narrower vectors, or the first layer would be nearly all the work."""
+    embedding_bounds: tuple[int, int] = (2, 8)
+    """One unit would leave a column's gate nothing to choose from, and more than the teachers' eight is not needed."""
+    batch_sizes: tuple[int, ...] = (32, 64, 128, 256, 512, 768, 1024, 1536, 2048)
+    """Larger batches fall out of the processor's cache."""
+    batch_per_root_pass: float = 1.3
+    """A longer run takes both more steps and larger ones, which spread the optimiser's cost over more rows."""
+    student_learning_rate: float = 0.015
+    """At the top of SOAP's cosine schedule."""
+    nn_torch_learning_rate: float = 0.005
+    """AutoGluon's network has no norm layers to keep larger steps in check."""
+    total_decay: float = 60.0
+    """Weight decay times steps, so that a long run shrinks its weights no more than a short one."""
+    max_weight_decay: float = 0.1
+    """More holds a short run back."""
+    real_share_per_root_row: float = 0.002
+    """Real rows' share of a batch, over the root of their number. A few, seen too often, teach their noise."""
+    max_real_share: float = 0.3
+    """A noisy table loses with more, however large it is."""
 
     # Selection
 

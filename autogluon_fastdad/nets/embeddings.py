@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from autogluon_fastdad.columns.features import UNKNOWN
 from autogluon_fastdad.nets.options import NetworkOptions
@@ -58,10 +59,16 @@ class NumberEmbedding(nn.Module):
     With the value alone this is the paper's ``x * V``. The ramps make it piecewise linear
     (Gorishniy et al., 2022). A missing value stands at the column's centre, plus a learnt vector.
     (rows, numbers) -> (rows, numbers, d).
+
+    A ramp rises from -0.5 to 0.5 across its bin. Their sum is one straight line on each piece of the axis, so
+    the forward pass looks that line up, and a row costs the same however many bins there are.
     """
 
     ramp_start: Tensor
     ramp_slope: Tensor
+    edges: Tensor
+    piece_start: Tensor
+    first_piece: Tensor
 
     def __init__(self, fields: FieldSummary, *, d: int, piecewise: bool) -> None:
         super().__init__()
@@ -70,19 +77,35 @@ class NumberEmbedding(nn.Module):
         n_numbers, n_bins = widths.shape
         self.register_buffer("ramp_start", edges[:, None, :-1].clone(), persistent=False)
         self.register_buffer("ramp_slope", torch.where(widths > 1e-30, 1 / widths, 0)[:, None], persistent=False)
+        self.register_buffer("edges", edges.clone(), persistent=False)
+        # A column's pieces are its bins, and the two tails beyond them.
+        self.register_buffer("piece_start", torch.cat([edges[:, :1], edges], dim=1), persistent=False)
+        self.register_buffer("first_piece", torch.arange(n_numbers) * (n_bins + 2), persistent=False)
         self.value_weight = nn.Parameter(torch.randn(n_numbers, d) / d**0.5)
         self.ramp_weight = nn.Parameter(torch.zeros(n_numbers, n_bins, d)) if piecewise else None
         self.missing_weight = nn.Parameter(torch.zeros(n_numbers, d)) if fields.has_missing_numbers else None
 
     def forward(self, numbers: Tensor) -> Tensor:
         values = torch.nan_to_num(numbers)
-        vectors = values[:, :, None] * self.value_weight
-        if self.ramp_weight is not None:
-            ramps = (values.T.contiguous()[:, :, None] - self.ramp_start).mul_(self.ramp_slope).clamp_(0, 1).sub_(0.5)
-            vectors = vectors + torch.bmm(ramps, self.ramp_weight * RAMP_GAIN).transpose(0, 1)
+        if self.ramp_weight is None:
+            vectors = values[:, :, None] * self.value_weight
+        else:
+            vectors = self._piecewise(values, self.ramp_weight * RAMP_GAIN)
         if self.missing_weight is not None:
             vectors = vectors + numbers.isnan()[:, :, None] * self.missing_weight
         return vectors
+
+    def _piecewise(self, values: Tensor, rises: Tensor) -> Tensor:
+        ramp_slope, value_weight = self.ramp_slope.transpose(1, 2), self.value_weight[:, None]
+        risen = F.pad((rises * (ramp_slope > 0)).cumsum(dim=1), (0, 0, 2, 0)) - rises.sum(dim=1, keepdim=True) / 2
+        heights = torch.addcmul(risen, self.piece_start[:, :, None], value_weight).flatten(0, 1)
+        slopes = (F.pad(rises * ramp_slope, (0, 0, 1, 1)) + value_weight).flatten(0, 1)
+
+        pieces = torch.searchsorted(self.edges, values.T.contiguous(), right=True).T
+        pieces = (pieces + self.first_piece).flatten()
+        along = values.flatten() - self.piece_start.flatten().index_select(0, pieces)
+        vectors = torch.addcmul(heights.index_select(0, pieces), slopes.index_select(0, pieces), along[:, None])
+        return vectors.view(*values.shape, rises.shape[2])
 
 
 class LevelEmbedding(nn.Module):

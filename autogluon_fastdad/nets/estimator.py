@@ -15,9 +15,10 @@ from autogluon_fastdad.columns.holdout import Evaluation, Holdout
 from autogluon_fastdad.columns.scaling import NumberScaler
 from autogluon_fastdad.columns.targets import LabelledRows, Objective
 from autogluon_fastdad.nets.autoint import AutoInt
+from autogluon_fastdad.nets.batches import TrainingRows
 from autogluon_fastdad.nets.embeddings import FieldSummary
-from autogluon_fastdad.nets.losses import batch_loss_for
 from autogluon_fastdad.nets.memory import MAX_SUMMARY_ROWS
+from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.mlp_plus import MLPPlus
 from autogluon_fastdad.nets.options import AutoIntOptions, NetworkOptions, PNNOptions
 from autogluon_fastdad.nets.pnn import PNN
@@ -59,15 +60,16 @@ class NetworkEstimator(Versioned):
         seed: int,
         description: str = "Training",
         after_epoch: Callable[[Predict], None] | None = None,
+        mix: RowMix | None = None,
+        row_passes: int | None = None,
     ) -> NetworkEstimator:
         self._summarize(rows.features, seed)
         with seeded(seed, self.device), at_most_threads(self.n_threads):
             self.network = self._build().to(self.device)
-            numbers, codes = self.encode(rows.features)
+            encoded = TrainingRows(
+                rows, self.objective, encode=self.encode, forward=self.network, device=self.device, mix=mix or RowMix()
+            )
             held_out_inputs = None if holdout is None else self.encode(holdout.rows.features)
-
-            def forward(batch: Tensor) -> Tensor:
-                return self.network(numbers.index_select(0, batch), codes.index_select(0, batch))
 
             def evaluate(network: nn.Module) -> Evaluation | None:
                 if after_epoch is not None:
@@ -76,14 +78,24 @@ class NetworkEstimator(Versioned):
                     return None
                 return holdout.evaluate(raw_outputs(network, held_out_inputs), self.objective)
 
-            batch_loss = batch_loss_for(forward, self.objective, rows, self.device)
-            task = Task(len(rows), batch_loss, evaluate, description, batch_multiple=self.options.ghost_size)
+            task = Task(
+                encoded.n_rows,
+                encoded.batch_loss,
+                evaluate,
+                description,
+                batch_multiple=self.options.ghost_size,
+                batches=encoded.batches,
+                row_passes=row_passes,
+            )
             self.best_epoch = train(self.network, task, self.options, deadline).best_epoch
         return self
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
+        return self.objective.predictions(self.raw_outputs(frame))
+
+    def raw_outputs(self, frame: pd.DataFrame) -> np.ndarray:
         with at_most_threads(self.n_threads):
-            return self.objective.predictions(raw_outputs(self.network, self.encode(frame)))
+            return raw_outputs(self.network, self.encode(frame))
 
     def encode(self, frame: pd.DataFrame) -> Inputs:
         """Scaled numbers and level codes, made in chunks so that the table is never whole in float64."""

@@ -8,21 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from autogluon_fastdad.columns.targets import LabelledRows, Objective
+from autogluon_fastdad.columns.targets import Objective
 
 
-def batch_loss_for(
-    forward: Callable[[Tensor], Tensor], objective: Objective, rows: LabelledRows, device: str
-) -> Callable[[Tensor], Tensor]:
-    """The weighted mean loss of a batch, given ``forward`` from row positions to raw outputs."""
-    targets = torch.from_numpy(objective.targets(rows.labels)).to(device)
+def loss_for(objective: Objective, device: str) -> Callable[[Tensor, Tensor, Tensor | None], Tensor]:
+    """A batch's mean loss, from its raw outputs, its targets and any weights."""
     levels = torch.tensor(objective.quantile_levels, device=device)
-    weights = None
-    if rows.weights is not None:
-        weights = torch.tensor(rows.weights / rows.weights.mean(), dtype=torch.float32, device=device)
 
-    def batch_loss(batch: Tensor) -> Tensor:
-        raw, wanted = forward(batch), targets.index_select(0, batch)
+    def loss(raw: Tensor, wanted: Tensor, weights: Tensor | None) -> Tensor:
         if objective.loss == "binary":
             losses = F.binary_cross_entropy_with_logits(raw, wanted, reduction="none")
         elif objective.loss == "multiclass":
@@ -31,6 +24,6 @@ def batch_loss_for(
             losses = F.mse_loss(raw, wanted, reduction="none")
         else:
             losses = (wanted - raw) * (levels - (wanted < raw).to(raw.dtype))
-        return losses.mean() if weights is None else (losses * weights[batch, None]).mean()
+        return losses.mean() if weights is None else (losses * weights[:, None]).mean()
 
-    return batch_loss
+    return loss

@@ -30,6 +30,10 @@ class TableShape:
     n_levels: int
     n_outputs: int
 
+    @property
+    def n_fields(self) -> int:
+        return self.n_numbers + self.n_level_columns
+
     @classmethod
     def of(cls, frame: pd.DataFrame, *, n_outputs: int) -> TableShape:
         levels = [column.nunique() + 1 for _, column in frame.items() if kind_of(column) is Kind.LEVELS]
@@ -37,7 +41,7 @@ class TableShape:
 
 
 def peak_bytes(table: TableShape, options: NetworkOptions) -> int:
-    n_fields, d = table.n_numbers + table.n_level_columns, options.d_embedding
+    n_fields, d = table.n_fields, options.d_embedding
     n_ramps = table.n_numbers * options.n_bins * (options.numeric_embedding == "piecewise")
     # Each is a count of floats: the weights, and what one row's step keeps or makes.
     weights, activations = (n_ramps + table.n_levels) * d, 2 * n_ramps + 6 * n_fields * d

@@ -16,6 +16,8 @@ class AdamW:
     seconds out of a time limit.
     """
 
+    betas = (0.9, 0.999)
+
     def __init__(self, network: nn.Module, *, weight_decay: float, max_gradient_norm: float | None = None) -> None:
         self._parameters: list[Tensor] = sorted(network.parameters(), key=lambda weight: weight.ndim <= 1)
         n_decaying = sum(weight.ndim > 1 for weight in self._parameters)
@@ -32,23 +34,26 @@ class AdamW:
             if self._max_gradient_norm is not None:
                 norm = nn.utils.get_total_norm(gradients)
                 gradients = list(torch._foreach_mul(gradients, (self._max_gradient_norm / norm).clamp(max=1)))
-            for group, weight_decay in self._groups:
-                adamw(
-                    self._parameters[group],
-                    gradients[group],
-                    self._means[group],
-                    self._squares[group],
-                    [],
-                    self._n_steps[group],
-                    fused=True,
-                    amsgrad=False,
-                    beta1=0.9,
-                    beta2=0.999,
-                    lr=learning_rate,
-                    weight_decay=weight_decay,
-                    eps=1e-8,
-                    maximize=False,
-                )
+            self._update(self._parameters, gradients, learning_rate)
+
+    def _update(self, weights: list[Tensor], gradients: list[Tensor], learning_rate: float) -> None:
+        for group, weight_decay in self._groups:
+            adamw(
+                weights[group],
+                gradients[group],
+                self._means[group],
+                self._squares[group],
+                [],
+                self._n_steps[group],
+                fused=True,
+                amsgrad=False,
+                beta1=self.betas[0],
+                beta2=self.betas[1],
+                lr=learning_rate,
+                weight_decay=weight_decay,
+                eps=1e-8,
+                maximize=False,
+            )
 
 
 class WeightAverage:

@@ -47,6 +47,8 @@ class TrainingOptions:
     schedule: Literal["constant", "step", "cosine"] = "constant"
     step_epochs: int = 10
     average_weights: bool = True
+    optimizer: Literal["adamw", "soap"] = "adamw"
+    precision: Literal["float32", "mixed"] = "float32"
 
     def __post_init__(self) -> None:
         check_number("learning_rate", self.learning_rate)
@@ -58,6 +60,8 @@ class TrainingOptions:
         for name in ("max_epochs", "step_epochs"):
             check_count(name, getattr(self, name))
         check_choice("schedule", self.schedule, ("constant", "step", "cosine"))
+        check_choice("optimizer", self.optimizer, ("adamw", "soap"))
+        check_choice("precision", self.precision, ("float32", "mixed"))
         check_choice("average_weights", self.average_weights, (True, False))
 
     def batch_size_for(self, n_rows: int) -> int:
@@ -74,6 +78,8 @@ AUTO_BATCH_SIZES = ((500, 64), (2_000, 128), (12_000, 256), (200_000, 512))
 """Pairs of (fewer rows than this, batch size)."""
 LARGEST_AUTO_BATCH = 1024
 PATIENCE_ROWS = 120_000
+MAX_ROTATED_WIDTH = 512
+"""Under SOAP, a wider side of a matrix keeps its own axes, since finding a basis costs the cube of the width."""
 
 
 @dataclass(frozen=True, kw_only=True)

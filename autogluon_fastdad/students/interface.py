@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -26,6 +28,10 @@ class Dataset:
     held_out: LabelledRows | None = None
     """Teacher-labelled rows to stop on, where there are enough of them to outweigh the real ones."""
     n_synthetic: int = 0
+    later_rows: Iterable[LabelledRows] = ()
+    """Further windows of teacher-labelled rows, made lazily. In a network's training, each replaces the one before."""
+    n_later_rows: int = 0
+    """About how many rows those windows hold in all."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +46,8 @@ class FitSettings:
     """Narrows a network, to meet a latency limit."""
     is_probe: bool = False
     """A probe is fitted only to be timed."""
+    effort: float | None = None
+    """Nominal seconds of one core, from which a network works out its size and training length."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,8 @@ class Job:
     deadline: Deadline
     n_threads: int
     n_gpus: float
+    later_rows: Iterable[LabelledRows] = ()
+    n_later_rows: int = 0
 
 
 class Student(SupervisedModel):
@@ -101,7 +111,14 @@ class Student(SupervisedModel):
             validation = _with_mean_weight_of_one(data.validation)
             holdout = self._holdout(validation.features, validation.labels, validation.weights)
         n_threads = max(int(num_cpus), 1)
-        self._learn(Job(rows, holdout, data.n_real, held is not None, settings, deadline, n_threads, num_gpus))
+        job = Job(rows, holdout, data.n_real, held is not None, settings, deadline, n_threads, num_gpus)
+        later_rows = map(partial(self._later_window, first=data.rows), data.later_rows)
+        self._learn(replace(job, later_rows=later_rows, n_later_rows=data.n_later_rows))
+
+    def _later_window(self, window: LabelledRows, *, first: LabelledRows) -> LabelledRows:
+        """Its weights are scaled as the first rows' were."""
+        weights = None if window.weights is None or first.weights is None else window.weights / first.weights.mean()
+        return LabelledRows(self.preprocess(window.features), window.labels, weights)
 
     def _more_tags(self) -> dict[str, Any]:
         return {"can_refit_full": False}  # a refit has no teacher, so AutoGluon copies the student instead

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,18 +18,26 @@ from torch import Tensor, nn
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.columns.holdout import Evaluation
 from autogluon_fastdad.columns.scaling import LARGEST_SCALED
-from autogluon_fastdad.nets.losses import batch_loss_for
+from autogluon_fastdad.nets.batches import TrainingRows
+from autogluon_fastdad.nets.cost import StepCost, mlp_cost
 from autogluon_fastdad.nets.memory import TableShape
+from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.options import TrainingOptions
 from autogluon_fastdad.nets.training import Task, train
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.checks import check_choice, check_keys
 from autogluon_fastdad.runtime.torch_state import at_most_threads, seeded
+from autogluon_fastdad.students.gap import GapMeter
 from autogluon_fastdad.students.interface import Job, Student
 from autogluon_fastdad.students.memory import matrix_bytes
-from autogluon_fastdad.students.networks import narrowed, student_epochs
+from autogluon_fastdad.students.sizing import choose_size, is_sized, mix_rows, narrowed
 
 PREDICTION_BATCH = 4096
 SET_BY_THE_STUDENT = ("loss_function", "y_range", "y_range_extend")
+INPUTS_PER_LEVEL_COLUMN = 6
+"""About what AutoGluon's one-hot codes and embeddings come to."""
+LEVEL_COLUMN_COST = StepCost(6e-5, 5e-8)
+TRANSFORMED_CELL_SECONDS = 2.5e-7
 
 
 class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
@@ -36,6 +46,7 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
     ag_name = "NeuralNetTorch"
     library = "autogluon"
     seed_name = "seed_value"
+    generalisation_gap: float = math.nan
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -50,20 +61,12 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
     def _learn(self, job: Job) -> None:
         from autogluon.tabular.models.tabular_nn.torch.torch_network_modules import EmbedNet
 
-        rows, holdout, self.device = job.rows, job.holdout, torch.device("cpu")
-        self.objective, self.n_threads = self._objective(rows), job.n_threads
-        params = self._chosen_params(len(rows), has_synthetic_rows=job.is_mostly_synthetic)
-        params["hidden_size"] = narrowed(params["hidden_size"], job.settings.width_share)
+        meter, holdout, self.device = GapMeter(job), job.holdout, torch.device("cpu")
+        job = replace(job, later_rows=meter.later_rows)
+        self.objective, self.n_threads = self._objective(job.rows), job.n_threads
+        params, options, row_passes = self._plan(job)
+        rows, mix = (job.rows, RowMix()) if row_passes is None else mix_rows(job, row_passes)
         preprocessing, _, _, _, architecture = self._prepare_params(params)
-        options = TrainingOptions(
-            learning_rate=params["learning_rate"],
-            weight_decay=params["weight_decay"],
-            batch_size=params.get("batch_size") or "auto",
-            max_epochs=1 if job.settings.is_probe else params["num_epochs"],
-            patience=params["epochs_wo_improve"] or 20,
-            schedule=architecture.pop("schedule"),
-            average_weights=False,
-        )
         for name in ("batch_size", "max_batch_size", "y_range_extend", "alpha"):
             architecture.pop(name, None)
 
@@ -72,22 +75,69 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
             dataset = self._generate_dataset(rows.features, unused_labels, preprocessing, is_train=True)
             # As a regression net with no range it returns raw outputs, whatever the problem.
             self.model = EmbedNet("regression", self.objective.n_outputs, train_dataset=dataset, **architecture)
-            inputs = _tensors(dataset)
-            held_out = _tensors(self._process_test_data(holdout.rows.features))
+            encoded = TrainingRows(
+                rows,
+                self.objective,
+                encode=lambda frame: _tensors(dataset) if frame is rows.features else self._encode(frame),
+                forward=lambda *inputs: _forward(self.model, inputs),
+                device="cpu",
+                mix=mix,
+            )
+            held_out = self._encode(holdout.rows.features)
 
             def evaluate(network: nn.Module) -> Evaluation:
                 return holdout.evaluate(_raw_outputs(network, held_out), self.objective)
 
-            batch_loss = batch_loss_for(lambda batch: _forward(self.model, inputs, batch), self.objective, rows, "cpu")
-            train(self.model, Task(len(rows), batch_loss, evaluate, self.name), options, job.deadline)
+            task = Task(
+                encoded.n_rows, encoded.batch_loss, evaluate, self.name, batches=encoded.batches, row_passes=row_passes
+            )
+            train(self.model, task, options, job.deadline)
+            self.generalisation_gap = meter.gap(
+                rows, mix.n_real, self.objective, lambda frame: _raw_outputs(self.model, self._encode(frame))
+            )
 
-    def _chosen_params(self, n_rows: int, *, has_synthetic_rows: bool) -> dict[str, Any]:
-        defaults = {**self._fixed(self._get_model_params()), "schedule": "constant"}
-        if has_synthetic_rows:
-            n_epochs = student_epochs(n_rows)
-            defaults.update(learning_rate=0.005, dropout_prob=0.0, schedule="cosine")
-            defaults.update(num_epochs=n_epochs, epochs_wo_improve=n_epochs)
-        return {**defaults, **self._fixed(self._user_params)}
+    def _plan(self, job: Job) -> tuple[dict[str, Any], TrainingOptions, int | None]:
+        """AutoGluon's hyperparameters, the training loop's options, and how many rows to see."""
+        params, chosen = self._fixed(self._get_model_params()), self._fixed(self._user_params)
+        params["hidden_size"] = narrowed(params["hidden_size"], job.settings.width_share)
+        if not is_sized(job):
+            options = TrainingOptions(
+                learning_rate=params["learning_rate"],
+                weight_decay=params["weight_decay"],
+                batch_size=params.get("batch_size") or "auto",
+                max_epochs=1 if job.settings.is_probe else params["num_epochs"],
+                patience=params["epochs_wo_improve"] or 20,
+                average_weights=False,
+            )
+            return params, options, None
+
+        table = TableShape.of(job.rows.features, n_outputs=self.objective.n_outputs)
+
+        def hidden_size(width: int) -> int:
+            return params["hidden_size"] if "hidden_size" in chosen else width
+
+        size = choose_size(
+            job,
+            lambda width: _step_cost(table, [hidden_size(width)] * params["num_layers"]),
+            n_epochs=chosen.get("num_epochs"),
+            batch_size=chosen.get("batch_size"),
+            encoded_cell_seconds=TRANSFORMED_CELL_SECONDS,
+        )
+        params.update(hidden_size=hidden_size(size.width), dropout_prob=chosen.get("dropout_prob", 0.0))
+        options = TrainingOptions(
+            optimizer="adamw" if "optimizer" in chosen else "soap",
+            precision="mixed",
+            learning_rate=chosen.get("learning_rate", RECIPE.nn_torch_learning_rate),
+            weight_decay=params["weight_decay"],
+            batch_size=size.batch_size,
+            patience=params["epochs_wo_improve"] or size.row_passes,
+            schedule="cosine",
+            average_weights=False,
+        )
+        return params, options, size.row_passes
+
+    def _encode(self, frame: pd.DataFrame) -> list[Tensor]:
+        return _tensors(self._process_test_data(frame))
 
     def _preprocess(self, X: pd.DataFrame, **kwargs: Any) -> pd.DataFrame:
         """AutoGluon's imputer refuses infinities."""
@@ -99,31 +149,33 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
         return X
 
     def _predict_proba(self, X: pd.DataFrame, **kwargs: Any) -> np.ndarray:
-        inputs = _tensors(self._process_test_data(self.preprocess(X, **kwargs)))
+        inputs = self._encode(self.preprocess(X, **kwargs))
         with at_most_threads(self.n_threads):
             return self.objective.predictions(_raw_outputs(self.model, inputs))
 
 
-Inputs = tuple[Tensor | None, list[Tensor]]
+def _step_cost(table: TableShape, hidden: list[int]) -> StepCost:
+    d_in = table.n_numbers + INPUTS_PER_LEVEL_COLUMN * table.n_level_columns
+    return sum([LEVEL_COLUMN_COST] * table.n_level_columns, mlp_cost([d_in, *hidden, table.n_outputs]))
 
 
-def _tensors(dataset: Any) -> Inputs:
-    vectors = None
-    if dataset.has_vector_features:
-        vectors = torch.from_numpy(dataset.data_list[dataset.vectordata_index]).clamp(-LARGEST_SCALED, LARGEST_SCALED)
-    return vectors, [torch.from_numpy(dataset.data_list[index]) for index in dataset.embed_indices]
+def _tensors(dataset: Any) -> list[Tensor]:
+    """The matrix of numbers, if there is one, and then each embedded column's codes."""
+    levels = [torch.from_numpy(dataset.data_list[index]) for index in dataset.embed_indices]
+    if not dataset.has_vector_features:
+        return levels
+    vectors = torch.from_numpy(dataset.data_list[dataset.vectordata_index])
+    return [vectors.clamp(-LARGEST_SCALED, LARGEST_SCALED), *levels]
 
 
-def _forward(network: nn.Module, inputs: Inputs, rows: Tensor) -> Tensor:
-    vectors, levels = inputs
-    looked_up = [codes[rows] for codes in levels]
-    return network([looked_up] if vectors is None else [vectors[rows], looked_up])
+def _forward(network: nn.Module, inputs: Sequence[Tensor]) -> Tensor:
+    return network([inputs[0], list(inputs[1:])] if inputs[0].is_floating_point() else [list(inputs)])
 
 
 @torch.inference_mode()
-def _raw_outputs(network: nn.Module, inputs: Inputs) -> np.ndarray:
-    n_rows = len(inputs[1][0] if inputs[0] is None else inputs[0])
-    return torch.cat([_forward(network, inputs, rows) for rows in torch.arange(n_rows).split(PREDICTION_BATCH)]).numpy()
+def _raw_outputs(network: nn.Module, inputs: list[Tensor]) -> np.ndarray:
+    batches = zip(*(tensor.split(PREDICTION_BATCH) for tensor in inputs), strict=True)
+    return torch.cat([_forward(network, batch) for batch in batches]).numpy()
 
 
 @contextmanager

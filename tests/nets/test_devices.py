@@ -5,6 +5,7 @@ is also checked by CUDA itself.
 """
 
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 import torch
@@ -13,9 +14,11 @@ from torch.utils._pytree import tree_leaves
 
 from autogluon_fastdad import GibbsSampler
 from autogluon_fastdad.columns.targets import LabelledRows, Objective
+from autogluon_fastdad.nets.batches import TrainingRows
 from autogluon_fastdad.nets.estimator import ARCHITECTURES, NetworkEstimator
-from autogluon_fastdad.nets.losses import batch_loss_for
+from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.optimizers import AdamW, WeightAverage
+from autogluon_fastdad.nets.soap import Soap
 from autogluon_fastdad.runtime.deadline import Deadline
 from tests.support import distill, mixed_table
 
@@ -55,15 +58,17 @@ def test_the_check_catches_a_read_and_a_copy(device):
 
 @each_device
 @pytest.mark.parametrize("options", ARCHITECTURES, ids=lambda options: options.__name__)
-def test_a_networks_training_step(device, options):
+@pytest.mark.parametrize("optimizer_class", [AdamW, partial(Soap, dtype=torch.bfloat16)], ids=["adamw", "soap"])
+def test_a_networks_training_step(device, options, optimizer_class):
     rows = LabelledRows(TABLE.drop(columns="y"), TABLE["y"].to_numpy(), TABLE["count"].to_numpy() + 1.0)
     estimator = NetworkEstimator(options(max_epochs=1, ghost_size=8), Objective("squared", 1), n_threads=1)
     estimator.fit(rows, None, deadline=Deadline(), seed=0).move_to(device)
-    network, (numbers, codes) = estimator.network.train(), estimator.encode(rows.features)
-    loss = batch_loss_for(lambda batch: network(numbers[batch], codes[batch]), estimator.objective, rows, device)
-    optimizer, average = AdamW(network, weight_decay=0.1, max_gradient_norm=1), WeightAverage(network, n_steps=3)
+    network, mix = estimator.network.train(), RowMix(n_real=20, real_share=0.25)
+    encoded = TrainingRows(rows, estimator.objective, encode=estimator.encode, forward=network, device=device, mix=mix)
+    optimizer = optimizer_class(network, weight_decay=0.1, max_gradient_norm=1)
+    average = WeightAverage(network, n_steps=3)
     with never_waiting(device):
-        optimizer.step(loss(torch.arange(36, device=device)), 0.01)
+        optimizer.step(encoded.batch_loss(next(encoded.batches(36, 1))), 0.01)
         average.update(1)
     assert {weight.device.type for weight in average.network.parameters()} == {device}
 

@@ -10,7 +10,7 @@ from torch import nn
 from autogluon_fastdad.columns.holdout import Evaluation
 from autogluon_fastdad.columns.targets import LabelledRows, Objective
 from autogluon_fastdad.nets.estimator import NetworkEstimator
-from autogluon_fastdad.nets.losses import batch_loss_for
+from autogluon_fastdad.nets.losses import loss_for
 from autogluon_fastdad.nets.optimizers import AdamW
 from autogluon_fastdad.nets.options import NetworkOptions, TrainingOptions
 from autogluon_fastdad.nets.training import Task, train
@@ -105,12 +105,13 @@ def test_the_step_schedule_multiplies_the_rate_by_095():
 def test_each_loss_is_least_at_the_weighted_truth(objective, labels, best_output):
     rows = LabelledRows(pd.DataFrame(index=range(3)), labels, np.array([1.0, 6.0, 1.0]))
     raw = torch.zeros(1, objective.n_outputs, requires_grad=True)
-    loss = batch_loss_for(lambda batch: raw.expand(3, -1), objective, rows, "cpu")
+    loss, targets = loss_for(objective, "cpu"), torch.from_numpy(objective.targets(labels))
+    weights = torch.tensor(rows.weights / rows.weights.mean())
     optimizer = torch.optim.SGD([raw], lr=0.1 if objective.loss == "pinball" else 0.5)
     for _ in range(400):
         optimizer.zero_grad()
-        loss(torch.arange(3)).backward()
+        loss(raw.expand(3, -1), targets, weights).backward()
         optimizer.step()
     np.testing.assert_allclose(objective.predictions(raw.detach().numpy()), best_output, atol=0.04)
     in_numpy = objective.mean_loss(raw.detach().expand(3, -1).numpy(), objective.targets(labels), rows.weights)
-    assert in_numpy == pytest.approx(loss(torch.arange(3)).item(), rel=1e-5)
+    assert in_numpy == pytest.approx(loss(raw.expand(3, -1), targets, weights).item(), rel=1e-5)
