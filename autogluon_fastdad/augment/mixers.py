@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.columns.codecs import NumberCodec, fit_codec
+from autogluon_fastdad.columns.codecs import NumberCodec, as_floats, fit_codec
 from autogluon_fastdad.columns.distances import RowSpace
 from autogluon_fastdad.runtime.checks import check_number
 
@@ -36,7 +36,7 @@ class Mixer(ABC):
             column = self._frame.iloc[:, index]
             cells = column.take(sources).reset_index(drop=True)
             if codec := self._number_codecs.get(index):
-                deviations = self._deviations(codec, codec.as_floats(column.take(seeds)), codec.as_floats(cells))
+                deviations = self._deviations(codec, as_floats(column.take(seeds)), as_floats(cells))
                 cells = codec.nudged(cells, (sources != seeds) * deviations * generator.normal(size=len(seeds)))
             columns[index] = cells
         frame = pd.DataFrame(columns).set_axis(self._frame.columns, axis="columns")

@@ -8,10 +8,12 @@ A cell's position is ``code + fraction``. A code is a level, a single number, a 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.columns.grids import Grid, find_grid
 from autogluon_fastdad.columns.kinds import Kind, kind_of
 
 MAX_BINS = 64
@@ -19,6 +21,22 @@ MIN_BINS = 4
 ROWS_PER_BIN = 8
 MAX_LEVELS = 255
 """Further levels, and levels seen once, share one "rare" code, which bounds the sampler's size."""
+RANK_ERROR = 1e-9
+
+
+class Codec(Protocol):
+    @property
+    def counts(self) -> np.ndarray:
+        """How many real cells have each code."""
+
+    @property
+    def n_ordered(self) -> int:
+        """This many codes, from the first, stand for rising numbers."""
+
+    @property
+    def spans(self) -> np.ndarray: ...
+
+    def decode(self, codes: np.ndarray, fractions: np.ndarray, seeds: np.ndarray) -> pd.Series: ...
 
 
 @dataclass(frozen=True)
@@ -77,6 +95,8 @@ class NumberCodec:
     """For each bin, the grid of its values: 1 for counts, a day for dates, 0 for no grid."""
     widest_gap: float
     """Nothing is made up inside a wider gap, so an outlier stays one value."""
+    grid: Grid | None = None
+    """Where there is one, it takes the place of ``steps``."""
 
     @property
     def n_ordered(self) -> int:
@@ -89,7 +109,7 @@ class NumberCodec:
     @property
     def spans(self) -> np.ndarray:
         """For each code, the distance from its least value to its greatest, without the gaps to outliers."""
-        gaps = _gaps(self.values).astype(np.float64)
+        gaps = gaps_between(self.values).astype(np.float64)
         covered = np.append(0, np.cumsum(np.where(gaps <= self.widest_gap, gaps, 0)))
         spans = covered[self.starts[1:] - 1] - covered[self.starts[:-1]]
         return np.append(spans, [0] * bool(self.n_missing))
@@ -101,7 +121,9 @@ class NumberCodec:
         order = np.argsort(numbers, kind="stable")
         values = numbers[order]
         starts = _bin_starts(values)
-        codec = cls(column.dtype, values, starts, int((~present).sum()), _steps(values, starts), _widest_gap(values))
+        grid = find_grid(values) if (values[starts[:-1]] != values[starts[1:] - 1]).any() else None
+        steps, n_missing = _steps(values, starts), int((~present).sum())
+        codec = cls(column.dtype, values, starts, n_missing, steps, _widest_gap(values), grid)
 
         codes = np.repeat(np.arange(codec.n_ordered), np.diff(starts))
         positions = np.full(len(column), codec.n_ordered + 0.5)
@@ -110,6 +132,27 @@ class NumberCodec:
         return codec, positions
 
     def decode(self, codes: np.ndarray, fractions: np.ndarray, seeds: np.ndarray) -> pd.Series:
+        return _from_numbers(self._numbers_at(codes, fractions), codes == self.n_ordered, self.dtype)
+
+    def floats_at(self, codes: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+        """As ``as_floats`` of the decoded cells."""
+        numbers = self._numbers_at(codes, fractions)
+        if numbers.dtype.kind == "f":  # narrower floats can round two numbers to one
+            numbers = numbers.astype(getattr(self.dtype, "numpy_dtype", getattr(self.dtype, "subtype", self.dtype)))
+        return np.where(codes == self.n_ordered, np.nan, numbers.astype(np.float64))
+
+    def positions_of(self, floats: np.ndarray, *, round_up: bool) -> np.ndarray:
+        """The positions of the nearest values that the column could hold, or of the next real values up."""
+        finite = np.flatnonzero(np.isfinite(self.values))
+        values = self.values[finite].astype(np.float64)
+        if round_up:
+            ranks = finite[np.searchsorted(values, floats).clip(max=len(finite) - 1)]
+        else:
+            ranks = np.interp(floats, values, finite)
+        codes = np.searchsorted(self.starts, ranks + 0.5, side="right") - 1
+        return codes + (ranks + 0.5 - self.starts[codes]) / np.diff(self.starts)[codes]
+
+    def _numbers_at(self, codes: np.ndarray, fractions: np.ndarray) -> np.ndarray:
         bins = np.minimum(codes, self.n_ordered - 1)
         first, last = self.starts[:-1], self.starts[1:] - 1
         # Two neighbouring bins meet halfway, unless one of them is a single value.
@@ -117,13 +160,8 @@ class NumberCodec:
         meets_next = np.append(is_spread[:-1] & is_spread[1:], False)
         lowest, highest = first - 0.5 * np.roll(meets_next, 1), last + 0.5 * meets_next
         ranks = (first[bins] - 0.5 + fractions * (last - first + 1)[bins]).clip(lowest[bins], highest[bins])
-        numbers = self._interpolate(ranks, self.steps[bins])
-        return _from_numbers(numbers, codes == self.n_ordered, self.dtype)
-
-    def as_floats(self, cells: pd.Series) -> np.ndarray:
-        present, floats = _is_present(cells), np.full(len(cells), np.nan)
-        floats[present] = _to_numbers(cells[present])
-        return floats
+        whole = np.rint(ranks)  # a real cell's position must give that cell exactly
+        return self._interpolate(np.where(np.abs(ranks - whole) < RANK_ERROR, whole, ranks), self.steps[bins])
 
     def nudged(self, cells: pd.Series, noise: np.ndarray) -> pd.Series:
         """Real cells plus noise, moved to values that the column could hold. Frequent and missing values stay."""
@@ -142,18 +180,19 @@ class NumberCodec:
         below = ranks.astype(np.int64)
         share = ranks - below
         low, high = self.values[below], self.values[np.minimum(below + 1, len(self.values) - 1)]
-        gaps = _gaps(np.stack([low, high]))[0]
+        gaps = gaps_between(np.stack([low, high]))[0]
         fills = gaps <= self.widest_gap
+        if self.grid is not None:
+            fills &= self.grid.fits(low, gaps)
         offsets = share * np.where(fills, gaps, 0)
-        grid = np.maximum(steps, 1)
-        if self.values.dtype.kind == "f":
+        if self.values.dtype.kind != "f":  # integer arithmetic, since a float64 cannot hold every timestamp
+            step = np.maximum(steps, 1) if self.grid is None else np.uint64(self.grid.step)
+            between = low + (np.rint(offsets / step).astype(np.uint64) * step).astype(low.dtype)
+        elif self.grid is None:
             between = low + np.where(steps > 0, np.rint(offsets), offsets)
-        else:  # integer arithmetic, since a float64 cannot hold every timestamp
-            between = low + (np.rint(offsets / grid).astype(np.uint64) * grid).astype(low.dtype)
+        else:
+            between = self.grid.between(low, high, offsets)
         return np.where(fills, np.minimum(between, high), np.where(share < 0.5, low, high))
-
-
-Codec = LevelCodec | NumberCodec
 
 
 def fit_codec(column: pd.Series) -> tuple[Codec, np.ndarray]:
@@ -165,9 +204,40 @@ def fit_codec(column: pd.Series) -> tuple[Codec, np.ndarray]:
 
 def decode_positions(codec: Codec, positions: np.ndarray, seeds: np.ndarray) -> pd.Series:
     """The cells at these positions. One beyond either end of the line decodes as that end."""
+    return codec.decode(*split_positions(codec, positions), seeds)
+
+
+def split_positions(codec: Codec, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Their codes and fractions."""
     positions = positions.clip(0, len(codec.counts) - 1e-9)
     codes = positions.astype(np.int64)
-    return codec.decode(codes, positions - codes, seeds)
+    return codes, positions - codes
+
+
+def narrowed(positions: np.ndarray) -> np.ndarray:
+    """As float32, without rounding a position up into the next code."""
+    return np.minimum(positions.astype(np.float32), np.nextafter(np.floor(positions + 1).astype(np.float32), 0))
+
+
+def widened(codec: Codec, positions: np.ndarray) -> np.ndarray:
+    """Undo ``narrowed`` for the positions of real cells."""
+    codes, fractions = split_positions(codec, positions.astype(np.float64))
+    counts = codec.counts[codes]
+    return codes + (np.floor(fractions * counts) + 0.5) / counts
+
+
+def as_floats(cells: pd.Series) -> np.ndarray:
+    """Numbers, or times in their own unit, with NaN for the missing."""
+    present, floats = _is_present(cells), np.full(len(cells), np.nan)
+    floats[present] = _to_numbers(cells if present.all() else cells[present])
+    return floats
+
+
+def nanoseconds_per_unit(dtype: object) -> float:
+    """1 for anything but times."""
+    if pd.api.types.pandas_dtype(dtype).kind not in "mM":
+        return 1.0
+    return float(pd.Timedelta(1, np.datetime_data(_numpy_time_dtype(dtype))[0]).value)
 
 
 def _bin_starts(values: np.ndarray) -> np.ndarray:
@@ -184,7 +254,7 @@ def _bin_starts(values: np.ndarray) -> np.ndarray:
     return np.append(first[begins_bin], len(values))
 
 
-def _gaps(values: np.ndarray) -> np.ndarray:
+def gaps_between(values: np.ndarray) -> np.ndarray:
     """Differences along the first axis of rising values. Beside an infinity they are not finite."""
     if values.dtype.kind != "f":
         return np.diff(values.astype(np.uint64), axis=0)  # wraps round to the true distance
@@ -195,7 +265,7 @@ def _gaps(values: np.ndarray) -> np.ndarray:
 def _steps(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     if values.dtype.kind == "f":
         return np.full(len(starts) - 1, (values == np.rint(values)).all(), dtype=np.uint64)
-    gaps = np.append(_gaps(values), np.uint64(0))
+    gaps = np.append(gaps_between(values), np.uint64(0))
     # A bin also interpolates across the gap before its first value.
     return np.gcd(np.gcd.reduceat(gaps, starts[:-1]), gaps[starts[:-1] - 1])
 

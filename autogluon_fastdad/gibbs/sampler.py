@@ -11,8 +11,9 @@ import torch
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from autogluon_fastdad.columns.codecs import Codec, decode_positions, fit_codec
+from autogluon_fastdad.columns.codecs import Codec, decode_positions
 from autogluon_fastdad.columns.limits import check_modelled_columns, seed_rows
+from autogluon_fastdad.columns.rules import Rules, encode_table
 from autogluon_fastdad.engines.catalog import check_engine, open_engine
 from autogluon_fastdad.engines.chunks import chunk_ranges
 from autogluon_fastdad.gibbs.attention import AttentionNetwork
@@ -67,6 +68,8 @@ class GibbsSampler(Versioned, BaseEstimator):
     (1000, 2)
     """
 
+    _rules: Rules | None = None  # a sampler saved in format 1 has none
+
     def __init__(
         self,
         network: str = "pooled",
@@ -103,13 +106,8 @@ class GibbsSampler(Versioned, BaseEstimator):
         deadline, kept = Deadline(time_limit), seed_rows(frame.shape, self.random_state)
         frame = frame.iloc[kept]
 
-        codecs, modelled, cells = [], [], []
-        for index, (_, column) in enumerate(frame.items()):
-            codec, positions = fit_codec(column)
-            codecs.append(codec)
-            if len(codec.counts) > 1:  # with one code there is nothing to draw
-                modelled.append(index)
-                cells.append(_to_float32(positions))
+        codecs, positions, rules = encode_table(frame, self.random_state)
+        modelled, cells = list(positions), list(positions.values())
         starts = np.stack(cells, axis=1) if cells else np.empty((len(frame), 0), dtype=np.float32)
         network, loss = None, 0.0
         if modelled:
@@ -122,7 +120,7 @@ class GibbsSampler(Versioned, BaseEstimator):
                 loss = fit_conditionals(network, used, on_device, deadline, effort=self._fitting_effort())
 
         self._columns, self._codecs, self._modelled, self._starts = frame.columns, codecs, modelled, starts
-        self._network_name, self._network = self.network, network
+        self._network_name, self._network, self._rules = self.network, network, rules
         self._kept_rows, self._row_bytes = kept, frame.memory_usage(index=False).sum() / len(frame)
         self._seed_order = np.random.default_rng(self.random_state).permutation(len(frame))
         self.n_features_in_, self.held_out_loss_ = frame.shape[1], loss
@@ -161,7 +159,11 @@ class GibbsSampler(Versioned, BaseEstimator):
         positions = np.full((self.n_features_in_, len(rows)), 0.5)
         if self._network is not None and len(rows):
             seed = int(np.random.SeedSequence([self.random_state, rows.start]).generate_state(1)[0])
+            starts = positions.copy()
+            starts[self._modelled] = self._starts[seeds].T
             positions[self._modelled] = self._run_chains(self._network, self._starts[seeds], seed).T
+            if self._rules is not None:
+                positions = self._rules.apply(self._codecs, positions, starts)
         columns = {index: decode_positions(codec, positions[index], seeds) for index, codec in enumerate(self._codecs)}
         frame = pd.DataFrame(columns, copy=False)
         frame.columns, frame.index = self._columns, pd.RangeIndex(rows.start, rows.stop)
@@ -203,8 +205,3 @@ class GibbsSampler(Versioned, BaseEstimator):
 
 def beside(network: ConditionalNetwork, positions: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(positions).to(next(network.parameters()).device)
-
-
-def _to_float32(positions: np.ndarray) -> np.ndarray:
-    """Narrow without rounding a position up into the next code."""
-    return np.minimum(positions, np.floor(positions) + 0.999).astype(np.float32)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import torch
 
+from autogluon_fastdad.columns.codecs import widened
 from autogluon_fastdad.gibbs.chain import run_partial_chains
 from autogluon_fastdad.gibbs.conditional import ConditionalNetwork
 from autogluon_fastdad.gibbs.sampler import GibbsSampler, beside
@@ -52,4 +53,5 @@ class MixedSweepSampler(GibbsSampler):
             rounds=self.rounds,
             seed=seed,
         )
-        return np.where(is_redrawn, ends.cpu().numpy(), starts)
+        kept = [widened(self._codecs[column], cells) for column, cells in zip(self._modelled, starts.T, strict=True)]
+        return np.where(is_redrawn, ends.cpu().numpy(), np.transpose(kept))

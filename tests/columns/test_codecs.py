@@ -80,3 +80,54 @@ def test_thousands_of_levels_need_a_bounded_number_of_codes():
     column = pd.Series(np.arange(14_000) // 2).astype("category")
     assert len(fit_codec(column)[0].counts) == MAX_LEVELS + 1
     assert draws(column).nunique() > 2000
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([(1, 2), (25, 2), (5, 1), (1, 4), (500, 0)]),
+    st.sampled_from(["float64", "float32", "Float64", "float[pyarrow]"]),
+    st.integers(20, 2000),
+)
+def test_decimals_stay_on_their_grid(seed, grid, dtype, n_rows):
+    step, decimals = grid
+    steps = np.rint(np.random.default_rng(seed).normal(2000, 3000, n_rows))
+    column = pd.Series(steps * step / 10**decimals).astype(dtype)
+    drawn = draws(column, 500)
+    on_grid = pd.Series(np.rint(drawn.to_numpy(dtype=float) * 10**decimals / step) * step / 10**decimals)
+    pd.testing.assert_series_equal(drawn, on_grid.astype(dtype), check_exact=True)
+    assert not drawn.isin(column).all()
+
+
+@pytest.mark.parametrize("step", [0.01, 1 / 3, 1 / 255])
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_computed_multiples_of_any_step_stay_multiples(step, dtype):
+    column = pd.Series(np.random.default_rng(0).integers(1000, size=500).astype(dtype) * np.dtype(dtype).type(step))
+    drawn = draws(column).astype(float) / step
+    np.testing.assert_allclose(drawn, drawn.round(), atol=1e-3)
+    assert drawn.round().nunique() > 1.5 * column.nunique()
+
+
+def test_a_mean_among_cents_leaves_the_rest_in_cents():
+    prices = pd.Series(np.random.default_rng(0).lognormal(3, 1, 1000).round(2))
+    drawn = draws(prices.mask(prices.index < 5, prices.mean()))
+    assert set(drawn[drawn != drawn.round(2)]) == {prices.mean()}
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/New_York", "Australia/Lord_Howe"])
+@pytest.mark.parametrize("unit", ["ns", "s"])
+@pytest.mark.parametrize(("n_rows", "n_days"), [(2000, 700), (150, 4000)])
+def test_local_midnights_stay_midnights_with_or_without_their_zone(zone, unit, n_rows, n_days):
+    days = pd.date_range("2012-01-01", periods=n_days, tz=zone, unit=unit)
+    column = pd.Series(days[np.random.default_rng(0).integers(n_days, size=n_rows)])
+    from_integers = pd.to_datetime(draws(column.astype("int64")), unit=unit, utc=True).dt.tz_convert(zone)
+    for drawn in (draws(column), from_integers):
+        assert drawn.isin(days).all()
+        assert drawn.nunique() > column.nunique()
+
+
+def test_whole_hours_are_not_taken_for_days():
+    hours = np.random.default_rng(0).integers(20_000, size=500)
+    drawn = draws(pd.Series(hours * 3600 * 10**9))
+    assert (drawn % (3600 * 10**9) == 0).all()
+    assert drawn.nunique() > 3000

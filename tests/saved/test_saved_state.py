@@ -11,14 +11,19 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad import GibbsSampler, distill_report, export_onnx, load_onnx
 from autogluon_fastdad.runtime import saved
+from tests.gibbs.tables import table_with_rules
 from tests.support import QUICK_STUDENTS, distill, fit, mixed_table, outputs
 
 # Saved files name these modules, so moving a class out of one breaks them.
 PICKLED_MODULES = {
     "columns.codecs",
     "columns.features",
+    "columns.grids",
+    "columns.orders",
+    "columns.rules",
     "columns.scaling",
     "columns.targets",
+    "columns.tied",
     "columns.tree_input",
     "gibbs.sampler",
     "models.networks",
@@ -37,7 +42,7 @@ def test_saved_files_name_only_the_known_modules():
     predictor = fit(mixed_table(), hyperparameters={"MLPPLUS": {"max_epochs": 1}})
     distill(predictor, QUICK_STUDENTS, n_synthetic=50)
     pickles = [path.read_bytes() for path in Path(predictor.path).rglob("*.pkl")]
-    pickles.append(pickle.dumps(GibbsSampler().fit(mixed_table(n_rows=30))))
+    pickles.append(pickle.dumps(GibbsSampler().fit(table_with_rules(n_rows=150))))
     texts = {
         argument for content in pickles for _, argument, _ in pickletools.genops(content) if isinstance(argument, str)
     }
