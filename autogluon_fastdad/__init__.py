@@ -12,6 +12,7 @@ from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNMod
 from autogluon_fastdad.plugin import register
 
 if TYPE_CHECKING:
+    from autogluon_fastdad.evaluation.audit import audit
     from autogluon_fastdad.evaluation.gates import gate_report, plot_gates
     from autogluon_fastdad.evaluation.report import distill_report, plot_distillation
     from autogluon_fastdad.export.onnx.runner import load_onnx
@@ -25,6 +26,7 @@ __all__ = [
     "GibbsSampler",
     "MLPPlusModel",
     "PNNModel",
+    "audit",
     "distill_report",
     "export_onnx",
     "gate_report",
@@ -38,6 +40,7 @@ __all__ = [
 # Imported on first use, since registering must not import torch, LightGBM or CatBoost.
 _LAZY_MODULES = {
     "GibbsSampler": "gibbs.sampler",
+    "audit": "evaluation.audit",
     "distill_report": "evaluation.report",
     "export_onnx": "export.onnx.writer",
     "gate_report": "evaluation.gates",

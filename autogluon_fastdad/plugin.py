@@ -1,4 +1,4 @@
-"""Register with AutoGluon: add our models to its registry, and route ``distill`` calls that are ours."""
+"""Register with AutoGluon: add our models to its registry, and route the calls that are ours."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from autogluon.tabular import TabularPredictor
 from autogluon.tabular.registry import ag_model_registry
 
 from autogluon_fastdad.distill.options import ADDED_ARGUMENTS, AUGMENTATIONS, DistillOptions
+from autogluon_fastdad.host.thresholds import best_threshold, record_without_validation
 from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNModel
 from autogluon_fastdad.runtime.deadline import Deadline
 
@@ -41,6 +42,9 @@ def register() -> None:
             ag_model_registry.add(model)
     if not hasattr(TabularPredictor.distill, "stock_distill"):
         TabularPredictor.distill = _route_distill(TabularPredictor.distill)
+        TabularPredictor.calibrate_decision_threshold = _route_calibration(
+            TabularPredictor.calibrate_decision_threshold
+        )
 
 
 def _route_distill(stock: Callable[..., list[str]]) -> Callable[..., list[str]]:
@@ -71,6 +75,25 @@ def _route_distill(stock: Callable[..., list[str]]) -> Callable[..., list[str]]:
         parameters=[*stock_signature.parameters.values(), *added_parameters]
     )
     return distill
+
+
+def _route_calibration(stock: Callable[..., float]) -> Callable[..., float]:
+    stock_signature = inspect.signature(stock)
+
+    @functools.wraps(stock)
+    def calibrate_decision_threshold(self: TabularPredictor, *args: Any, **kwargs: Any) -> float:
+        given = stock_signature.bind(self, *args, **kwargs).arguments
+        del given["self"]
+        record = (
+            None if given.pop("data", None) is not None else record_without_validation(self, given.pop("model", "best"))
+        )
+        if record is None:
+            return stock(self, *args, **kwargs)
+        if record.get("classes") is None:  # saved in format 1, whose students copy the teacher's probabilities
+            return stock(self, model=record["teacher"] or "best", **given)
+        return best_threshold(self, record["classes"], given.pop("metric", None), **given)
+
+    return calibrate_decision_threshold
 
 
 def _check_stock_call(given: dict[str, Any], added: dict[str, Any]) -> None:

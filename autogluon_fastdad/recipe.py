@@ -21,39 +21,75 @@ class Sweep:
 class Recipe:
     # Synthetic rows
 
-    size_factor: int = 10
-    """Synthetic rows for each real row, as in the paper."""
-    small_table_size_factor: int = 40
-    """Rows are cheap where there are few, and that is where they help most."""
-    small_table_max_rows: int = 100_000
-    """Where the larger factor stops."""
+    min_size_factor: int = 10
+    """Synthetic rows for each real row, as in the paper. A slow teacher labels at least these, up to ``min_size``."""
+    min_size: int = 10_000
+    """With fewer, a student learns little more than the real rows teach."""
+    max_size_factor: int = 200
+    """Past this, new rows lie too close to earlier ones to teach much."""
     gibbs_sweeps: tuple[Sweep, ...] = (Sweep(column_share=1, temperature=1.25),)
     """The pooled network's rows keep close to the real ones. Students follow the teacher better on a wider spread."""
+    min_new_share: float = 0.05
+    """The stream ends when fewer of its rows are new, since the table's rows are then nearly used up."""
     first_chunk_rows: int = 256
-    """Small, so that a slow teacher is timed before it is given much."""
+    """Small, so that a slow sampler is timed before it is given much."""
     chunk_rows: int = 8192
-    """Large enough to hide the fixed cost of a call."""
-    min_rows_to_hold_out_from: int = 1000
-    """With fewer teacher-labelled rows, students stop on the real validation rows."""
-    held_out_share: float = 0.1
-    """Teacher-labelled rows have no label noise, so a few are enough to stop on."""
-    max_held_out_rows: int = 2000
-    """More would only slow each check."""
+    """Large enough to hide the fixed cost of a call, and small enough to share between workers."""
+    costly_call_seconds: float = 0.6
+    """A teacher that takes longer for one row is given few, large calls."""
+    costly_chunk_rows: int = 131_072
+    """Such a teacher's memory still grows with the rows of a call."""
+    max_rows_per_draw: int = 131_072
+    """Rows are sampled this many at a time, and their copies dropped, before the stream draws more."""
+    window_rows: int = 1_000_000
+    """The most synthetic rows that are kept. Further ones stream past the student."""
+    later_window_rows: int = 250_000
+    """Streamed rows come in smaller windows, so that they add little to the peak memory."""
+    min_labelled_rows: int = 256
+    """A teacher that cannot label these within the time limit is refused."""
 
-    # Time and memory
+    # Effort, in nominal seconds of one core, and memory
 
-    sampler_share: float = 0.12
-    """Of the time limit. Students gain little from a sampler that is fitted longer."""
-    labelling_share: float = 0.35
-    """Of what the sampler leaves."""
+    teacher_time_share: float = 0.9
+    """With no time limit, a call plans for this share of the teacher's fit time."""
+    min_planned_effort: float = 10.0
+    """A teacher that was quick to fit still needs a well-trained student."""
+    max_planned_effort: float = 200.0
+    """More is spent only step by step, while the student gains."""
+    sampler_share: float = 0.08
+    """Students gain little from a sampler that is fitted longer."""
+    plain_share: float = 0.1
+    """The plain models have only the real rows to learn."""
+    labelling_share: float = 0.32
+    """A stacked teacher's labels cost about as much as learning them."""
+    race_share: float = 0.15
+    """For a first, short fit of each default student. The most promising gets all that is left."""
+    network_headway: float = 0.5
+    """A network closes this much more of its gap than trees do, when both get the long fit."""
+    growth: float = 3.0
+    """Each further fit has this many times the effort, so that all earlier ones cost less than it does."""
+    min_growth: float = 1.5
+    """A fit with less than this many times the last one's effort is not worth starting."""
+    training_share_of_spare: float = 0.6
+    """The rest of a further step goes to labelling."""
+    gap_that_needs_rows: float = 0.2
+    """A student that is nearly as far from the teacher on its own rows as on new ones needs training, not rows."""
+    close_enough: float = 0.001
+    """A student with no more than this share of error over the teacher's is done."""
+    min_gain: float = 0.003
+    """Training ends when a step gains less than this share of the teacher's error."""
+    stage_slack: float = 2.0
+    """Under a time limit, an early stage may take this many times its share before it is cut short."""
+    labelling_deadline_share: float = 0.5
+    """Of the time that is left. Students need the rest."""
+    max_teacher_share: float = 0.8
+    """A teacher that needs more of the time that is left leaves none for a student."""
     student_fit_share: float = 0.94
     """The rest of a student's time is for scoring, timing and saving it."""
     good_student_seconds: float = 2.0
     """One student with this long is better than several with less."""
     min_student_seconds: float = 0.2
     """With less, a student is not started."""
-    refit_time_margin: float = 1.5
-    """The winner is refitted only if this many times its first fit is left."""
     cells_learnt_per_second: int = 400_000
     """Roughly what one core can learn well in a second, in rows x (features + outputs)."""
     min_row_cells: int = 16
@@ -73,6 +109,14 @@ class Recipe:
     """With less, too many trees miss the columns that matter."""
     max_trees: int = 1500
     """LightGBM grows a tree for each class in each round, and latency follows their total."""
+    usual_rounds: int = 1000
+    """What the trees' default learning rates suit."""
+    fewest_rounds: int = 30
+    """With fewer, even long steps leave boosting far from done."""
+    most_rounds_factor: int = 3
+    """Past this many times the usual rounds, trees gain little and are slow to serve."""
+    longest_step_factor: float = 3.0
+    """Longer steps overshoot."""
     rows_per_leaf: int = 400
     """LightGBM's trees grow with the rows, since these have little noise to overfit."""
 
@@ -109,12 +153,30 @@ class Recipe:
     max_real_share: float = 0.3
     """A noisy table loses with more, however large it is."""
 
-    # Selection
+    # Scores and selection
 
+    fresh_row_bounds: tuple[int, int] = (1500, 6000)
+    """A tenth as many as are learnt, within these. They have no label noise, so a few give a steady score."""
+    min_fresh_rows: int = 100
+    """With fewer, students stop on the real validation rows."""
+    min_scoring_rows: int = 100
+    """Fewer real rows cannot support a verdict."""
+    min_flags: int = 5
+    """With fewer flags among the fresh rows, a student's own threshold would be noise."""
+    typical_student_error: float = 0.05
+    """In standard deviations of the teacher's values. Errors of this size show which scale suits the metric."""
+    match_tolerance: float = 0.02
+    """A share of the error. A student within it matches the teacher, and a plain model must lead by more."""
+    match_worst_case: float = 0.1
+    """A share of the error. A student matches the teacher only if the rows rule out a gap this large."""
+    plain_worst_case: float = 0.05
+    """A share of the error. A student is no better than a plain model only if the rows rule out such a lead."""
     tie_in_standard_errors: float = 0.5
     """A smaller gap between two students is noise."""
-    clearly_faster: float = 2.0
-    """A smaller ratio could be the clock's own noise, and one seed must give one order."""
+    tie_share: float = 0.001
+    """A share of the error that is not worth a larger student, however sure it is."""
+    clearly_smaller: float = 2.0
+    """A tie goes to a student that is this many times smaller."""
     latency_headroom: float = 0.9
     """Students aim this far under ``infer_limit``, since timings vary."""
     width_shares: tuple[float, ...] = (1.0, 0.7, 0.5, 0.35, 0.25, 0.125, 0.0625)

@@ -14,20 +14,20 @@ from typing import Any
 import pandas as pd
 from ray import cloudpickle
 
+from autogluon_fastdad.columns.targets import Unlabelled
 from autogluon_fastdad.distill.augmentation import fit_synthesizer, make_augmenter
 from autogluon_fastdad.distill.budget import Budget
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.run import Run, Stopwatch
-from autogluon_fastdad.distill.stream import Labeller, Unlabelled, label_chunk
+from autogluon_fastdad.distill.stream import RowStream, label_chunk
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.engines.catalog import open_engine
-from autogluon_fastdad.engines.chunks import chunk_ranges
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.tables import split_table
-from benchmarks.teachers import cached_teacher, working_copy
+from benchmarks.teachers import cached_teacher, fit_seconds, working_copy
 
 N_ROWS = 150_000
 PROJECTED_ROWS = 1_000_000
@@ -37,25 +37,24 @@ CORES_PER_NODE = 8
 def measure(folder: Path) -> dict[str, Any]:
     with working_copy(folder) as predictor:
         run = Run(Host(predictor), DistillOptions(num_gpus=0), Budget(Deadline()))
+        run.budget.plan(teacher_seconds=fit_seconds(folder), needed_effort=0, n_cpus=1)
         teacher, augmenter, (rows, _) = (
-            Teacher(run.host, None, gives_hard_labels=False),
+            Teacher(run.host, predictor.model_best),
             make_augmenter(run),
             run.host.rows.stored(),
         )
     assert augmenter is not None
     source = fit_synthesizer(run, augmenter, Unlabelled(rows.features, None), N_ROWS)
     assert source is not None
-    found = {
-        "sent_megabytes": len(cloudpickle.dumps((teacher, source))) / 1e6,
-        "chunk_megabytes": len(cloudpickle.dumps(label_chunk(teacher, source, range(RECIPE.chunk_rows)))) / 1e6,
-    }
+    found = {"sent_megabytes": len(cloudpickle.dumps((teacher, source))) / 1e6}
     for n_workers in (1, 2):
         started, stopwatch = time.perf_counter(), Stopwatch()
         with open_engine("ray", n_cpus=n_workers) as engine:
             # Each worker imports the libraries and unpacks the teacher on its first chunk.
-            list(engine.map(label_chunk, (teacher, source), chunk_ranges(32, size=4), Deadline()))
+            list(engine.map(label_chunk, (teacher, source), [rows.features.iloc[:4]] * 8, Deadline()))
             warm = time.perf_counter()
-            Labeller(teacher, engine, Deadline(), stopwatch).label(source, N_ROWS)
+            stream = RowStream(teacher, source, rows.features, engine, stopwatch)
+            stream.label(Unlabelled.join(stream.sample(N_ROWS, Deadline())), Deadline())
             found[f"seconds_on_{n_workers}"] = time.perf_counter() - warm
         found[f"start_seconds_on_{n_workers}"] = warm - started
         found[f"busy_seconds_on_{n_workers}"] = sum(stopwatch.seconds.values())

@@ -7,6 +7,7 @@ from autogluon.tabular import TabularPredictor
 from hypothesis import HealthCheck, settings
 
 import tests.speed  # noqa: F401
+from autogluon_fastdad.recipe import RECIPE
 from tests.support import fit, mixed_table
 
 settings.register_profile(
@@ -60,17 +61,23 @@ def log(caplog):
 
 
 @pytest.fixture
+def small_budget(monkeypatch):
+    """For a default call whose students need not be good."""
+    monkeypatch.setitem(vars(RECIPE), "min_planned_effort", 1.5)
+
+
+@pytest.fixture
 def datasets(monkeypatch):
-    """The rows that each distillation handed to its students."""
-    from autogluon_fastdad.distill import pipeline
+    """The rows that each distillation first handed to its students."""
+    from autogluon_fastdad.distill.train import Trainer
 
-    seen, train_students = [], pipeline.train_students
+    seen, train_students = [], Trainer.train_students
 
-    def spy(run, students, data, latency):
-        seen.append(data)
-        return train_students(run, students, data, latency)
+    def spy(self, students, dataset):
+        seen.append(dataset.current)
+        return train_students(self, students, dataset)
 
-    monkeypatch.setattr(pipeline, "train_students", spy)
+    monkeypatch.setattr(Trainer, "train_students", spy)
     return seen
 
 

@@ -49,6 +49,18 @@ def mixed_table(problem_type="binary", n_rows=500, seed=0):
     return table.assign(y=1000 + 10 * signal)
 
 
+def noisy_classes(n_rows, seed=0, offset=0.0):
+    rng = np.random.default_rng(seed + 1000 * TEST_SEED)
+    table = pd.DataFrame(rng.normal(size=(n_rows, 3)), columns=list("abc"))
+    return table.assign(y=(1.5 * table["a"] + offset + 1.2 * rng.logistic(size=n_rows) > 0).astype(int))
+
+
+def skewed_prices(n_rows, seed=0):
+    rng = np.random.default_rng(seed + 1000 * TEST_SEED)
+    table = pd.DataFrame(rng.normal(size=(n_rows, 3)), columns=list("abc"))
+    return table.assign(y=np.exp(2 + 1.5 * table["a"] + 0.5 * table["b"] + 0.6 * rng.normal(size=n_rows)))
+
+
 def fit(table, problem_type="binary", *, path=None, bagged=False, hyperparameters=None, fit_args=None, **arguments):
     arguments.setdefault("eval_metric", METRICS[problem_type])
     if problem_type == "quantile":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,24 @@ import pandas as pd
 from scipy.special import expit, log_softmax, softmax
 
 Loss = Literal["binary", "multiclass", "squared", "pinball"]
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    features: pd.DataFrame
+    weights: np.ndarray | None
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def take(self, positions: np.ndarray | slice) -> Unlabelled:
+        return Unlabelled(self.features.iloc[positions], None if self.weights is None else self.weights[positions])
+
+    @classmethod
+    def join(cls, parts: Sequence[Unlabelled]) -> Unlabelled:
+        weights = [part.weights for part in parts if part.weights is not None]
+        features = pd.concat([part.features for part in parts if len(part)] or [parts[0].features], ignore_index=True)
+        return cls(features, np.concatenate(weights) if weights else None)
 
 
 @dataclass(frozen=True)
@@ -27,6 +46,11 @@ class LabelledRows:
     def take(self, positions: np.ndarray | slice) -> LabelledRows:
         weights = None if self.weights is None else self.weights[positions]
         return LabelledRows(self.features.iloc[positions], self.labels[positions], weights)
+
+    @classmethod
+    def join(cls, parts: Sequence[LabelledRows]) -> LabelledRows:
+        rows = Unlabelled.join([Unlabelled(part.features, part.weights) for part in parts])
+        return cls(rows.features, np.concatenate([part.labels for part in parts]), rows.weights)
 
     def without_features(self) -> LabelledRows:
         return LabelledRows(pd.DataFrame(index=range(len(self))), self.labels, self.weights)

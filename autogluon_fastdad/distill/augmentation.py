@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from autogluon_fastdad.augment.derived import DerivedFeatures
 from autogluon_fastdad.augment.foreign import ForeignRows
@@ -14,13 +15,16 @@ from autogluon_fastdad.augment.gibbs import GibbsAugmenter
 from autogluon_fastdad.augment.mixers import CutMix, Munge, Spunge
 from autogluon_fastdad.augment.protocol import Augmenter, SeededAugmenter
 from autogluon_fastdad.columns.limits import check_modelled_columns, seed_rows
+from autogluon_fastdad.columns.targets import Unlabelled
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.stream import Unlabelled
 from autogluon_fastdad.gibbs.sampler import GibbsSampler
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import OutOfTime
 from autogluon_fastdad.runtime.log import logger
 
 MIXERS: dict[str, Callable[..., Augmenter]] = {"munge": Munge, "spunge": Spunge, "cutmix": CutMix}
+MIXING_SECONDS_PER_CELL = 5e-7
+UNREACHED_ROW = 2**40
 GIBBS = (GibbsAugmenter, GibbsSampler)
 
 TEXT_TYPES = ["text", "text_as_category", "text_special", "text_ngram", "text_embedding", "image_path"]
@@ -37,10 +41,25 @@ def make_augmenter(run: Run) -> Augmenter | None:
     elif name == "ctgan":
         augmenter = Ctgan(seed, **options, use_gpu=bool(run.n_gpus))
     elif name == "gibbs":
-        augmenter = GibbsAugmenter(seed, **options, device="cuda" if run.n_gpus else "cpu")
+        augmenter = GibbsAugmenter(
+            seed, **options, device="cuda" if run.n_gpus else "cpu", effort=run.budget.effort(RECIPE.sampler_share)
+        )
     if isinstance(augmenter, GibbsSampler):
         augmenter.check_params()
     return augmenter if run.options.uses_teacher else None
+
+
+def makes_rows_on_demand(run: Run) -> bool:
+    """Other augmenters are asked once, for all their rows."""
+    augmentation = run.options.augmentation
+    return augmentation != "ctgan" if isinstance(augmentation, str) else isinstance(augmentation, SeededAugmenter)
+
+
+def sampling_effort_per_row(run: Run, n_columns: int) -> float:
+    options = run.options
+    if options.augmentation != "gibbs":
+        return MIXING_SECONDS_PER_CELL * max(n_columns, 1)
+    return GibbsAugmenter(0, **options.augmenter_options, device="cpu").seconds_per_row(max(n_columns, 1))
 
 
 @dataclass(frozen=True)
@@ -50,9 +69,19 @@ class Synthesizer:
     sampler: SeededAugmenter | ForeignRows
     derived: DerivedFeatures
     weights: np.ndarray | None
+    n_rows: int | None = None
+    """How many rows there are, if the augmenter was asked once for all of them."""
 
     def chunk(self, rows: range) -> Unlabelled:
-        sampled, seeds = self.sampler.sample_chunk(rows)
+        return self._completed(*self.sampler.sample_chunk(rows))
+
+    def realistic(self, n_rows: int) -> Unlabelled:
+        """Rows as like new real ones as this augmenter can make. ``chunk`` never reaches them."""
+        if isinstance(self.sampler, GibbsAugmenter):
+            return self._completed(*self.sampler.realistic_chunk(range(n_rows)))
+        return self.chunk(range(UNREACHED_ROW, UNREACHED_ROW + n_rows))
+
+    def _completed(self, sampled: pd.DataFrame, seeds: np.ndarray) -> Unlabelled:
         return Unlabelled(self.derived.complete(sampled, seeds), None if self.weights is None else self.weights[seeds])
 
 
@@ -69,7 +98,7 @@ def fit_synthesizer(run: Run, augmenter: Augmenter, real: Unlabelled, n_wanted: 
 
     name = "the Gibbs sampler" if isinstance(augmenter, GIBBS) else type(augmenter).__name__
     logger.info(f"Fitting {name} to {len(free):,} rows of {free.shape[1]} columns ...")
-    time_limit = run.budget.for_sampler().time_limit
+    time_limit = run.budget.for_stage(RECIPE.sampler_share).time_limit
     if time_limit == 0:
         raise run.budget.too_short()
     try:
@@ -84,4 +113,4 @@ def fit_synthesizer(run: Run, augmenter: Augmenter, real: Unlabelled, n_wanted: 
         return Synthesizer(augmenter, derived, real.weights)
     with run.stopwatch.stage("sample"):
         rows = ForeignRows(augmenter, free, n_wanted, needs_seeds=real.weights is not None or bool(derived.copied))
-    return Synthesizer(rows, derived, real.weights)
+    return Synthesizer(rows, derived, real.weights, n_wanted)

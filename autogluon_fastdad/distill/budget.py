@@ -1,90 +1,95 @@
-"""How time and memory are shared between the stages."""
+"""How the work of one call is shared between its stages.
+
+Work is planned in effort: nominal seconds of one core. A plan does not read the clock, so one seed gives one
+result. A time limit adds a deadline to each stage, and lets the plan go on while there is time.
+"""
 
 from __future__ import annotations
 
 import math
-import sys
-from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
-import pandas as pd
-from autogluon.common.utils.resource_utils import ResourceManager
-
-from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
-from autogluon_fastdad.runtime.log import logger
-from autogluon_fastdad.runtime.memory import available_bytes, gigabytes
-from autogluon_fastdad.students.interface import Student
 
-COPIES_OF_THE_DATASET = 2
-"""The rows themselves, and the freed chunks that the allocator keeps."""
-LABEL_BYTES = 8
-WORKSPACE_BYTES = 150_000_000
+
+@dataclass(frozen=True)
+class RowPlan:
+    """Numbers of synthetic rows."""
+
+    fresh: int
+    race: int
+    first: int
+    planned: int
+    window: int
+    """The most that are held in memory at once."""
+    effort_per_row: float
+
+    def rows_for(self, effort: float) -> int:
+        return int(effort / self.effort_per_row)
+
+    def effort_for(self, n_rows: int) -> float:
+        return n_rows * self.effort_per_row
 
 
 class Budget:
-    """Each stage gets a share of what remains, so time that one leaves goes to the next."""
-
     def __init__(self, deadline: Deadline) -> None:
-        self._deadline = deadline
+        self.deadline = deadline
+        self._planned = self._spare = self._labelling = 0.0
+        self._effort_per_second = 1.0
 
-    def for_sampler(self) -> Deadline:
-        return self._deadline.share(RECIPE.sampler_share)
+    def plan(self, *, teacher_seconds: float, needed_effort: float, n_cpus: int) -> None:
+        """Stay near the teacher's fit time, unless that is too little for so many rows."""
+        self._effort_per_second = math.sqrt(n_cpus)  # threads do not share all the work
+        allowed = RECIPE.teacher_time_share * teacher_seconds * self._effort_per_second
+        wanted = max(min(allowed, RECIPE.max_planned_effort), RECIPE.min_planned_effort, needed_effort)
+        self._planned = min(wanted, RECIPE.student_fit_share * self.deadline.seconds * self._effort_per_second)
+        self._spare = max(allowed - self._planned, 0)
+
+    def plan_labelling(self, effort: float) -> None:
+        self._labelling = min(effort, self.effort(RECIPE.labelling_share))
+
+    def effort(self, share: float) -> float:
+        return share * self._planned
+
+    def first_effort(self, n_students: int, *, is_race: bool) -> float:
+        if is_race:
+            return self.effort(RECIPE.race_share) / n_students
+        return max((self.final_effort() + self.effort(RECIPE.race_share)) / n_students, self._good_effort)
+
+    def final_effort(self) -> float:
+        """What the other stages leave of the plan."""
+        return self.effort(1 - RECIPE.sampler_share - RECIPE.plain_share - RECIPE.race_share) - self._labelling
+
+    @property
+    def spare_effort(self) -> float:
+        """What may be spent after the plan."""
+        if self.deadline.time_limit is None:
+            return self._spare
+        return self.deadline.remaining * self._effort_per_second
+
+    def spend(self, effort: float) -> None:
+        self._spare -= effort
+
+    def for_stage(self, share: float) -> Deadline:
+        """With slack, so that a stage which runs to plan is not cut short."""
+        return self.deadline.share(min(RECIPE.stage_slack * share, RECIPE.student_fit_share))
 
     def for_labelling(self) -> Deadline:
-        return self._deadline.share(RECIPE.labelling_share)
+        return self.deadline.share(RECIPE.labelling_deadline_share)
 
     def for_student(self, n_students_left: int) -> Deadline:
         """An equal share, unless that would leave every student too little to be good."""
-        remaining = self._deadline.remaining
-        return Deadline(
-            RECIPE.student_fit_share * max(remaining / n_students_left, min(remaining, RECIPE.good_student_seconds))
-        )
-
-    def learnable_rows(self, *, cells_per_row: int, n_students: int) -> float:
-        """More rows than this would leave the students too little time to learn them."""
-        if self._deadline.time_limit is None:
-            return math.inf
-        seconds = self._deadline.remaining * (1 - RECIPE.sampler_share) * (1 - RECIPE.labelling_share) / n_students
-        return int(seconds * RECIPE.cells_learnt_per_second / max(cells_per_row, RECIPE.min_row_cells))
+        remaining = self.deadline.remaining
+        seconds = max(remaining / n_students_left, min(remaining, RECIPE.good_student_seconds))
+        return Deadline(RECIPE.student_fit_share * seconds)
 
     def has_left(self, seconds: float) -> bool:
-        return self._deadline.remaining >= seconds
+        return self.deadline.remaining >= seconds
 
     def too_short(self) -> OutOfTime:
-        return OutOfTime(
-            f"time_limit={self._deadline.seconds:g} is too short to train one student. Allow more seconds."
-        )
+        return OutOfTime(f"time_limit={self.deadline.seconds:g} is too short to train one student. Allow more seconds.")
 
-
-def rows_within_memory(
-    wanted: int, features: pd.DataFrame, students: Sequence[Student], *, n_real: int, n_outputs: int, is_chosen: bool
-) -> int:
-    """How many synthetic rows fit. Raise if the real rows do not, or a number that the caller chose."""
-    shape = TableShape.of(features, n_outputs=n_outputs)
-    row_bytes = features.memory_usage(index=False).sum() / len(features) + LABEL_BYTES * n_outputs
-
-    def peak_bytes(n_synthetic: int) -> float:
-        dataset = replace(shape, n_rows=n_real + n_synthetic)
-        training = WORKSPACE_BYTES + max(student.training_bytes(dataset) for student in students)
-        return COPIES_OF_THE_DATASET * row_bytes * dataset.n_rows + training
-
-    room = RECIPE.usable_memory_share * min(available_bytes(), max(ResourceManager.get_available_virtual_mem(), 0))
-    if peak_bytes(wanted) <= room:
-        return wanted
-    if peak_bytes(0) > room:
-        raise ValueError(
-            f"Training on the {n_real:,} real rows alone would take about {gigabytes(peak_bytes(0))} of memory, and "
-            f"{gigabytes(room)} can be spared. Pass fewer rows as train_data, choose other students, or free memory."
-        )
-    fitting = bisect_right(range(min(wanted, sys.maxsize)), room, key=peak_bytes) - 1
-    shortage = (
-        f"{wanted:,} synthetic rows would take about {gigabytes(peak_bytes(wanted))} of memory, "
-        f"and {gigabytes(room)} can be spared."
-    )
-    if is_chosen:
-        raise ValueError(f"{shortage} In augment_args, ask for at most {fitting:,}, or leave the size out.")
-    logger.warning(f"{shortage} Making {fitting:,}.")
-    return fitting
+    @property
+    def _good_effort(self) -> float:
+        return min(RECIPE.good_student_seconds, self._planned)

@@ -27,7 +27,7 @@ class LatencyLimit:
 
     def __init__(self, run: Run, features: pd.DataFrame) -> None:
         self._limit = math.inf if run.options.infer_limit is None else run.options.infer_limit
-        self._batch = _repeated(features, BATCH_ROWS if self.is_set else SMALL_BATCH_ROWS)
+        self._batch = _repeated(features, BATCH_ROWS if self.is_set else 0)
         self._transform_seconds = _transform_seconds_per_row(run, features) if self.is_set else 0.0
         if self._transform_seconds >= self._limit:
             raise self.out_of_reach("the feature transform alone", 0.0)
@@ -41,7 +41,7 @@ class LatencyLimit:
             return median_seconds(lambda: student.predict_proba(batch)) / len(batch)
 
         seconds = timed(self._batch.iloc[:SMALL_BATCH_ROWS])
-        return timed(self._batch) if self.is_set and seconds < SLOW_SECONDS_PER_ROW else seconds
+        return timed(self._batch) if seconds < SLOW_SECONDS_PER_ROW else seconds
 
     def allows(self, seconds_per_row: float) -> bool:
         return seconds_per_row <= self._limit - self._transform_seconds
@@ -56,7 +56,9 @@ class LatencyLimit:
         return next(fitting, RECIPE.width_shares[-1])
 
     def trim(self, student: Student) -> float:
-        """Drop a tree student's last trees until it is fast enough. Return any student's seconds a row."""
+        """Drop a tree student's last trees until it is fast enough. Return its seconds a row, or 0 with no limit."""
+        if not self.is_set:
+            return 0.0
         seconds = self.seconds_per_row(student)
         while not self.allows(seconds / RECIPE.latency_headroom):
             room = RECIPE.latency_headroom * (self._limit - self._transform_seconds)

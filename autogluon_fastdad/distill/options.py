@@ -11,7 +11,6 @@ import pandas as pd
 from autogluon_fastdad.augment.protocol import Augmenter
 from autogluon_fastdad.distill.teacher import Softening
 from autogluon_fastdad.engines.catalog import check_engine
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys, check_number
 
 ADDED_ARGUMENTS = {
@@ -55,19 +54,11 @@ class SyntheticSize:
         if self.num_augmented_samples is not None:
             check_count("num_augmented_samples", self.num_augmented_samples, minimum=0)
 
-    @property
-    def is_chosen(self) -> bool:
-        """Did the caller ask for a number? ``max_size`` alone is only a ceiling on the default."""
-        return self.size_factor is not None or self.num_augmented_samples is not None
-
-    def for_table(self, n_rows: int) -> int:
+    def chosen_for(self, n_rows: int) -> int | None:
+        """The number that the caller asked for, if any. ``max_size`` alone is only a ceiling on the default."""
         if self.num_augmented_samples is not None:
             return int(self.num_augmented_samples)
-        if self.size_factor is not None:
-            return int(min(self.size_factor * n_rows, self.max_size))
-        small_table_rows = min(RECIPE.small_table_size_factor * n_rows, RECIPE.small_table_max_rows)
-        wanted = max(RECIPE.size_factor * n_rows, small_table_rows)
-        return int(min(wanted, self.max_size))
+        return None if self.size_factor is None else int(min(self.size_factor * n_rows, self.max_size))
 
 
 @dataclass(frozen=True, kw_only=True)

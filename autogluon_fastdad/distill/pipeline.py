@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
-import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad.distill.augmentation import make_augmenter
-from autogluon_fastdad.distill.budget import Budget
-from autogluon_fastdad.distill.dataset import make_dataset, read_unlabelled
+from autogluon_fastdad.augment.protocol import Augmenter
+from autogluon_fastdad.columns.targets import Unlabelled
+from autogluon_fastdad.distill.augmentation import fit_synthesizer, make_augmenter
+from autogluon_fastdad.distill.budget import Budget, RowPlan
+from autogluon_fastdad.distill.dataset import GrowingDataset, read_unlabelled, real_dataset
 from autogluon_fastdad.distill.latency import LatencyLimit
-from autogluon_fastdad.distill.log import log_result, measure_baselines, record_of
+from autogluon_fastdad.distill.log import Outcome, log_start
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.select import rank
-from autogluon_fastdad.distill.split import check_scorable, split_rows
-from autogluon_fastdad.distill.students import make_students
+from autogluon_fastdad.distill.score import Scored, Scorer
+from autogluon_fastdad.distill.select import plain_wins, rank
+from autogluon_fastdad.distill.sizing import plan_rows
+from autogluon_fastdad.distill.split import Split, check_scorable, split_rows
+from autogluon_fastdad.distill.stream import RowStream
+from autogluon_fastdad.distill.students import check_hyperparameters, make_plain_models, make_students
 from autogluon_fastdad.distill.teacher import Teacher
-from autogluon_fastdad.distill.train import refit_winner, train_students
+from autogluon_fastdad.distill.train import Trainer
+from autogluon_fastdad.engines.catalog import open_engine
+from autogluon_fastdad.evaluation.shift import profile_of
 from autogluon_fastdad.host.predictor import Host
-from autogluon_fastdad.host.publishing import add_students, check_writable
+from autogluon_fastdad.host.publishing import check_writable, publishing
 from autogluon_fastdad.host.verbosity import at_verbosity
-from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
+from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.torch_state import at_most_threads
 
 
@@ -29,32 +38,74 @@ def distill(predictor: TabularPredictor, options: DistillOptions, deadline: Dead
     """Add students to ``predictor``, and return their names, best first."""
     run = Run(Host(predictor), options, Budget(deadline))
     with at_verbosity(run.verbosity), at_most_threads(run.n_cpus):
-        try:
-            return _distill(run)
-        except OutOfTime as error:
-            raise run.budget.too_short() from error
+        return _distill(run)
 
 
 def _distill(run: Run) -> list[str]:
-    host, options = run.host, run.options
+    host = run.host
     # Everything that the caller can get wrong is checked before long work starts.
     check_writable(host.predictor)
-    students, augmenter = make_students(run), make_augmenter(run)
-    split = split_rows(host, options)
+    students, split = make_students(run), split_rows(host, run.options, run.teacher_name)
     check_scorable(host, split.validation)
-    unlabelled = read_unlabelled(run, split.train)
-    is_hard = options.teacher_preds == "hard"
-    teacher = Teacher(host, options.teacher, gives_hard_labels=is_hard) if options.uses_teacher else None
-    latency = LatencyLimit(run, split.validation.features)
-    baselines = measure_baselines(run, split, teacher)
+    unlabelled, real = read_unlabelled(run, split.train), real_dataset(run, split)
+    plan = plan_rows(run, split, unlabelled, students)
+    augmenter, latency = make_augmenter(run), LatencyLimit(run, split.validation.features)
+    check_hyperparameters(run, students, real)
+    teacher, scorer, teachers_result = _measure_teacher(run, split)
 
-    data = make_dataset(run, split, unlabelled, augmenter, teacher, students)
-    unfitted = {student.name: copy.deepcopy(student) for student in students}
-    winner, *others = rank(host, train_students(run, students, data, latency), split.validation, latency)
-    candidates = [refit_winner(run, winner, unfitted[winner.model.name], split, data), *others]
+    trainer = Trainer(run, replace(run.fit_settings, asinh_unit=scorer.asinh_unit()), scorer, latency)
+    plain = None if teacher is None else trainer.train_plain(make_plain_models(run, real), real)
+    with _open_stream(run, split, unlabelled, augmenter, teacher, plan) as stream:
+        dataset = GrowingDataset(run, split, stream, unlabelled, plan)
+        with run.stopwatch.stage("score"):
+            scorer.use_fresh_rows(dataset.fresh)
+        ranked = rank(scorer.estimator, trainer.train_students(students, dataset), latency)
 
-    for candidate in candidates:
-        candidate.model.distillation = record_of(run, split, baselines, data, candidate)
-    log_result(run, baselines, [candidate.measured for candidate in candidates])
-    add_students(host.predictor, [candidate.model for candidate in candidates])
-    return [candidate.model.name for candidate in candidates]
+    returned, others = ranked, [] if plain is None else [plain]
+    if plain is not None and plain_wins(scorer.estimator, plain, ranked[0], latency) and run.has_default_students:
+        returned, others = [plain, *ranked], []
+    profile = profile_of(split.train.features, host.watched_features())
+    outcome = Outcome(
+        run, split, scorer.estimator, teachers_result, plain, ranked, dataset.current.n_synthetic, profile
+    )
+    with publishing(host.predictor, [candidate.model for candidate in (*returned, *others)]):
+        for candidate in (*returned, *others):
+            candidate.model.distillation = outcome.record(candidate)
+    outcome.log()
+    return [candidate.model.name for candidate in returned]
+
+
+def _measure_teacher(run: Run, split: Split) -> tuple[Teacher | None, Scorer, tuple[str, Scored] | None]:
+    if run.teacher_name is None or not run.options.uses_teacher:
+        log_start(None, split)
+        return None, Scorer(run, split, None), None
+    log_start(run.teacher_name, split)
+    teacher = Teacher(run.host, run.teacher_name)
+    predictions, latency = teacher.measure(split.validation.features, run.budget.deadline)
+    with run.stopwatch.stage("score"):
+        scorer = Scorer(run, split, predictions)
+    assert scorer.estimator.teacher is not None
+    flags_kept = run.host.metric.flags_kept(predictions, predictions)
+    return teacher, scorer, (teacher.name, Scored(scorer.estimator.teacher, latency, 1.0, flags_kept))
+
+
+@contextmanager
+def _open_stream(
+    run: Run,
+    split: Split,
+    unlabelled: Unlabelled | None,
+    augmenter: Augmenter | None,
+    teacher: Teacher | None,
+    plan: RowPlan,
+) -> Iterator[RowStream | None]:
+    if teacher is None:
+        yield None
+        return
+    real, synthesizer = split.train if split.out_of_fold is None else split.all_rows, None
+    if augmenter is not None and plan.planned:
+        seeds = Unlabelled(real.features, real.weights)
+        synthesizer = fit_synthesizer(
+            run, augmenter, Unlabelled.join([seeds, unlabelled]) if unlabelled else seeds, plan.planned
+        )
+    with open_engine(run.options.engine, n_cpus=run.n_cpus) as engine:
+        yield RowStream(teacher, synthesizer, real.features, engine, run.stopwatch, run.options.engine == "local")

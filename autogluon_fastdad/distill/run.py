@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import torch
 from autogluon.common.utils.resource_utils import ResourceManager
@@ -14,7 +15,9 @@ from autogluon.common.utils.resource_utils import ResourceManager
 from autogluon_fastdad.columns.limits import check_classes
 from autogluon_fastdad.distill.budget import Budget
 from autogluon_fastdad.distill.options import DistillOptions
+from autogluon_fastdad.host.models import is_ours
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.students.interface import FitSettings
 
 
 class Stopwatch:
@@ -56,6 +59,31 @@ class Run:
     @property
     def n_gpus(self) -> float:
         return min(torch.cuda.device_count(), 1) if isinstance(self.options.num_gpus, str) else self.options.num_gpus
+
+    @cached_property
+    def teacher_name(self) -> str | None:
+        """A call with no teacher still takes its budget and its scale of scores from the default one."""
+        models, name = self.host.models.usable(), self.options.teacher
+        if not self.options.uses_teacher and all(map(is_ours, models)):
+            return None
+        if name is not None and name not in models:
+            raise ValueError(f"teacher must be one of the models that can predict, {models}, not {name!r}")
+        return name or self.host.models.default_teacher()
+
+    @property
+    def has_default_students(self) -> bool:
+        """Students that the caller named each get an equal share of the work, and are all that is returned."""
+        return self.options.hyperparameters is None
+
+    @property
+    def fit_settings(self) -> FitSettings:
+        return FitSettings(
+            seed=self.options.random_state,
+            n_cpus=self.n_cpus,
+            n_gpus=self.n_gpus,
+            n_classes=self.host.n_classes,
+            feature_metadata=self.host.feature_metadata,
+        )
 
     @property
     def verbosity(self) -> int:

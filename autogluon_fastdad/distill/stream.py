@@ -1,15 +1,16 @@
-"""The teacher labels rows, chunk by chunk, until they or the time run out."""
+"""A stream of new synthetic rows, and the teacher's labels for any rows. Both run in chunks, here or on Ray."""
 
 from __future__ import annotations
 
 import time
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.columns.copies import repeat_share, row_hashes
+from autogluon_fastdad.columns.targets import LabelledRows, Unlabelled
+from autogluon_fastdad.distill.augmentation import Synthesizer
 from autogluon_fastdad.distill.run import Stopwatch
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.engines.chunks import Engine, chunk_ranges
@@ -17,48 +18,107 @@ from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.progress import progress_bar
 
-
-@dataclass(frozen=True)
-class Unlabelled:
-    features: pd.DataFrame
-    weights: np.ndarray | None
-
-    def __len__(self) -> int:
-        return len(self.features)
-
-    def take(self, positions: np.ndarray | slice) -> Unlabelled:
-        return Unlabelled(self.features.iloc[positions], None if self.weights is None else self.weights[positions])
-
-    def chunk(self, rows: range) -> Unlabelled:
-        return self.take(slice(rows.start, rows.stop))
+MAX_REMEMBERED_ROWS = 1_000_000
+"""Synthetic rows past these are compared with them, but not with each other. That bounds the memory."""
 
 
-class RowSource(Protocol):
-    def chunk(self, rows: range) -> Unlabelled: ...
-
-
-@dataclass(frozen=True)
-class Labeller:
+@dataclass
+class RowStream:
     teacher: Teacher
+    synthesizer: Synthesizer | None
+    real: pd.DataFrame
     engine: Engine
-    deadline: Deadline
     stopwatch: Stopwatch
+    has_local_teacher: bool = True
 
-    def label(self, source: RowSource, n_rows: int) -> list[LabelledRows]:
-        """Label the first ``n_rows`` of ``source``, or as many as the deadline allows."""
-        chunks, labelled = chunk_ranges(n_rows, size=RECIPE.chunk_rows, first_size=RECIPE.first_chunk_rows), []
+    def __post_init__(self) -> None:
+        hashes = row_hashes(self.real)
+        self.repeat_share, self._real_hashes = repeat_share(hashes), np.unique(hashes)
+        self._seen, self._position, self.has_ended = self._real_hashes, 0, self.synthesizer is None
+
+    def fresh(self, n_rows: int) -> Unlabelled:
+        """Rows to stop and score on. They copy training rows only as often as real rows do."""
+        assert self.synthesizer is not None
+        with self.stopwatch.stage("sample"):
+            if self.synthesizer.n_rows is None:
+                rows = self.synthesizer.realistic(n_rows)
+                is_copy = np.isin(row_hashes(rows.features), self._real_hashes)
+                if is_copy.mean() > 0.5:  # draw more, for enough that are new
+                    rows = self.synthesizer.realistic(4 * n_rows)
+            else:
+                rows, self._position = self.synthesizer.chunk(range(n_rows)), n_rows
+        hashes = row_hashes(rows.features)
+        is_copy = np.isin(hashes, self._real_hashes)
+        n_copies = (~is_copy).sum() * self.repeat_share / max(1 - self.repeat_share, 1e-9)
+        is_kept = ~is_copy | (is_copy.cumsum() <= (n_copies if self.repeat_share < 1 else n_rows))
+        # Shuffled, so that the copies stay spread among the rest when the rows are cut short.
+        kept = np.random.default_rng(0).permutation(np.flatnonzero(is_kept))[:n_rows]
+        self._seen = np.union1d(self._seen, hashes[kept])
+        return rows.take(kept)
+
+    def sample(self, n_rows: int, deadline: Deadline) -> list[Unlabelled]:
+        """Up to ``n_rows`` rows that copy no real or earlier row. The stream ends when nearly all are copies."""
+        found: list[Unlabelled] = []
+        n_missing, new_share = n_rows, 1.0
+        while n_missing > 0 and not self.has_ended and not (found and deadline.passed):
+            assert self.synthesizer is not None
+            n_asked = int(min(n_missing / new_share, RECIPE.max_rows_per_draw))
+            if self.synthesizer.n_rows is None:
+                n_asked += n_asked // 50 + 20
+            elif (n_asked := min(n_asked, self.synthesizer.n_rows - self._position)) == 0:
+                self.has_ended = True
+                break
+            chunks = chunk_ranges(n_asked, size=RECIPE.chunk_rows, first_size=RECIPE.first_chunk_rows)
+            ranges = [range(self._position + rows.start, self._position + rows.stop) for rows in chunks]
+            drawn = []
+            for rows, seconds in self.engine.map(sample_chunk, (self.teacher, self.synthesizer), ranges, deadline):
+                drawn.append(rows)
+                self.stopwatch.add({"sample": seconds})
+            self._position += n_asked
+            new, new_share = self._without_copies(Unlabelled.join(drawn), n_missing)
+            found.append(new)
+            n_missing -= len(new)
+            self.has_ended = new_share < RECIPE.min_new_share
+        return found
+
+    def label(self, rows: Unlabelled, deadline: Deadline) -> LabelledRows:
+        """Label the first rows, or as many as the deadline allows. The teacher sees each distinct row once."""
+        codes, _ = pd.factorize(row_hashes(rows.features))
+        first_rows = np.unique(codes, return_index=True)[1]
+        distinct = rows.features if len(first_rows) == len(rows) else rows.features.iloc[first_rows]
+        size, n_first = self.teacher.rows_per_call, len(distinct)
+        if deadline.time_limit is not None:
+            n_first = int(min(max(self.teacher.rows_within(deadline.remaining), RECIPE.min_labelled_rows), n_first))
+        n_rows = n_first if self.has_local_teacher and self.teacher.has_costly_calls else len(distinct)
+        chunks = (distinct.iloc[r.start : r.stop] for r in chunk_ranges(n_rows, size=size, first_size=n_first))
+        labels = []
         with progress_bar("Labelling", total=n_rows, unit="rows") as bar:
-            for rows, seconds in self.engine.map(label_chunk, (self.teacher, source), chunks, self.deadline):
-                labelled.append(rows)
-                self.stopwatch.add(seconds)
-                bar.update(len(rows))
-        return labelled
+            for found, seconds in self.engine.map(label_chunk, (self.teacher, self.synthesizer), chunks, deadline):
+                labels.append(found)
+                self.stopwatch.add({"label": seconds})
+                bar.update(len(found))
+        n_labelled = sum(map(len, labels))
+        done = slice(len(rows) if n_labelled == len(distinct) else first_rows[n_labelled])
+        return LabelledRows(rows.features.iloc[done], np.concatenate(labels)[codes[done]], rows.take(done).weights)
+
+    def _without_copies(self, rows: Unlabelled, at_most: int) -> tuple[Unlabelled, float]:
+        hashes = row_hashes(rows.features)
+        is_seen = self._seen[np.searchsorted(self._seen, hashes).clip(max=len(self._seen) - 1)] == hashes
+        new = np.flatnonzero(~is_seen & ~pd.Index(hashes).duplicated())
+        if len(self._seen) < len(self._real_hashes) + MAX_REMEMBERED_ROWS:
+            self._seen = np.sort(np.concatenate([self._seen, hashes[new[:at_most]]]), kind="stable")
+        return rows.take(new[:at_most]), len(new) / len(rows)
 
 
-def label_chunk(teacher: Teacher, source: RowSource, rows: range) -> tuple[LabelledRows, dict[str, float]]:
-    """It may run on another machine, so it returns its own timings."""
+# These two may run on another machine, so they return their own timings. Both take the teacher and the
+# synthesizer, so that a worker keeps both unpacked.
+
+
+def sample_chunk(_: Teacher, synthesizer: Synthesizer, rows: range) -> tuple[Unlabelled, float]:
     started = time.perf_counter()
-    chunk = source.chunk(rows)
-    sampled = time.perf_counter()
-    labelled = LabelledRows(chunk.features, teacher.label(chunk.features), chunk.weights)
-    return labelled, {"sample": sampled - started, "label": time.perf_counter() - sampled}
+    return synthesizer.chunk(rows), time.perf_counter() - started
+
+
+def label_chunk(teacher: Teacher, _: Synthesizer | None, features: pd.DataFrame) -> tuple[np.ndarray, float]:
+    started = time.perf_counter()
+    return teacher.label(features.copy()), time.perf_counter() - started  # Ray hands arrays over read-only

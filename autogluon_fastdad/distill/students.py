@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from autogluon.tabular.configs.hyperparameter_configs import get_hyperparameter_config
 from autogluon.tabular.registry import ag_model_registry
 
 from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.train import probe
+from autogluon_fastdad.host.models import PLAIN_MARK
 from autogluon_fastdad.host.verbosity import at_verbosity
+from autogluon_fastdad.nets.cost import network_cost
+from autogluon_fastdad.nets.memory import TableShape
+from autogluon_fastdad.nets.options import NetworkOptions
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.catalog import STUDENTS, default_students
-from autogluon_fastdad.students.interface import Student
+from autogluon_fastdad.students.interface import Dataset, FitSettings, Student
+
+CHECKED_ROWS = 100
 
 
 def make_students(run: Run) -> list[Student]:
@@ -32,6 +43,45 @@ def make_students(run: Run) -> list[Student]:
     if unable:
         logger.warning(f"Skipping {unable}, which cannot learn soft labels. Students can be {list(STUDENTS)}.")
     return sorted(students, key=lambda student: list(STUDENTS.values()).index(type(student)))
+
+
+def make_plain_models(run: Run, real: Dataset) -> list[Student]:
+    """The models that are fitted with no teacher, for the students to beat."""
+    host = run.host
+    # Our LightGBM student has no pinball loss.
+    has_trees = host.problem_type != "quantile" and (host.n_classes or 0) <= RECIPE.max_classes_for_trees
+    keys = ["GBM"] * has_trees + ["MLPPLUS"] * (run.has_default_students or not has_trees)
+    table = TableShape.of(real.rows.features, n_outputs=host.n_outputs)
+    options = NetworkOptions()
+    epoch_effort = table.n_rows * network_cost(table, options).seconds_per_row(options.batch_size_for(table.n_rows))
+    n_epochs = RECIPE.stage_slack * run.budget.effort(RECIPE.plain_share) / len(keys) / epoch_effort  # most stop early
+    configs = {"GBM": {}, "MLPPLUS": {"max_epochs": int(np.clip(n_epochs, 3, options.max_epochs))}}
+    with at_verbosity(min(run.verbosity, 1)):
+        chosen: dict[type, Any] = {STUDENTS[key]: configs[key] for key in keys}
+        return host.models.templates(chosen, run.options.models_name_suffix, mark=PLAIN_MARK)
+
+
+def check_hyperparameters(run: Run, students: Sequence[Student], real: Dataset) -> None:
+    """Only its library knows whether a value is valid, so each student with chosen values is fitted for a moment."""
+    if run.host.problem_type == "quantile":  # students learn one column for each quantile
+        real = replace(real, rows=replace(real.rows, labels=np.tile(real.rows.labels[:, None], run.host.n_outputs)))
+    real = replace(real, held_out=real.rows)
+    for student in students:
+        if student.chosen_hyperparameters and (error := _probe_error(student, real, run.fit_settings)) is not None:
+            [default] = run.host.models.templates({type(student): {}}, None)
+            if _probe_error(default, real, run.fit_settings) is None:
+                chosen = student.chosen_hyperparameters
+                raise ValueError(
+                    f"{student.name} cannot be trained with the hyperparameters {chosen}: {error}"
+                ) from error
+
+
+def _probe_error(student: Student, data: Dataset, settings: FitSettings) -> Exception | None:
+    try:
+        probe(student, data, settings, n_rows=CHECKED_ROWS)
+    except Exception as error:
+        return error
+    return None
 
 
 def _student_configs(hyperparameters: dict[Any, Any] | str | None, n_classes: int) -> dict[Any, Any]:

@@ -1,38 +1,91 @@
-"""The model that labels rows for the students."""
+"""The model that labels rows for the students, and what a call to it costs."""
 
 from __future__ import annotations
 
+import math
+import time
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.columns.targets import one_hot
-from autogluon_fastdad.host.models import STUDENT_MARK
+from autogluon_fastdad.evaluation.measure import Latency, one_row_seconds
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.checks import check_number
+from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
+
+PROBE_SHARE = 0.25
+"""Of the time that is left, the most that one call may risk before the teacher's cost is known."""
 
 
 class Teacher:
     """Its pickle holds the models, so it labels on a machine that has no copy of the predictor's folder."""
 
-    def __init__(self, host: Host, name: str | None, *, gives_hard_labels: bool) -> None:
-        self._problem_type = host.problem_type
-        self._gives_hard_labels = gives_hard_labels
-        self.name = _choose(host, name)
-        self.predict = host.models.loaded(self.name)
-        self._predict_many = self.predict.for_many_rows()
+    def __init__(self, host: Host, name: str) -> None:
+        self.name, self._is_binary = name, host.problem_type == "binary"
+        self._predict = host.models.loaded(name)
+        self._predict_many = self._predict.for_many_rows()
+        self._timings: list[tuple[int, float]] = []
 
     def label(self, features: pd.DataFrame) -> np.ndarray:
-        """Probabilities, which are 0 or 1 for hard labels; or values; or sorted quantiles."""
+        """Probabilities, values or quantiles."""
         predictions = self._predict_many(features)
         if not np.isfinite(predictions).all():
             raise ValueError(f"The teacher {self.name} predicts values that are not finite. Choose another teacher.")
-        if self._problem_type == "binary":
-            return (predictions > 0.5).astype(np.float32) if self._gives_hard_labels else predictions.clip(0, 1)
-        if self._problem_type == "multiclass" and self._gives_hard_labels:
-            return one_hot(predictions.argmax(axis=1), predictions.shape[1])
-        return predictions
+        return predictions.clip(0, 1) if self._is_binary else predictions
+
+    def measure(self, features: pd.DataFrame, deadline: Deadline) -> tuple[np.ndarray, Latency]:
+        """Predict for these rows, and learn the teacher's cost. Raise early if the time limit cannot cover it."""
+        self._timings.append((1, one_row_seconds(self._predict, features)))
+        while True:
+            n_timed, seconds = self._timings[-1]
+            if math.isfinite(deadline.seconds):  # at worst, the cost grows in step with the rows
+                n_rows = min(
+                    int(n_timed * max(PROBE_SHARE * deadline.remaining / max(seconds, 1e-9), 2)), len(features)
+                )
+            else:
+                n_rows = len(features)
+            if n_timed > 1 or 2 * seconds > deadline.remaining:
+                self._check_affordable(len(features), deadline)
+                n_rows = len(features)
+            started = time.perf_counter()
+            predictions = self.label(features.iloc[:n_rows])
+            self._timings.append((n_rows, time.perf_counter() - started))
+            if n_rows == len(features):
+                self._check_affordable(0, deadline)
+                return predictions, Latency(self._timings[0][1], self._timings[-1][1] / n_rows)
+
+    @property
+    def call_seconds(self) -> float:
+        return min((seconds for _, seconds in self._timings), default=0.0)
+
+    @property
+    def row_seconds(self) -> float:
+        n_rows, seconds = max(self._timings, default=(1, 0.0))
+        return max((seconds - self.call_seconds) / max(n_rows - 1, 1), 1e-9)
+
+    @property
+    def has_costly_calls(self) -> bool:
+        """As TabPFN and TabICL have, which read their training rows again at every call."""
+        return self.call_seconds > RECIPE.costly_call_seconds and self.call_seconds > 100 * self.row_seconds
+
+    @property
+    def rows_per_call(self) -> int:
+        return RECIPE.costly_chunk_rows if self.has_costly_calls else RECIPE.chunk_rows
+
+    def rows_within(self, seconds: float) -> float:
+        return max(seconds - self.call_seconds, 0) / (self.row_seconds + self.call_seconds / self.rows_per_call)
+
+    def _check_affordable(self, n_validation_rows: int, deadline: Deadline) -> None:
+        n_calls, n_rows = 1 + bool(n_validation_rows), n_validation_rows + RECIPE.min_labelled_rows
+        needed = n_calls * self.call_seconds + n_rows * self.row_seconds
+        if needed > RECIPE.max_teacher_share * deadline.remaining:
+            raise OutOfTime(
+                f"time_limit={deadline.seconds:g} is too short for the teacher {self.name}, which costs about "
+                f"{self.call_seconds:.2g} seconds a call and {self.row_seconds:.2g} seconds a row. Allow at least "
+                f"{2 * (deadline.elapsed + needed):.0f} seconds, or choose a faster teacher."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,15 +107,3 @@ class Softening:
             softened = powers / powers.sum(axis=1, keepdims=True)
             teachers = softened[:, 1] if teachers.ndim == 1 else softened
         return (1 - self.true_label_weight) * teachers + self.true_label_weight * truth
-
-
-def _choose(host: Host, name: str | None) -> str:
-    models = host.models.usable()
-    if name is not None:
-        if name not in models:
-            raise ValueError(f"teacher must be one of the models that can predict, {models}, not {name!r}")
-        return name
-    originals = [model for model in models if STUDENT_MARK not in model]
-    if not originals:
-        raise ValueError(f"This predictor has only students, {models}. To learn from one, name it with teacher=.")
-    return host.models.best_of(originals)

@@ -1,104 +1,184 @@
-"""Training each student in its share of the time."""
+"""Training the plain model and the students, each as long as that pays."""
 
 from __future__ import annotations
 
 import copy
+import pickle
 import time
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
 from autogluon.core.utils.exceptions import TimeLimitExceeded
 
-from autogluon_fastdad.distill.dataset import with_more_real_rows
+from autogluon_fastdad.distill.dataset import GrowingDataset
 from autogluon_fastdad.distill.latency import LatencyLimit
 from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.score import Scorer
 from autogluon_fastdad.distill.select import Candidate
-from autogluon_fastdad.distill.split import Split
-from autogluon_fastdad.evaluation.measure import measure
 from autogluon_fastdad.recipe import RECIPE
-from autogluon_fastdad.runtime.deadline import OutOfTime
+from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.interface import Dataset, FitSettings, Student
 
 PROBE_ROWS = 1024
 
 
-def train_students(run: Run, students: list[Student], data: Dataset, latency: LatencyLimit) -> list[Candidate]:
-    """One student's failure does not stop the others, but it is an error if none is left."""
-    candidates, failure = [], None
-    for position, student in enumerate(students):
+@dataclass(frozen=True)
+class Trial:
+    unfitted: Student
+    model: Student
+    excess: float
+    seconds_per_row: float
+
+
+@dataclass
+class Trainer:
+    run: Run
+    settings: FitSettings
+    scorer: Scorer
+    latency: LatencyLimit
+    _failures: list[Exception] = field(default_factory=list)
+
+    def train_plain(self, models: Sequence[Student], data: Dataset) -> Candidate | None:
+        """The best of these models, fitted with no teacher."""
+        budget, share = self.run.budget, RECIPE.plain_share / len(models)
+        trials = [
+            self._try(model, data, budget.effort(share), budget.for_stage(share), is_plain=True) for model in models
+        ]
+        self._failures.clear()
+        candidates = self._scored([trial for trial in trials if trial is not None], is_plain=True)
+        return max(candidates, key=lambda candidate: candidate.scored.estimate.score, default=None)
+
+    def train_students(self, students: Sequence[Student], dataset: GrowingDataset) -> list[Candidate]:
+        """Train every student, and then the most promising again with more, while that pays.
+
+        One student's failure does not stop the others, but it is an error if none is left.
+        """
+        budget, is_race = (
+            self.run.budget,
+            self.run.has_default_students and len(students) > 1 and dataset.fresh is not None,
+        )
+        effort, trials = budget.first_effort(len(students), is_race=is_race), []
+        for position, student in enumerate(students):
+            deadline, data = budget.for_student(len(students) - position), dataset.current
+            if is_race:
+                deadline = budget.for_stage(RECIPE.race_share / len(students))
+                data = replace(data, rows=data.rows.take(slice(data.n_real + dataset.plan.race)))
+            elif len(students) == 1:
+                data = dataset.with_later_rows(deadline)
+            fits = [self._try(student, data, effort, deadline.share(0.5) if _fits_twice(student, data) else deadline)]
+            if _fits_twice(student, data):
+                fits.append(self._try(student, data, None, deadline))
+            if any(fits):
+                trials.append(min(filter(None, fits), key=self._promise))
+        if trials:
+            leader = min(trials, key=self._promise)
+            trials[trials.index(leader)] = self._improved(leader, dataset, effort, is_race=is_race)
+        if candidates := self._scored(trials):
+            return candidates
+        if not self._failures:
+            raise budget.too_short()
+        raise RuntimeError(
+            f"No student could be trained. The first failure was {self._failures[0]!r}"
+        ) from self._failures[0]
+
+    def _promise(self, trial: Trial) -> tuple[bool, float]:
+        """Lower is better. A network gains more from longer training than trees do."""
+        excess = trial.excess
+        if self.scorer.knows_excess and not trial.model.has_rounds:
+            excess -= abs(excess) * RECIPE.network_headway
+        return not self.latency.allows(trial.seconds_per_row), excess
+
+    def _improved(self, best: Trial, dataset: GrowingDataset, effort: float, *, is_race: bool) -> Trial:
+        budget, plan = self.run.budget, dataset.plan
+        is_planned = is_race or dataset.n_later_rows > 0
+        while dataset.n_later_rows or not (self.scorer.knows_excess and best.excess <= RECIPE.close_enough):
+            n_before = len(dataset.current.rows)
+            if is_planned:
+                effort, n_rows = budget.final_effort(), plan.planned
+            elif (spare := budget.spare_effort) >= RECIPE.min_growth * effort:
+                effort = min(RECIPE.growth * effort, RECIPE.training_share_of_spare * spare)
+                n_rows = dataset.current.n_synthetic + plan.rows_for(min(effort, spare - effort))
+                if best.model.generalisation_gap < RECIPE.gap_that_needs_rows:
+                    effort, n_rows = min(RECIPE.growth * effort, RECIPE.student_fit_share * spare), 0
+            else:
+                break
+            dataset.grow(n_rows, budget.for_labelling())
+            has_more_rows = is_planned or len(dataset.current.rows) > n_before
+            if not (has_more_rows or best.model.follows_effort):
+                break
+            deadline = budget.for_student(1)
+            trial = self._try(best.unfitted, dataset.with_later_rows(deadline), effort, deadline)
+            if not is_planned:
+                budget.spend(effort + plan.effort_for(len(dataset.current.rows) - n_before))
+            if trial is None or not self.latency.allows(trial.seconds_per_row):
+                break
+            gain, is_planned = best.excess - trial.excess, False
+            trial.model.fit_time += best.model.fit_time
+            if gain > RECIPE.tie_share:  # of two equal students, the earlier is the smaller
+                best = trial
+            if gain < RECIPE.min_gain:
+                break
+        return best
+
+    def _try(
+        self, unfitted: Student, data: Dataset, effort: float | None, deadline: Deadline, *, is_plain: bool = False
+    ) -> Trial | None:
+        limit_note = "" if deadline.time_limit is None else f", for up to {deadline.remaining:.1f}s"
+        logger.info(f"Training {unfitted.name} on {len(data.rows) + data.n_later_rows:,} rows{limit_note} ...")
+        if data.held_out is None and not (unfitted.has_rounds or unfitted.follows_effort):
+            effort = None  # a network then trains as it does in `fit`
         try:
-            _fit_in_time(run, student, data, latency, n_students_left=len(students) - position)
-            candidates.append(_validate(run, student, data, latency))
+            if not self.run.budget.has_left(RECIPE.min_student_seconds):
+                raise self.run.budget.too_short()
+            with self.run.stopwatch.stage("train plain model" if is_plain else f"train {unfitted.ag_name}"):
+                model = self._fit(unfitted, data, replace(self.settings, effort=effort), deadline)
+            seconds_per_row = self.latency.trim(model)
+            with self.run.stopwatch.stage("score"):
+                if not is_plain and self.run.options.uses_teacher:
+                    self.scorer.calibrate(model)
+                return Trial(unfitted, model, 0.0 if is_plain else self.scorer.excess(model), seconds_per_row)
         except (OutOfTime, TimeLimitExceeded):
-            logger.warning(f"\tSkipping {student.name}: the time limit leaves too little for it.")
+            logger.warning(f"\tSkipping this fit of {unfitted.name}: the time limit leaves too little for it.")
         except Exception as error:
-            logger.warning(f"\tSkipping {student.name}, which failed: {error!r}")
-            failure = failure or error
-    if candidates:
-        return candidates
-    if failure is None:
-        raise run.budget.too_short()
-    raise RuntimeError(f"No student could be trained. The first failure was {failure!r}") from failure
+            self._skip(unfitted, error)
+        return None
 
-
-def refit_winner(run: Run, winner: Candidate, unfitted: Student, split: Split, data: Dataset) -> Candidate:
-    """Learn the validation rows too, and keep the score that they gave.
-
-    Trees gain from this and networks do not. A holdout or ``tuning_data`` is the user's, and stays unseen.
-    """
-    first = winner.model
-    has_rows_to_add = split.source == "training rows" and run.host.problem_type != "quantile"
-    has_room = run.options.infer_limit is None and run.budget.has_left(RECIPE.refit_time_margin * first.fit_time)
-    if not (has_rows_to_add and first.has_rounds and data.held_out is not None and has_room):
-        return winner
-    logger.info(f"{first.name} came first. Training it again, with the validation rows too ...")
-    try:
-        with run.stopwatch.stage("last fit"):
-            settings = replace(_settings(run), time_limit=run.budget.for_student(1).time_limit)
-            unfitted.learn(with_more_real_rows(data, split.validation), settings)
-    except Exception as error:
-        logger.warning(f"\tKeeping the first fit, since this one failed: {error!r}")
-        return winner
-    unfitted.fit_time, unfitted.predict_time = first.fit_time + run.stopwatch.seconds["last fit"], first.predict_time
-    unfitted.val_score = first.val_score
-    unfitted.record_predict_info(X=split.validation.features)
-    return replace(winner, model=unfitted, saw_validation=True)
-
-
-def _settings(run: Run) -> FitSettings:
-    return FitSettings(
-        seed=run.options.random_state,
-        n_cpus=run.n_cpus,
-        n_gpus=run.n_gpus,
-        n_classes=run.host.n_classes,
-        feature_metadata=run.host.feature_metadata,
-    )
-
-
-def _fit_in_time(run: Run, student: Student, data: Dataset, latency: LatencyLimit, *, n_students_left: int) -> None:
-    if not run.budget.has_left(RECIPE.min_student_seconds):
-        raise run.budget.too_short()
-    deadline, settings, width = run.budget.for_student(n_students_left), _settings(run), 1.0
-    limit_note = "" if deadline.time_limit is None else f", for up to {deadline.remaining:.1f}s"
-    logger.info(f"Training {student.name} on {len(data.rows):,} rows{limit_note} ...")
-    with run.stopwatch.stage(f"train {student.ag_name}"):
-        if latency.is_set and not student.has_rounds:
-            few = replace(data, rows=data.rows.take(slice(None, None, max(len(data.rows) // PROBE_ROWS, 1))))
-            width = latency.network_width(
-                lambda share: copy.deepcopy(student).learn(few, replace(settings, width_share=share, is_probe=True))
+    def _fit(self, unfitted: Student, data: Dataset, settings: FitSettings, deadline: Deadline) -> Student:
+        if self.latency.is_set and not unfitted.has_rounds:
+            width = self.latency.network_width(
+                lambda share: probe(unfitted, data, replace(settings, width_share=share))
             )
+            settings = replace(settings, width_share=width)
         started = time.perf_counter()
-        student.learn(data, replace(settings, width_share=width, time_limit=deadline.time_limit))
-        student.fit_time = time.perf_counter() - started
+        model = copy.deepcopy(unfitted).learn(data, replace(settings, time_limit=deadline.time_limit))
+        model.fit_time = time.perf_counter() - started
+        return model
+
+    def _scored(self, trials: Sequence[Trial], *, is_plain: bool = False) -> list[Candidate]:
+        candidates = []
+        for trial in trials:
+            try:
+                with self.run.stopwatch.stage("score"):
+                    scored = self.scorer.score(trial.model, is_plain=is_plain)
+            except Exception as error:
+                self._skip(trial.model, error)
+                continue
+            candidates.append(Candidate(trial.model, scored, trial.seconds_per_row, len(pickle.dumps(trial.model))))
+        return candidates
+
+    def _skip(self, model: Student, error: Exception) -> None:
+        logger.warning(f"\tSkipping {model.name}, which failed: {error!r}")
+        self._failures.append(error)
 
 
-def _validate(run: Run, student: Student, data: Dataset, latency: LatencyLimit) -> Candidate:
-    seconds_per_row = latency.trim(student)
-    measured = measure(run.host, student.name, student.predict_proba, data.validation)
-    if not np.isfinite(measured.score):
-        raise FloatingPointError(f"its validation score is {measured.score}")
-    student.val_score, student.predict_time = measured.score, measured.batch_seconds_per_row * len(data.validation)
-    student.record_predict_info(X=data.validation.features)
-    logger.info(f"\t{measured.score:.5g} = validation score ({run.host.metric.name}), after {student.fit_time:.1f}s")
-    return Candidate(student, measured, seconds_per_row)
+def _fits_twice(student: Student, data: Dataset) -> bool:
+    """On real rows alone, a network's long training suits some tables, and its usual training with dropout others."""
+    return data.held_out is None and not student.has_rounds and student.follows_effort
+
+
+def probe(unfitted: Student, data: Dataset, settings: FitSettings, n_rows: int = PROBE_ROWS) -> Student:
+    """A copy that is fitted only just enough to be run."""
+    few = data.rows.take(slice(None, None, max(len(data.rows) // n_rows, 1)))
+    data = Dataset(few, 0, data.validation.take(slice(n_rows)), None if data.held_out is None else few)
+    return copy.deepcopy(unfitted).learn(data, replace(settings, is_probe=True))

@@ -12,9 +12,12 @@ Result = TypeVar("Result")
 
 class Engine(Protocol):
     def map(
-        self, work: Callable[..., Result], shared: Sequence[Any], chunks: Iterable[range], deadline: Deadline
+        self, work: Callable[..., Result], shared: Sequence[Any], chunks: Iterable[Any], deadline: Deadline
     ) -> Iterator[Result]:
-        """Yield ``work(*shared, chunk)`` in order. The deadline can cut off any chunk but the first."""
+        """Yield ``work(*shared, chunk)`` in order. The deadline can cut off any chunk but the first.
+
+        A chunk is a range of rows or a frame: it has a length, and can be sliced.
+        """
 
 
 def chunk_ranges(n_rows: int, *, size: int, first_size: int | None = None) -> Iterator[range]:

@@ -12,13 +12,13 @@ from autogluon_fastdad.runtime.deadline import Deadline
 
 class LocalEngine:
     def map(
-        self, work: Callable[..., Result], shared: Sequence[Any], chunks: Iterable[range], deadline: Deadline
+        self, work: Callable[..., Result], shared: Sequence[Any], chunks: Iterable[Any], deadline: Deadline
     ) -> Iterator[Result]:
         """Time each chunk, and cut the last one to fit. With time to spare the clock changes nothing."""
         seconds_per_row = 0.0
         for rows in chunks:
             if len(rows) * seconds_per_row > deadline.remaining:
-                if last := rows[: int(deadline.remaining / seconds_per_row)]:
+                if len(last := rows[: int(deadline.remaining / seconds_per_row)]):
                     yield work(*shared, last)
                 return
             started = time.perf_counter()

@@ -32,7 +32,7 @@ class RayEngine:
         self._task: Any = as_task(_run_chunk)
 
     def map(
-        self, work: Callable[..., Result], shared: Sequence[Any], chunks: Iterable[range], deadline: Deadline
+        self, work: Callable[..., Result], shared: Sequence[Any], chunks: Iterable[Any], deadline: Deadline
     ) -> Iterator[Result]:
         references, waiting = [self._send(part) for part in shared], iter(chunks)
         running: deque[Any] = deque()
@@ -57,7 +57,7 @@ class RayEngine:
         return self._sent[id(part)][1]
 
 
-def _run_chunk(work: Callable[..., Result], references: list[Any], rows: range) -> Result:
+def _run_chunk(work: Callable[..., Result], references: list[Any], rows: Any) -> Result:
     """A worker unpacks each shared part once, and keeps only those of its latest chunk."""
     unpacked, wanted = _unpacked_in_this_worker, {reference.hex(): reference for reference in references}
     for key in unpacked.keys() - wanted.keys():

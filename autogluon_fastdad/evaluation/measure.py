@@ -1,44 +1,38 @@
-"""A model's predictions, score and latency on some rows."""
+"""A model's latency. Times are of the model alone, on features that are already transformed."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.columns.targets import LabelledRows
-from autogluon_fastdad.host.predictor import Host
-
 MAX_TIMINGS = 7
-TIMING_SECONDS = 0.1
+TIMING_SECONDS = 0.05
+SLOW_CALL_SECONDS = 1.0
+"""A call that takes this long is timed once."""
 
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
-@dataclass(frozen=True)
-class Measurement:
-    """Times are of the model alone, on features that are already transformed."""
-
-    model: str
-    predictions: np.ndarray
-    score: float
-    one_row_seconds: float
-    batch_seconds_per_row: float
-    is_out_of_fold: bool = False
+class Latency(NamedTuple):
+    one_row: float
+    batch: float
+    """Seconds a row."""
 
 
-def measure(host: Host, model: str, predict: Predict, rows: LabelledRows) -> Measurement:
-    one_row = rows.features.iloc[:1]
-    one_row_seconds = median_seconds(lambda: predict(one_row))
+def predict_and_time(predict: Predict, features: pd.DataFrame) -> tuple[np.ndarray, Latency]:
+    one_row = one_row_seconds(predict, features)
     started = time.perf_counter()
-    predictions = predict(rows.features)
-    batch_seconds = time.perf_counter() - started
-    return Measurement(
-        model, predictions, host.metric.score(rows, predictions), one_row_seconds, batch_seconds / len(rows)
-    )
+    predictions = predict(features)
+    return predictions, Latency(one_row, (time.perf_counter() - started) / len(features))
+
+
+def one_row_seconds(predict: Predict, features: pd.DataFrame) -> float:
+    row = features.iloc[:1]
+    return median_seconds(lambda: predict(row))
 
 
 def median_seconds(call: Callable[[], object]) -> float:
@@ -47,4 +41,6 @@ def median_seconds(call: Callable[[], object]) -> float:
         started = time.perf_counter()
         call()
         timings.append(time.perf_counter() - started)
+        if timings[0] > SLOW_CALL_SECONDS:
+            return timings[0]
     return float(np.median(timings[1:]))  # the first call warms caches

@@ -10,9 +10,10 @@ import pandas as pd
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.evaluation.figures import COLOURS, as_text, finish, new_figure
-from autogluon_fastdad.evaluation.measure import measure
+from autogluon_fastdad.evaluation.measure import predict_and_time
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.runtime.checks import check_choice
+from autogluon_fastdad.runtime.log import logger
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,8 +24,14 @@ COLUMNS = [
     "model",
     "role",
     "score_val",
+    "score_low",
+    "score_high",
+    "score_method",
     "score_test",
+    "verdict",
     "agreement",
+    "flags_kept",
+    "threshold",
     "gap_closed",
     *LATENCIES,
     "speedup_one_row",
@@ -33,6 +40,16 @@ COLUMNS = [
     "teacher",
     "teacher_saw_validation",
 ]
+FORMAT_1_MEASUREMENTS = {
+    "score_low": np.nan,
+    "score_high": np.nan,
+    "score_method": "validation rows",
+    "flags_kept": np.nan,
+    "verdict": None,
+    "scoring_rows": 0,
+}
+"""Stand-ins for what students saved in format 1 did not record."""
+NOT_COMPARABLE = " (other rows: not comparable)"
 
 
 def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None = None) -> pd.DataFrame:
@@ -44,13 +61,13 @@ def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None 
         A fitted predictor.
     data : DataFrame or path, optional
         Labelled test rows. With them there is a ``score_test``, and agreement, gap and latency are
-        measured on them now. Without, those are as ``distill`` measured them on its validation rows.
+        measured on them now. Without, those are as ``distill`` measured them at the time.
 
     Returns
     -------
     DataFrame
         Scores are the predictor's metric, higher being better. Latencies are seconds a row, without
-        the feature transform. docs/serving.md describes every column.
+        the feature transform. docs/shipping.md describes every column.
 
     Examples
     --------
@@ -63,18 +80,23 @@ def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None 
         report = _measured(host, report, data)
     score = report["score_val" if data is None else "score_test"]
 
-    singles = report.loc[report["role"].eq("undistilled") | report.pop("is_single_teacher"), "score_val"]
-    best_single = singles.idxmax() if len(singles) else None
+    singles = report[report["role"].eq("undistilled") | report.pop("is_single_teacher")]
+    best_single = singles.sort_values(["is_comparable", "score_val"]).index[-1] if len(singles) else None
     report = report[report["role"].ne("undistilled") | (report.index == best_single)].copy()
     plain = np.nan if best_single is None else score[best_single]
     gap = report["teacher"].map(score) - plain
     report["gap_closed"] = ((score - plain) / gap).where(gap > 0)
+    if data is None and not (is_comparable := report["is_comparable"]).all():
+        report["gap_closed"] = report["gap_closed"].where(is_comparable, report["own_gap_closed"])
+    report["threshold"] = np.nan if host.metric.threshold is None else host.metric.threshold
     for size in ("one_row", "batch"):
         report[f"speedup_{size}"] = report["teacher"].map(report[f"latency_{size}"]) / report[f"latency_{size}"]
     report["size_bytes"] = [host.models.size_in_bytes(model) for model in report.index]
 
     report["order"] = report["role"].map(list(MARKERS).index)
-    report = report.sort_values(["order", "score_val"], ascending=[True, False]).reset_index(names="model")
+    report = report.sort_values(["order", "is_comparable", "score_val"], ascending=[True, False, False]).reset_index(
+        names="model"
+    )
     report = report[[column for column in COLUMNS if column in report]]
     report.attrs["metric"] = host.metric.name
     return report
@@ -86,36 +108,57 @@ def _recorded(host: Host) -> pd.DataFrame:
     if not taught:
         raise ValueError('This predictor has no student to report on. Call distill(augment_method="gibbs") first.')
     latest = list(taught.values())[-1]
-    # Models fitted with no teacher are true single models. The predictor's own may be bags.
-    untaught = {name: record for name, record in records.items() if name not in taught}
-    undistilled = untaught or ({latest["undistilled"]: latest} if latest["undistilled"] else {})
+    plain = {record["undistilled"] for record in taught.values()}
+    taught = {name: record for name, record in taught.items() if name != record["undistilled"]} or taught
+    untaught = {name: record for name, record in records.items() if record["teacher"] is None and name not in plain}
+    undistilled = {**({latest["undistilled"]: latest} if latest["undistilled"] else {}), **untaught}
+    if untaught and latest["undistilled"] not in records:  # in format 1 it is the predictor's own, which may be a bag
+        undistilled = untaught
     teachers = {record["teacher"]: record for record in taught.values()}
 
     rows: dict[str, dict[str, Any]] = {}
     for role, models in (("undistilled", undistilled), ("student", taught), ("teacher", teachers)):
         for name, record in models.items():
             rows[name] = {
+                **FORMAT_1_MEASUREMENTS,
                 **record["measurements"][name],
                 "role": role,
                 "teacher": name if role == "teacher" else record["teacher"] or latest["teacher"],
                 "teacher_saw_validation": record["teacher_saw_validation"],
                 "is_single_teacher": role == "teacher" and name in undistilled,
+                "own_gap_closed": _own_gap_closed(record, name),
             }
-    return pd.DataFrame.from_dict(rows, orient="index").astype({"agreement": float})
+    report = pd.DataFrame.from_dict(rows, orient="index").astype({"agreement": float})
+    report["is_comparable"] = report["scoring_rows"] == rows[latest["teacher"]]["scoring_rows"]
+    if others := report.index[~report["is_comparable"]].tolist():
+        report.loc[others, "score_method"] += NOT_COMPARABLE
+        logger.warning(
+            f"The score_val of {others} is from other rows than the latest call's, so it is not comparable. "
+            "Pass data to compare all on the same rows."
+        )
+    return report
+
+
+def _own_gap_closed(record: dict[str, Any], model: str) -> float:
+    """Against the teacher and the plain model of the same call."""
+    if record["teacher"] is None or record["undistilled"] is None:
+        return np.nan
+    own, teacher, plain = (
+        record["measurements"][name]["score_val"] for name in (model, record["teacher"], record["undistilled"])
+    )
+    return (own - plain) / (teacher - plain) if teacher > plain else np.nan
 
 
 def _measured(host: Host, report: pd.DataFrame, data: pd.DataFrame | str) -> pd.DataFrame:
     rows, _ = host.rows.labelled(data, "data", needs_weights=host.metric.is_weighted)
     usable = host.models.usable()  # a deployment clone has lost its teacher
-    measurements = {
-        name: measure(host, name, host.models.loaded(name), rows) for name in report.index if name in usable
-    }
-    report = report.assign(score_test=np.nan, agreement=np.nan)
-    for name, measured in measurements.items():
-        timings = [measured.one_row_seconds, measured.batch_seconds_per_row]
-        report.loc[name, ["score_test", *LATENCIES]] = [measured.score, *timings]
-        if teacher := measurements.get(report.loc[name, "teacher"]):
-            report.loc[name, "agreement"] = host.metric.agreement(measured.predictions, teacher.predictions)
+    found = {name: predict_and_time(host.models.loaded(name), rows.features) for name in report.index if name in usable}
+    report = report.assign(score_test=np.nan, agreement=np.nan, flags_kept=np.nan)
+    for name, (predictions, latency) in found.items():
+        report.loc[name, ["score_test", *LATENCIES]] = [host.metric.score(rows, predictions), *latency]
+        if (teacher := report.loc[name, "teacher"]) in found:
+            report.loc[name, "agreement"] = host.metric.agreement(predictions, found[teacher][0])
+            report.loc[name, "flags_kept"] = host.metric.flags_kept(predictions, found[teacher][0])
     return report
 
 

@@ -86,7 +86,9 @@ def _look_up(packed: Packed, lookup: form.Lookup) -> list[int]:
 
 
 def _tree_column(column: form.TreeColumn, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    values = numbers[:, column.source] - column.offset if column.table is None else column.table[codes[:, column.source]]
+    values = (
+        numbers[:, column.source] - column.offset if column.table is None else column.table[codes[:, column.source]]
+    )
     values = values.astype(np.float32)
     return np.where(np.abs(values) <= LARGEST_ZERO, np.float32("nan"), values) if column.zero_is_missing else values
 
@@ -176,7 +178,9 @@ def _attention(layer: form.Attention, fields: np.ndarray) -> np.ndarray:
     output = output if layer.residual is None else output + fields @ layer.residual
     output = leaky(output) if layer.is_leaky else output
     centred = output - output.mean(axis=2, keepdims=True)
-    return centred / np.sqrt(output.var(axis=2, keepdims=True) + layer.norm_epsilon) * layer.norm_weight + layer.norm_bias
+    return (
+        centred / np.sqrt(output.var(axis=2, keepdims=True) + layer.norm_epsilon) * layer.norm_weight + layer.norm_bias
+    )
 
 
 def _probabilities(answers: form.ClassAnswers, raw: np.ndarray) -> np.ndarray:

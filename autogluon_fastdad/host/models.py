@@ -10,9 +10,13 @@ from typing import Any
 import numpy as np
 from autogluon.core.models import AbstractModel, BaggedEnsembleModel
 from autogluon.tabular import TabularPredictor
+from autogluon.tabular.models import LGBModel
 
 from autogluon_fastdad.host.labelling import LoadedModel
 
+CALL_COST_IN_ROWS = 1000
+"""A recorded time for few rows is mostly the fixed cost of a call."""
+BLOCKWISE_SPEEDUP = 2
 STUDENT_MARK = "_DSTL"
 PLAIN_MARK = "_PLAIN"
 """In the name of the model that a distillation fits with no teacher, to compare its students with."""
@@ -38,17 +42,12 @@ class Models:
         return max(models, key=validation_score)
 
     def default_teacher(self) -> str:
-        originals = [model for model in self.usable() if not _is_ours(model)]
+        originals = [model for model in self.usable() if not is_ours(model)]
         if not originals:
             raise ValueError(
                 f"This predictor has only students, {self.usable()}. To learn from one, name it with teacher=."
             )
         return self.best_of(originals)
-
-    def best_single(self) -> str | None:
-        """The best of the models that are not students and use no other model, though it may be a bag."""
-        singles = [m for m in self.usable() if STUDENT_MARK not in m and not self._trainer.get_base_model_names(m)]
-        return self.best_of(singles) if singles else None
 
     def first_student(self) -> str:
         """The first model that the latest ``distill`` returned."""
@@ -71,7 +70,7 @@ class Models:
 
     def distillation_records(self) -> dict[str, dict[str, Any]]:
         """What each of our students keeps of its distillation, oldest first. Refitted copies are left out."""
-        students = [model for model in self.usable() if _is_ours(model) and not self.is_refit(model)]
+        students = [model for model in self.usable() if is_ours(model) and not self.is_refit(model)]
         records = {model: getattr(self._trainer.load_model(model), "distillation", None) for model in students}
         return {model: record for model, record in records.items() if record is not None}
 
@@ -98,25 +97,59 @@ class Models:
             trainer.persist(on_disk)
         return LoadedModel(trainer, model)
 
-    def out_of_fold(self, model: str) -> np.ndarray | None:
-        """A bagged model's predictions for the stored training rows, where it still has them."""
-        if not self._trainer.bagged_mode or self._trainer.has_val:
-            return None
+    def unseen_predictions(self, model: str) -> np.ndarray | None:
+        """Calibrated predictions from before the model learnt the rows, where the predictor still has them.
+
+        They are out of fold for the training rows, or for a refitted model its parent's for the holdout.
+        """
+        trainer = self._trainer
+        parent = trainer.get_refit_full_parent(model)
         try:
-            return self._trainer.get_model_oof(model, use_refit_parent=True)
+            if trainer.has_val:
+                return (
+                    trainer.predict_proba(trainer.load_X_val(), parent)
+                    if parent != model and parent in self.usable()
+                    else None
+                )
+            predictions = np.array(trainer.get_model_oof(parent))
         except (AssertionError, FileNotFoundError, KeyError, ValueError):  # not bagged, or deleted to save space
             return None
+        fitted, is_covered = (
+            trainer.load_model(model),
+            np.isfinite(predictions).reshape(len(predictions), -1).all(axis=1),
+        )
+        if fitted.temperature_scalar is not None:
+            predictions[is_covered] = fitted._apply_temperature_scaling(predictions[is_covered])
+        elif fitted.conformalize is not None:
+            predictions = fitted._apply_conformalization(predictions)
+        return predictions
 
-    def templates(self, configs: dict[type, Any], name_suffix: str | None) -> list[AbstractModel]:
+    def costs(self, model: str) -> tuple[float, float]:
+        """From the times that ``fit`` recorded: the seconds to fit up to the model's level, and to label a row."""
+        nodes = self._trainer.model_graph.nodes
+        fitted = [node for name, node in nodes.items() if not is_ours(name) and node["level"] <= nodes[model]["level"]]
+        fit_seconds = sum((node.get("fit_time") or 0) + (node.get("predict_time") or 0) for node in fitted)
+        row_seconds = 0.0
+        for part in self._trainer.get_minimum_model_set(model):
+            node = nodes[part]
+            timed = node if node.get("predict_time") else nodes.get(node.get("refit_full_parent"), {})
+            seconds, n_rows = timed.get("predict_time") or 0, timed.get("predict_n_size") or 0
+            # A bag's time is that of all its folds, each on its own rows.
+            n_members = node["num_children"] / timed.get("num_children", 1)
+            speedup = BLOCKWISE_SPEEDUP if node["type_inner"] is LGBModel else 1
+            row_seconds += n_members * seconds / (n_rows + CALL_COST_IN_ROWS / timed.get("num_children", 1)) / speedup
+        return fit_seconds, row_seconds
+
+    def templates(self, configs: dict[type, Any], name_suffix: str | None, *, mark: str = STUDENT_MARK) -> list[Any]:
         """Unfitted models, under names that the predictor does not have yet."""
-        suffix = STUDENT_MARK if name_suffix is None else f"{STUDENT_MARK}_{name_suffix}"
+        suffix = mark if name_suffix is None else f"{mark}_{name_suffix}"
         models, tuning = self._trainer.construct_model_templates(
             hyperparameters=configs, name_suffix=suffix, silent=True
         )
-        if tuning:
-            raise ValueError(f"Students cannot be tuned, but {list(tuning)} have hyperparameter_tune_kwargs")
+        if tuned := [name for name, settings in tuning.items() if settings]:
+            raise ValueError(f"Students cannot be tuned, but {tuned} have hyperparameter_tune_kwargs")
         return models
 
 
-def _is_ours(model: str) -> bool:
+def is_ours(model: str) -> bool:
     return STUDENT_MARK in model or PLAIN_MARK in model

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-import copy
+import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from autogluon.common.savers import save_pkl
 from autogluon.core.models import AbstractModel
 from autogluon.tabular import TabularPredictor
+from filelock import FileLock
+
+from autogluon_fastdad.host.models import PLAIN_MARK, STUDENT_MARK
 
 WRITE_PROBE_BYTES = 100_000
 
@@ -25,27 +31,50 @@ def check_writable(predictor: TabularPredictor) -> None:
         raise OSError(error.errno, message, predictor.path) from error
 
 
-def add_students(predictor: TabularPredictor, students: Sequence[AbstractModel]) -> None:
-    """Add all of them or none. One rename publishes them, so even a killed process leaves a whole predictor."""
+@contextmanager
+def publishing(predictor: TabularPredictor, models: Sequence[AbstractModel]) -> Iterator[None]:
+    """Give the models names that are still free, run the block, and then add all of them or none.
+
+    Another process, or another loaded copy, may have changed the folder, so its saved state is read under a lock.
+    """
     trainer = predictor._trainer
-    staged = copy.copy(trainer)
-    staged.models, staged.model_graph = {}, trainer.model_graph.copy()
-    staged.model_best = predictor.model_best if trainer.model_best is None else trainer.model_best
-    saved = Path(trainer.path, trainer.trainer_file_name)
-    partial = saved.with_suffix(".partial")
-    is_written = False
+    lock = Path(trainer.path, "distill.lock")
+    with FileLock(lock):
+        try:
+            saved = type(trainer).load(trainer.path, reset_paths=True)
+            for model in models:
+                if model.name in saved.model_graph:
+                    model.rename(_free_name(model.name, {*saved.model_graph, *(other.name for other in models)}))
+            yield
+            _add(predictor, saved, models)
+        finally:
+            with suppress(OSError):  # Windows refuses, and there the library deletes it on release
+                lock.unlink()
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    """Numbered as AutoGluon numbers: ``LightGBM_DSTL``, ``LightGBM_2_DSTL`` and so on."""
+    stem, suffix = re.split(rf"(?:_\d+)?(?={STUDENT_MARK}|{PLAIN_MARK})", name, maxsplit=1)
+    return next(free for number in count(2) if (free := f"{stem}_{number}{suffix}") not in taken)
+
+
+def _add(predictor: TabularPredictor, saved: Any, models: Sequence[AbstractModel]) -> None:
+    """One rename publishes the models, so even a killed process leaves a whole predictor."""
+    trainer, file = predictor._trainer, Path(saved.path, saved.trainer_file_name)
+    partial, is_written, best = file.with_suffix(".partial"), False, predictor.model_best
+    saved.model_best = saved.model_best or saved.get_model_best()
     try:
-        for student in students:
-            student.save()
-            node = trainer._get_model_metadata(student, stack_name=trainer.distill_stackname)
-            staged.model_graph.add_node(student.name, **node)
-        save_pkl.save(path=str(partial), object=staged, verbose=False)
+        for model in models:
+            model.save()
+            saved.model_graph.add_node(model.name, **trainer._get_model_metadata(model, trainer.distill_stackname))
+        save_pkl.save(path=str(partial), object=saved, verbose=False)
         is_written = True
-        partial.replace(saved)
+        partial.replace(file)
     finally:
         if is_written and not partial.exists():
-            trainer.model_graph, trainer.model_best = staged.model_graph, staged.model_best
+            trainer.model_graph = saved.model_graph
+            trainer.model_best = best if best in saved.model_graph else saved.model_best
         else:
             partial.unlink(missing_ok=True)
-            for student in students:
-                shutil.rmtree(student.path, ignore_errors=True)
+            for model in models:
+                shutil.rmtree(model.path, ignore_errors=True)

@@ -17,18 +17,22 @@ class Rows:
         self._predictor, self._caller = predictor, caller
         self._learner, self._trainer = predictor._learner, predictor._trainer
 
-    def stored(self, argument: str = "train_data") -> tuple[LabelledRows, LabelledRows | None]:
+    def stored_if_any(self) -> tuple[LabelledRows | None, LabelledRows | None]:
         """The rows that the predictor was fitted to, and its holdout if it has one."""
         try:
             X, y, X_val, y_val = self._trainer.load_data()
         except FileNotFoundError:
-            X = None
-        if X is None:
+            return None, None
+        return None if X is None else self._unbundle(X, y), None if X_val is None else self._unbundle(X_val, y_val)
+
+    def stored(self, argument: str = "train_data") -> tuple[LabelledRows, LabelledRows | None]:
+        rows, holdout = self.stored_if_any()
+        if rows is None:
             raise ValueError(
                 "This predictor no longer has its training rows, as after save_space(), clone_for_deployment() "
                 f"or cache_data=False. Pass them to {self._caller} as {argument}."
             )
-        return self._unbundle(X, y), None if X_val is None else self._unbundle(X_val, y_val)
+        return rows, holdout
 
     def stored_groups(self) -> np.ndarray | None:
         return None if self._trainer._groups is None else np.asarray(self._trainer._groups)

@@ -1,41 +1,66 @@
-"""Scores by the predictor's own metric."""
+"""Scores by the predictor's own metric, and how two models' answers compare."""
 
 from __future__ import annotations
+
+import math
 
 import numpy as np
 from autogluon.core.metrics import compute_metric
 from autogluon.core.utils import get_pred_from_proba
 from autogluon.tabular import TabularPredictor
-from sklearn.metrics import r2_score
 
 from autogluon_fastdad.columns.targets import LabelledRows
+
+BEST_AT_THE_MEAN = ("root_mean_squared_error", "mean_squared_error", "r2", "pearsonr")
 
 
 class Metric:
     def __init__(self, predictor: TabularPredictor) -> None:
-        self._predictor, self._trainer = predictor, predictor._trainer
-        self.name: str = self._trainer.eval_metric.name
+        self._trainer, scorer = predictor._trainer, predictor._trainer.eval_metric
+        self._problem_type: str = self._trainer.problem_type
+        self._classifies = self._problem_type in ("binary", "multiclass")
+        self.name: str = scorer.name
+        self.optimum = float(scorer.optimum)
+        self.threshold: float | None = predictor.decision_threshold
         self.is_weighted: bool = self._trainer.weight_evaluation
+        self.needs_classes: bool = self._classifies and scorer.needs_pred
+        self.rewards_the_mean = self._classifies or self.name in BEST_AT_THE_MEAN
+        """If so, a true label is a noisy copy of the best answer, and students can learn it."""
 
     def score(self, rows: LabelledRows, predictions: np.ndarray) -> float:
-        """The predictor's metric, higher being better, at its decision threshold."""
+        """Higher is better. Classes are decided at the predictor's decision threshold."""
         score = compute_metric(
             y=rows.labels,
             metric=self._trainer.eval_metric,
-            y_pred=self._answers(predictions),
+            y_pred=self.answers(predictions),
             y_pred_proba=predictions,
             weights=rows.weights if self.is_weighted else None,
             quantile_levels=self._trainer.quantile_levels,
         )
         return float(score)
 
+    def error(self, score: float) -> float:
+        """The distance from a perfect score. A custom metric's stated optimum can be on either side."""
+        return abs(self.optimum - score)
+
+    def answers(self, predictions: np.ndarray) -> np.ndarray:
+        return get_pred_from_proba(predictions, self._problem_type, decision_threshold=self.threshold)
+
+    def disagreement(self, predictions: np.ndarray, teachers: np.ndarray) -> np.ndarray:
+        """For each row: 1 for another class, or the squared difference over the variance of the teacher's values."""
+        if self._classifies:
+            return (self.answers(predictions) != self.answers(teachers)).astype(np.float64)
+        values, wanted = (found.astype(np.float64).reshape(len(found), -1) for found in (predictions, teachers))
+        variances = wanted.var(axis=0)
+        squares = (values - wanted) ** 2
+        return np.where(variances > 0, squares / np.where(variances > 0, variances, 1), squares > 0).mean(axis=1)
+
     def agreement(self, predictions: np.ndarray, teachers: np.ndarray) -> float:
         """The share of equal classes, or for values the share of the teacher's variance that is explained."""
-        if self._trainer.problem_type in ("binary", "multiclass"):
-            return float(np.mean(self._answers(predictions) == self._answers(teachers)))
-        return float(r2_score(teachers, predictions)) if len(teachers) > 1 else np.nan
+        return float(1 - self.disagreement(predictions, teachers).mean())
 
-    def _answers(self, predictions: np.ndarray) -> np.ndarray:
-        return get_pred_from_proba(
-            predictions, self._trainer.problem_type, decision_threshold=self._predictor.decision_threshold
-        )
+    def flags_kept(self, predictions: np.ndarray, teachers: np.ndarray) -> float:
+        """Of the rows that the teacher gives the positive class, the share that get it here too."""
+        if self._problem_type != "binary" or not (is_flagged := self.answers(teachers) == 1).any():
+            return math.nan
+        return float(self.answers(predictions)[is_flagged].mean())

@@ -15,6 +15,8 @@ from autogluon_fastdad.runtime.checks import check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.students.trees import TreeJob, TreeStudent
 
+ROW_SECONDS, CELL_SECONDS, LEAF_SECONDS = 7e-8, 5e-10, 2.3e-6
+"""Fitted to timings of one core."""
 ROWS_FOR_DEEP_TREES = 10_000
 SET_BY_THE_STUDENT = ("self", "loss_function", "objective", "eval_metric", "cat_features", "task_type", "callbacks")
 
@@ -29,6 +31,7 @@ class CatBoostStudent(TreeStudent):
     ag_name = "CatBoost"
     library = "catboost"
     rounds_name = "iterations"
+    rounds_key = "iterations"
     real_row_defaults = {"learning_rate": 0.05, "iterations": 10_000, "early_stopping_rounds": 100}
 
     def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
@@ -42,6 +45,11 @@ class CatBoostStudent(TreeStudent):
             "random_strength": 0,
             "leaf_estimation_iterations": 1,
         }
+
+    def _seconds_per_round(self, n_rows: int, n_columns: int, params: dict[str, Any]) -> float:
+        depth, n_outputs = params.get("depth", 6), self.objective.n_outputs
+        n_seen = n_columns * params.get("rsm", 1)
+        return (n_rows * (ROW_SECONDS + CELL_SECONDS * n_seen * depth) + LEAF_SECONDS * n_seen * 2**depth) * n_outputs
 
     def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
         valid = set(inspect.signature(catboost.CatBoostRegressor.__init__).parameters) - set(SET_BY_THE_STUDENT)
@@ -68,7 +76,7 @@ class CatBoostStudent(TreeStudent):
         with progress_bar(self.name, total=params["iterations"], unit="rounds") as bar:
             watcher = _Watcher(job, bar)
             try:
-                model.fit(training, eval_set=held_out, callbacks=[watcher])
+                model.fit(training, eval_set=held_out, callbacks=[watcher], init_model=job.previous)
             except catboost.CatBoostError as error:
                 # CatBoost wraps whatever is raised while it calls back, and Ctrl-C can land there.
                 if "KeyboardInterrupt" in str(error):

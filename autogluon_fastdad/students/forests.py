@@ -21,6 +21,7 @@ class ForestStudent(TreeStudent):
     forest_class: ClassVar[type]
     library = "scikit-learn"
     rounds_name = "n_estimators"
+    rounds_key = "n_estimators"
     real_row_defaults = {"n_estimators": 300, "max_features": 0.5, "max_leaf_nodes": 15_000}
 
     def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
@@ -41,8 +42,10 @@ class ForestStudent(TreeStudent):
 
     def _grow(self, job: TreeJob) -> Any:
         params = {"random_state": self._seed, "n_jobs": job.n_threads, **job.params}
-        n_wanted, n_trees = params.pop("n_estimators"), 0
-        forest = self.forest_class(**params, warm_start=True)
+        n_trees = 0 if job.previous is None else job.previous.n_estimators
+        n_wanted = n_trees + params.pop("n_estimators")
+        forest = self.forest_class(warm_start=True) if job.previous is None else job.previous
+        forest.set_params(**params)
         targets = job.targets[:, 0] if self.objective.n_outputs == 1 else job.targets
         with progress_bar(self.name, total=n_wanted, unit="trees") as bar:
             while n_trees < n_wanted and not job.is_out_of_time(n_trees):

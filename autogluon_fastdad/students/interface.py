@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +12,7 @@ import pandas as pd
 from autogluon.common.features.feature_metadata import FeatureMetadata
 
 from autogluon_fastdad.columns.holdout import Holdout
-from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.columns.targets import LabelledRows, Objective
 from autogluon_fastdad.models.supervised import SupervisedModel
 from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.runtime.deadline import Deadline
@@ -42,12 +43,14 @@ class FitSettings:
     n_gpus: float = 0
     n_classes: int | None = None
     feature_metadata: FeatureMetadata | None = None
+    effort: float | None = None
+    """Nominal seconds of one core, which a student turns into its size and its length of training."""
     width_share: float = 1.0
     """Narrows a network, to meet a latency limit."""
+    asinh_unit: float = 0.0
+    """See ``Objective``."""
     is_probe: bool = False
     """A probe is fitted only to be timed."""
-    effort: float | None = None
-    """Nominal seconds of one core, from which a network works out its size and training length."""
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,24 @@ class Job:
 class Student(SupervisedModel):
     """An AutoGluon model that learns soft labels. Subclasses fill in ``_learn`` and the two costs."""
 
+    objective: Objective
     has_rounds: ClassVar[bool] = False
     """Trees are made faster by dropping rounds after training. Other students are narrowed before it."""
 
+    generalisation_gap: float = math.nan
+    """The share of its distance from the teacher that it has only on new rows. Only networks measure it."""
+
+    @property
+    def chosen_hyperparameters(self) -> dict[str, Any]:
+        return self._fixed(self._user_params)
+
+    @property
+    def follows_effort(self) -> bool:
+        """False where the caller has set how long it trains."""
+        return not {"max_epochs", "num_epochs"} & set(self.chosen_hyperparameters)
+
     def learn(self, data: Dataset, settings: FitSettings) -> Student:
-        labels = data.rows.labels
+        labels, self.asinh_unit = data.rows.labels, settings.asinh_unit
         return self.fit(
             X=data.rows.features,
             y=pd.Series(labels) if labels.ndim == 1 else pd.DataFrame(labels),
@@ -96,6 +112,13 @@ class Student(SupervisedModel):
     def drop_rounds(self, kept_share: float) -> bool:
         """Keep only the first trees, to predict faster. Return whether any could be dropped."""
         return False
+
+    def _objective(self, rows: LabelledRows) -> Objective:
+        """Values stay in the range that was learnt, which a metric such as RMSLE needs."""
+        objective = super()._objective(rows)
+        if objective.classifies:
+            return objective
+        return replace(objective, lowest=float(rows.labels.min()), highest=float(rows.labels.max()))
 
     def _learn(self, job: Job) -> None:
         raise NotImplementedError

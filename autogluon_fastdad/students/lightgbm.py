@@ -8,7 +8,7 @@ from typing import Any
 
 import lightgbm
 import numpy as np
-from lightgbm.basic import _ConfigAliases
+from lightgbm.basic import _LIB, _ConfigAliases, _safe_call
 from scipy.special import logit, softmax
 
 from autogluon_fastdad.columns.holdout import Evaluation
@@ -17,6 +17,8 @@ from autogluon_fastdad.runtime.checks import check_choice, check_count, check_ke
 from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.students.trees import TreeJob, TreeStudent
 
+ROW_SECONDS, CELL_SECONDS, LEAF_SECONDS = 7e-9, 4e-10, 2.9e-6
+"""Fitted to timings of one core."""
 ROUNDS_PER_CHECK = 10
 PATIENCE_ROUNDS = 100
 SET_BY_THE_STUDENT = ("objective", "num_class", "metric", "categorical_feature", "is_unbalance", "scale_pos_weight")
@@ -30,6 +32,7 @@ class LightGBMStudent(TreeStudent):
     ag_name = "LightGBM"
     library = "lightgbm"
     rounds_name = "num_boost_round"
+    rounds_key = "num_iterations"
     real_row_defaults = {"learning_rate": 0.05, "num_iterations": 10_000}
 
     def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
@@ -41,6 +44,11 @@ class LightGBMStudent(TreeStudent):
             "feature_fraction": min(self._feature_share, 0.8),
             "lambda_l2": 1.0,
         }
+
+    def _seconds_per_round(self, n_rows: int, n_columns: int, params: dict[str, Any]) -> float:
+        n_leaves, n_seen = params.get("num_leaves", 31), n_columns * params.get("feature_fraction", 1)
+        per_row = math.log2(n_leaves) * (ROW_SECONDS + CELL_SECONDS * n_seen)
+        return (n_rows * per_row + LEAF_SECONDS * n_seen * n_leaves) * self.objective.n_outputs
 
     def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
         # LightGBM would skip an unknown name, and prefer our default to the user's alias of it.
@@ -63,8 +71,9 @@ class LightGBMStudent(TreeStudent):
         else:
             params.update(objective="none", num_class=self.objective.n_outputs)
 
-        self.base_output = self._base_output(job)
-        start = np.tile(self.base_output, (len(job.matrix), 1))
+        if job.previous is None:
+            self.base_output = self._base_output(job)
+        start, held_out = (self._start(job.previous, matrix) for matrix in (job.matrix, job.holdout_matrix))
         label = job.targets[:, 0] if derivatives is None else np.zeros(len(job.matrix))
         # Without the pre-filter, a table too small to split gives a constant student and not an error.
         dataset = lightgbm.Dataset(
@@ -76,7 +85,6 @@ class LightGBMStudent(TreeStudent):
         )
         booster = lightgbm.Booster({**params, "feature_pre_filter": False}, dataset)
 
-        held_out = np.tile(self.base_output, (len(job.holdout_matrix), 1))
         best, best_round, n_rounds = Evaluation(-math.inf, -math.inf), 0, 0
         with progress_bar(self.name, total=max_rounds, unit="rounds") as bar:
             is_done = False
@@ -93,8 +101,16 @@ class LightGBMStudent(TreeStudent):
                     best, best_round = evaluation, n_rounds
                 is_done = is_done or n_rounds - best_round >= patience
                 bar.update(n_rounds - checked)
-        self.params_trained[self.rounds_name] = best_round
-        return _first_rounds(booster, best_round)
+        grown = _first_rounds(booster, best_round)
+        if job.previous is not None:  # this puts the earlier trees first
+            _safe_call(_LIB.LGBM_BoosterMerge(grown._handle, job.previous._handle))  # noqa: SLF001
+            grown = _first_rounds(grown, -1)
+        self.params_trained[self.rounds_name] = grown.current_iteration()
+        return grown
+
+    def _start(self, previous: lightgbm.Booster | None, matrix: np.ndarray) -> np.ndarray:
+        start = np.tile(self.base_output, (len(matrix), 1))
+        return start if previous is None else start + self._raw(previous, matrix)
 
     def _keep_rounds(self, n_rounds: int) -> lightgbm.Booster:
         return _first_rounds(self.model, n_rounds)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from autogluon_fastdad.columns.targets import Objective
 from autogluon_fastdad.models.adapter import NetworkModel
 from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNModel
 from autogluon_fastdad.nets.cost import network_cost
@@ -35,8 +36,13 @@ def student_defaults(table: TableShape) -> dict[str, Any]:
 
 
 class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
-    generalisation_gap: float = math.nan
-    """The share of its divergence from the teacher on new rows that it lacks on rows it has learnt."""
+    @property
+    def objective(self) -> Objective:
+        return self.model.objective
+
+    @objective.setter
+    def objective(self, objective: Objective) -> None:
+        self.model.objective = objective
 
     def training_bytes(self, table: TableShape) -> int:
         largest = {"d_layers": _layers(RECIPE.widths[-1]), "batch_size": RECIPE.batch_sizes[-1]}

@@ -57,7 +57,7 @@ def choose_size(
     if settings.is_probe:
         return Size(width, batch_size or _batch_size(n_rows), n_rows)
     # Real rows alone are the control, which must not lose by training less than a student would.
-    n_counted = n_rows * (1 + RECIPE.size_factor if n_rows <= job.n_real else 1)
+    n_counted = n_rows * (1 + RECIPE.min_size_factor if n_rows <= job.n_real else 1)
     most_passes = RECIPE.max_student_epochs * n_counted
     width = min(width, _widest(lambda _: most_passes))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -30,9 +31,11 @@ class TreeJob:
     params: dict[str, Any]
     deadline: Deadline
     n_threads: int
+    previous: Any = None
+    """The trees that earlier windows of rows grew, which these add to."""
 
     def is_out_of_time(self, n_trees: int) -> bool:
-        if self.deadline.passed and n_trees < MIN_TREES:
+        if self.deadline.passed and n_trees < MIN_TREES and self.previous is None:
             raise OutOfTime(f"the time limit passed after {n_trees} trees")
         return self.deadline.passed
 
@@ -44,6 +47,8 @@ class TreeStudent(Student):
     real_row_defaults: ClassVar[dict[str, Any]]
     rounds_name: ClassVar[str]
     """The hyperparameter that counts boosting rounds, or a forest's trees."""
+    rounds_key: ClassVar[str]
+    """The library's own name for it."""
 
     @property
     def n_rounds(self) -> int:
@@ -79,21 +84,53 @@ class TreeStudent(Student):
     def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
+    def _seconds_per_round(self, n_rows: int, n_columns: int, params: dict[str, Any]) -> float | None:
+        """The nominal cost of a boosting round. Forests have none, since more trees would only make them larger."""
+        return None
+
+    @property
+    def follows_effort(self) -> bool:
+        return "learning_rate" in self.real_row_defaults and self.rounds_key not in self._chosen_params()
+
     def _learn(self, job: Job) -> None:
         rows, self.n_threads = job.rows, job.n_threads
         self.objective = self._objective(rows)
         targets = self.objective.targets(rows.labels)
         self.tree_input, matrix = TreeInput.fit_transform(rows.features, targets, seed=self._seed)
-        params, weights = dict(self.real_row_defaults), rows.weights
+        params, weights = self._params(job, matrix.shape[1]), rows.weights
         if job.is_mostly_synthetic:
-            params.update(self._synthetic_row_defaults(len(rows)))
             weights = np.ones(len(rows)) if weights is None else weights.copy()
             weights[: job.n_real] *= RECIPE.real_row_weight
-        params.update(self._chosen_params())
-        holdout_matrix = self.tree_input.transform(job.holdout.rows.features)
-        self.model = self._grow(
-            TreeJob(matrix, targets, weights, job.holdout, holdout_matrix, params, job.deadline, self.n_threads)
+        n_rounds, n_rows = params[self.rounds_key], len(rows) + job.n_later_rows
+
+        def share_of_rounds(n_window_rows: int) -> dict[str, Any]:
+            return {**params, self.rounds_key: max(round(n_rounds * n_window_rows / n_rows), 1)}
+
+        held_out = self.tree_input.transform(job.holdout.rows.features)
+        grow = partial(
+            TreeJob, holdout=job.holdout, holdout_matrix=held_out, deadline=job.deadline, n_threads=job.n_threads
         )
+        self.model = self._grow(grow(matrix, targets, weights, params=share_of_rounds(len(rows))))
+        del matrix, targets, weights
+        for window in job.later_rows:
+            matrix, targets = self.tree_input.transform(window.features), self.objective.targets(window.labels)
+            self.model = self._grow(
+                grow(matrix, targets, window.weights, params=share_of_rounds(len(window)), previous=self.model)
+            )
+
+    def _params(self, job: Job, n_columns: int) -> dict[str, Any]:
+        params, chosen, effort = dict(self.real_row_defaults), self._chosen_params(), job.settings.effort
+        if job.is_mostly_synthetic:
+            params.update(self._synthetic_row_defaults(len(job.rows)))
+        seconds = self._seconds_per_round(len(job.rows), n_columns, {**params, **chosen})
+        if effort is not None and seconds is not None and self.follows_effort:
+            usual = min(params[self.rounds_key], RECIPE.usual_rounds)
+            most = max(RECIPE.most_rounds_factor * usual, params[self.rounds_key])
+            params[self.rounds_key] = int(np.clip(effort / seconds, RECIPE.fewest_rounds, most))
+            # Fewer rounds must take longer steps.
+            longer = np.clip((usual / params[self.rounds_key]) ** 0.5, 1, RECIPE.longest_step_factor)
+            params["learning_rate"] = min(float(params["learning_rate"] * longer), 0.5)
+        return {**params, **chosen, **({self.rounds_key: 1} if job.settings.is_probe else {})}
 
     def training_bytes(self, table: TableShape) -> int:
         return matrix_bytes(table)

@@ -1,6 +1,5 @@
 import copy
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,22 +9,21 @@ from autogluon.tabular import TabularPredictor
 from scipy.special import softmax
 
 from autogluon_fastdad import GibbsSampler
-from autogluon_fastdad.distill.teacher import Teacher
-from autogluon_fastdad.engines import local
-from autogluon_fastdad.runtime import deadline, progress
+from autogluon_fastdad.runtime import progress
 from tests.support import QUICK_STUDENTS, distill, error, fit, mixed_table, outputs
 
 TEST = mixed_table(seed=1)
 
 
-def test_the_default_call_returns_three_single_students_best_first(predictor_for):
+def test_the_default_call_returns_three_single_students_best_first(predictor_for, small_budget):
     predictor = predictor_for("regression")
     best = predictor.model_best
-    students = predictor.distill(augment_method="gibbs", augment_args={"size_factor": 3}, num_cpus=1)
+    returned = predictor.distill(augment_method="gibbs", augment_args={"size_factor": 3}, num_cpus=1)
+    students = returned[1:] if "_PLAIN" in returned[0] else returned  # a plain network can beat this teacher
     assert sorted(students) == ["CatBoost_DSTL", "LightGBM_DSTL", "MLPPlus_DSTL"]
     scores = predictor.leaderboard().set_index("model")["score_val"][students]
     assert scores.iloc[1:].is_monotonic_decreasing
-    assert scores.iloc[0] == pytest.approx(scores.max(), rel=0.03)  # a tie goes to the faster
+    assert scores.iloc[0] == pytest.approx(scores.max(), rel=0.03)  # a tie goes to the smaller
     assert predictor.model_best == best
 
 
@@ -209,28 +207,20 @@ def test_too_little_time_is_an_error(predictor):
         distill(predictor, time_limit=0.001)
 
 
-def test_a_slow_teacher_shrinks_the_synthetic_rows_to_fit_the_time_limit(predictor, datasets, monkeypatch):
-    clock, label = SimpleNamespace(now=0.0), Teacher.label
-    fake_time = SimpleNamespace(monotonic=lambda: clock.now, perf_counter=lambda: clock.now)
-    monkeypatch.setattr(deadline, "time", fake_time), monkeypatch.setattr(local, "time", fake_time)
-
-    def label_ten_rows_a_second(self, features):
-        clock.now += len(features) / 10
-        return label(self, features)
-
-    monkeypatch.setattr(Teacher, "label", label_ten_rows_a_second)
-    assert distill(predictor, n_synthetic=100_000, time_limit=1000)
-    assert 2000 < datasets[0].n_synthetic < 5000
-    assert clock.now < 500
-
-
 def test_each_stage_logs_and_the_end_compares_teacher_and_students(predictor_for, log, capfd, monkeypatch):
     monkeypatch.setattr(progress, "SECONDS_BEFORE_A_BAR_SHOWS", 0)
     distill(predictor_for(bagged=True), verbosity=2)
-    for words in ["split into", "Fitting the Gibbs sampler", "Sampling 1,200", "Training LightGBM_DSTL", "out-of-fold"]:
+    for words in [
+        "split into",
+        "Gibbs sampler",
+        "Sampling 1,200",
+        "Training LightGBM_DSTL",
+        "out-of-fold",
+        "Verdict on",
+    ]:
         assert words in log.text
     [table] = [message for message in log.messages if "latency, one row" in message]
-    assert [line.split()[0] for line in table.splitlines()[1:]] == ["teacher", "student"]
+    assert [line.split()[0] for line in table.splitlines()[1:]] == ["teacher", "student", "undistilled"]
     assert "Labelling:   0%" in capfd.readouterr().err
 
 

@@ -100,8 +100,8 @@ def test_names_index_and_useless_columns_do_not_change_the_student():
         np.testing.assert_allclose(outputs(odd, untidy(test), student), outputs(clean, test, student), atol=1e-6)
 
 
-def test_the_sampler_never_sees_a_validation_row(predictor_for, datasets, sampled_frames):
-    distill(predictor_for(bagged=True), holdout_frac=0.3)
+def test_the_sampler_never_sees_a_row_that_scores_the_students(predictor_for, datasets, sampled_frames):
+    distill(predictor_for(bagged=True), holdout_frac=0.3, train_data=mixed_table(seed=1))
     validation, [sampled] = datasets[0].validation, sampled_frames
     assert (len(sampled), len(validation)) == (350, 150)
     assert not set(sampled["x"]) & set(validation.features["x"])

@@ -84,7 +84,7 @@ def test_the_saved_predictor_loads_predicts_and_distills_after_any_fault(predict
         assert isinstance(outcome, ArithmeticError if fault == "exception" else KeyboardInterrupt)
 
     predictor = TabularPredictor.load(predictor.path, verbosity=0)
-    assert set(predictor.model_names()) == models | set(survivors)
+    assert set(predictor.model_names()) == models | set(survivors) | ({"LightGBM_PLAIN"} if survivors else set())
     np.testing.assert_array_equal(outputs(predictor, TEST), expected)
     students = distill_briefly(predictor, augmentation="cutmix")
     predictor = TabularPredictor.load(predictor.path, verbosity=0)

@@ -11,7 +11,7 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad import GibbsSampler
 from autogluon_fastdad.columns import limits
-from autogluon_fastdad.distill import budget
+from autogluon_fastdad.distill import sizing
 from autogluon_fastdad.gibbs import sampler as sampler_module
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime import memory
@@ -26,38 +26,53 @@ def cap_memory(spare_bytes):
     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 
 
-def distill_under_a_cap(path, spare_bytes, augment_args):
+def distill_under_a_cap(path, spare_bytes, arguments):
     predictor = TabularPredictor.load(path, verbosity=0)
-    vars(RECIPE)["size_factor"] = 10_000  # makes the default request a million rows
+    vars(RECIPE).update(max_size_factor=10_000, min_planned_effort=500)  # makes the default request a million rows
     cap_memory(spare_bytes)
-    students = {"GBM": {"num_boost_round": 3}}
-    [student] = distill(predictor, hyperparameters=students, augmentation="cutmix", augment_args=augment_args)
+    [student] = distill(
+        predictor, hyperparameters={"GBM": {"num_boost_round": 3}}, **{"augmentation": "cutmix", **arguments}
+    )
     return predictor._trainer.load_model(student).distillation["n_synthetic_rows"]
 
 
 @on_linux
 def test_under_a_memory_cap_a_default_request_shrinks_and_finishes(predictor):
-    _, n_synthetic = in_subprocess(distill_under_a_cap, predictor.path, 400_000_000, {})
+    _, n_synthetic = in_subprocess(distill_under_a_cap, predictor.path, 300_000_000, {"augment_args": {}})
     assert 50_000 < n_synthetic < 1_000_000
 
 
 @on_linux
+@pytest.mark.slow
+def test_under_a_memory_cap_a_chosen_number_of_rows_is_streamed(predictor):
+    assert in_subprocess(distill_under_a_cap, predictor.path, 260_000_000, {"n_synthetic": 400_000})[1] == 400_000
+
+
+@on_linux
 @pytest.mark.parametrize(
-    ("spare_bytes", "augment_args", "message"),
+    ("spare_bytes", "arguments", "message"),
     [
-        (400_000_000, {"num_augmented_samples": 5_000_000}, "5,000,000 synthetic rows would take .* ask for at most"),
-        (400_000_000, {"size_factor": 2000}, "800,000 synthetic rows would take"),
+        (
+            400_000_000,
+            {"augmentation": "ctgan", "n_synthetic": 5_000_000},
+            "5,000,000 synthetic rows would take .* ask for at most",
+        ),
+        (
+            400_000_000,
+            {"augmentation": "ctgan", "augment_args": {"size_factor": 2000}},
+            "800,000 synthetic rows would take",
+        ),
         (120_000_000, {}, "400 real rows alone would take"),
     ],
 )
-def test_under_a_memory_cap_what_cannot_fit_is_refused(predictor, spare_bytes, augment_args, message):
-    _, outcome = in_subprocess(distill_under_a_cap, predictor.path, spare_bytes, augment_args)
+def test_under_a_memory_cap_what_cannot_fit_is_refused(predictor, spare_bytes, arguments, message):
+    _, outcome = in_subprocess(distill_under_a_cap, predictor.path, spare_bytes, arguments)
     assert isinstance(outcome, ValueError)
     assert re.search(message, str(outcome))
 
 
 def test_a_shrunk_request_says_so(predictor, monkeypatch, datasets, log):
-    monkeypatch.setattr(budget, "available_bytes", lambda: 178_000_000)
+    monkeypatch.setattr(sizing, "available_bytes", lambda: 178_000_000)
     distill(predictor, augment_args={}, verbosity=1)
     n_synthetic = datasets[0].n_synthetic
     assert 0 < n_synthetic < 10_000
@@ -100,7 +115,9 @@ def test_a_large_table_is_modelled_from_a_random_part_and_seeds_name_its_rows(mo
     monkeypatch.setattr(
         sampler_module,
         "fit_conditionals",
-        lambda network, rows, deadline: fitted_sizes.append(len(rows)) or fit_conditionals(network, rows, deadline),
+        lambda network, rows, *rest, **more: (
+            fitted_sizes.append(len(rows)) or fit_conditionals(network, rows, *rest, **more)
+        ),
     )
     table = pd.DataFrame({"sorted": np.arange(5000.0), "name": [f"row {i}" for i in range(5000)]})
     rows, seeds = GibbsSampler().fit(table).sample_chunk(range(1000))
@@ -112,13 +129,13 @@ def test_a_large_table_is_modelled_from_a_random_part_and_seeds_name_its_rows(mo
 def test_weights_follow_their_rows_when_a_large_table_is_thinned(monkeypatch, datasets):
     monkeypatch.setattr(limits, "MAX_SEED_CELLS", 700)
     predictor = fit(mixed_table().assign(w=lambda rows: np.exp(rows["x"])), sample_weight="w")
-    distill(predictor, augmentation="munge", augment_args={"perturb_prob": 1e-9, "size_factor": 2})
+    distill(predictor, augmentation="spunge", augment_args={"size_factor": 2})
     synthetic = datasets[0].rows.take(slice(400, None))
-    assert synthetic.features["x"].nunique() == 100
-    np.testing.assert_allclose(synthetic.weights, np.exp(synthetic.features["x"]))
+    assert len(np.unique(synthetic.weights)) == 100
+    assert np.isclose(synthetic.weights, np.exp(synthetic.features["x"])).mean() > 0.7  # the rest have a new x
 
 
-def test_a_hundred_classes_get_one_network_that_learns_them():
+def test_a_hundred_classes_get_one_network_that_learns_them(small_budget):
     def clusters(seed):
         classes = np.arange(1200) % 100
         centres = np.random.default_rng(0).normal(size=(100, 6))
@@ -126,6 +143,6 @@ def test_a_hundred_classes_get_one_network_that_learns_them():
         return pd.DataFrame(centres[classes] + noise).add_prefix("x").assign(y=classes)
 
     predictor, test = fit(clusters(1), "multiclass", hyperparameters={"XT": {"n_estimators": 20}}), clusters(2)
-    [student] = predictor.distill(augment_method="gibbs", augment_args={"size_factor": 1}, num_cpus=1)
+    *_, student = predictor.distill(augment_method="gibbs", augment_args={"size_factor": 1}, num_cpus=1)
     assert student == "MLPPlus_DSTL"
     assert (predictor.predict(test, model=student) == test["y"]).mean() > 0.9

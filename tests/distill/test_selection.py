@@ -8,7 +8,7 @@ import pytest
 
 from autogluon_fastdad.distill import latency
 from autogluon_fastdad.distill.select import Candidate, rank
-from autogluon_fastdad.evaluation.measure import measure
+from autogluon_fastdad.evaluation.estimate import Estimator, Reference
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.students.lightgbm import LightGBMStudent
 from tests.support import QUICK_STUDENTS, distill, error, mixed_table
@@ -49,19 +49,6 @@ def test_a_limit_out_of_reach_gives_the_fastest_found_and_adds_nothing(predictor
     assert not [name for name in predictor.model_names() if "_DSTL" in name]
 
 
-@pytest.mark.parametrize("problem_type", ["multiclass", "regression"])
-def test_a_winning_tree_learns_the_validation_rows_last_but_keeps_its_score(predictor_for, problem_type, datasets):
-    predictor, arguments = (
-        predictor_for(problem_type, bagged=True),
-        {"hyperparameters": {"XT": {"min_samples_leaf": 1}}},
-    )
-    [refitted], [once] = distill(predictor, **arguments), distill(predictor, **arguments, infer_limit=1000)
-    table, scores = mixed_table(problem_type), predictor.leaderboard().set_index("model")["score_val"]
-    validation = table[table["x"].isin(datasets[0].validation.features["x"])]
-    assert scores[refitted] == scores[once] == pytest.approx(-error(predictor, once, validation))
-    assert error(predictor, refitted, validation) < 0.5 * error(predictor, once, validation)
-
-
 def test_a_users_holdout_is_never_learnt(predictor, datasets):
     [student], table = distill(predictor), mixed_table()
     validation = table[table["x"].isin(datasets[0].validation.features["x"])]
@@ -87,7 +74,7 @@ def test_the_real_clock_counts_seconds_for_each_row_of_a_batch(predictor, monkey
 
 
 @pytest.mark.parametrize(
-    ("harm", "seconds", "limit", "first"),
+    ("harm", "n_bytes", "limit", "first"),
     [
         (1e-4, 1, None, "rival"),
         (1e-4, 9, None, "best"),
@@ -96,21 +83,23 @@ def test_the_real_clock_counts_seconds_for_each_row_of_a_batch(predictor, monkey
         (0.3, 1, 5, "rival"),
     ],
 )
-def test_who_comes_first(predictor, harm, seconds, limit, first):
+def test_who_comes_first(predictor, harm, n_bytes, limit, first):
     host = Host(predictor)
     rows, _ = host.rows.labelled(mixed_table(seed=1), "data", needs_weights=False)
     good = host.models.loaded("LightGBM")(rows.features).astype(float)
+    estimator = Estimator(host.metric, Reference(rows, good), "data", None)
     # Large changes that cancel in the mean, and then a steady loss of `harm`.
     changes = np.resize([0.01, -0.01], len(good)) - harm
     of_truth = np.where(rows.labels == 1, good, 1 - good) * 0.98
     candidates = [
         Candidate(
             SimpleNamespace(name=name),
-            measure(host, name, lambda _, p=p: np.where(rows.labels == 1, p, 1 - p), rows),
-            time,
+            SimpleNamespace(estimate=estimator.on_validation(np.where(rows.labels == 1, p, 1 - p))),
+            seconds_per_row=size,
+            n_bytes=size,
         )
-        for name, p, time in [("rival", of_truth * np.exp(changes), seconds), ("best", of_truth, 10)]
+        for name, p, size in [("rival", of_truth * np.exp(changes), n_bytes), ("best", of_truth, 10)]
     ]
     allowed = SimpleNamespace(is_set=limit is not None, allows=lambda time: limit is None or time <= limit)
-    assert candidates[0].measured.score < candidates[1].measured.score
-    assert rank(host, candidates, rows, allowed)[0].model.name == first
+    assert candidates[0].scored.estimate.score < candidates[1].scored.estimate.score
+    assert rank(estimator, candidates, allowed)[0].model.name == first

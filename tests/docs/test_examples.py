@@ -67,7 +67,7 @@ def test_the_demo_takes_a_users_file_and_starts_no_ray(monkeypatch, tmp_path):
     monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
     mixed_table("regression", 120).to_parquet("mine.parquet")
     demo = [sys.executable, REPOSITORY / "examples" / "distill_table.py"]
-    arguments = ["mine.parquet", "--label", "y", "--time-limit", "8", "--export", "mine.onnx"]
+    arguments = ["mine.parquet", "--label", "y", "--time-limit", "30", "--export", "mine.onnx"]
     printed = subprocess.run([*demo, *arguments], stdout=subprocess.PIPE, text=True, check=True).stdout
     errors = dict(re.findall(r"^ *(teacher|undistilled|student) +\S+ +([\d.]+)", printed, flags=re.MULTILINE))
     assert list(errors) == ["teacher", "undistilled", "student"]

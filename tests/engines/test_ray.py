@@ -101,16 +101,16 @@ class TestOnTwoNodes:
     def test_workers_need_no_folder_and_give_the_same_dataset(self, augmentation, datasets, monkeypatch):
         predictor = fit(mixed_table(), bagged=True, hyperparameters={"GBM": {}, "MLPPLUS": SMALL_NET})
         arguments = {"augmentation": augmentation, "n_synthetic": 3000, "augmentation_data": TEST}
-        [local], label = distill(predictor, **arguments), stream.Labeller.label
+        [local], label = distill(predictor, **arguments), stream.RowStream.label
 
-        def label_without_the_folder(self, source, n_rows):
+        def label_without_the_folder(self, rows, deadline):
             shutil.move(predictor.path, "hidden")
             try:
-                return label(self, source, n_rows)
+                return label(self, rows, deadline)
             finally:
                 shutil.move("hidden", predictor.path)
 
-        monkeypatch.setattr(stream.Labeller, "label", label_without_the_folder)
+        monkeypatch.setattr(stream.RowStream, "label", label_without_the_folder)
         [remote] = distill(predictor, engine="ray", **arguments)
         pd.testing.assert_frame_equal(datasets[1].rows.features, datasets[0].rows.features)
         np.testing.assert_array_equal(outputs(predictor, TEST, remote), outputs(predictor, TEST, local))
@@ -119,7 +119,7 @@ class TestOnTwoNodes:
         marker = tmp_path / "killed"
 
         def dying_once(teacher, source, rows):
-            if rows.start > 0 and not marker.exists():
+            if not marker.exists():
                 marker.touch()
                 os.kill(os.getpid(), signal.SIGKILL)
             return stream.label_chunk(teacher, source, rows)  # in the worker, this is the original

@@ -39,16 +39,18 @@ def test_without_data_it_needs_no_stored_rows_and_knows_a_true_holdout(predictor
     predictor.save_space()
     report = distill_report(predictor).set_index("model")
     assert "score_test" not in report
-    assert list(report.index) == ["WeightedEnsemble_L2", student, "LightGBM"]
+    assert list(report.index) == ["WeightedEnsemble_L2", student, "LightGBM_PLAIN"]
     np.testing.assert_allclose(report["score_val"], before[report.index], rtol=1e-5)
     assert not report["teacher_saw_validation"].any()
 
 
-def test_a_model_fitted_with_no_teacher_is_the_undistilled_one_and_sets_the_gap(predictor_for):
+def test_the_best_model_fitted_with_no_teacher_is_the_undistilled_one_and_sets_the_gap(predictor_for):
     predictor = predictor_for("regression")
-    [plain] = distill(predictor, hyperparameters={"GBM": {"num_boost_round": 5}}, teacher_preds=None)
+    [weak] = distill(predictor, hyperparameters={"GBM": {"num_boost_round": 5}}, teacher_preds=None)
     [student], test = distill(predictor), mixed_table("regression", seed=1)
-    report = distill_report(predictor, test).set_index("model")
+    assert weak not in set(distill_report(predictor)["model"])
+    predictor.delete_models(models_to_delete=["LightGBM_PLAIN"], dry_run=False)
+    report, plain = distill_report(predictor, test).set_index("model"), weak
     teacher_error, student_error, plain_error = (error(predictor, model, test) for model in (None, student, plain))
     assert report.loc[plain, "role"] == "undistilled"
     assert report.loc[student, "gap_closed"] == pytest.approx(

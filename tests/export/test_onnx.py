@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autogluon_fastdad import export_onnx, load_onnx
+from autogluon_fastdad.export.frontends.trees import rounded_down
 from autogluon_fastdad.export.onnx import assembly
 from autogluon_fastdad.export.onnx.dates import date_part
 from autogluon_fastdad.export.onnx.graph import Graph, floats
 from autogluon_fastdad.export.onnx.runner import import_onnxruntime
-from autogluon_fastdad.export.frontends.trees import rounded_down
 from autogluon_fastdad.host.transform import DATE_PARTS
 from tests.support import SMALL_NET, distill, fit, hard_table, mixed_table, outputs, with_surprises
 

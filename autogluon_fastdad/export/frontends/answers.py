@@ -15,7 +15,9 @@ AUTOGLUONS_FLOOR = 1e-7
 """The smallest probability, under metrics such as log loss."""
 
 
-def read_answers(predictor: TabularPredictor, model: Any, objective: Objective) -> form.ClassAnswers | form.ValueAnswers:
+def read_answers(
+    predictor: TabularPredictor, model: Any, objective: Objective
+) -> form.ClassAnswers | form.ValueAnswers:
     if not objective.classifies:
         shifts = np.zeros(objective.n_outputs) + (0 if model.conformalize is None else np.asarray(model.conformalize))
         return form.ValueAnswers(

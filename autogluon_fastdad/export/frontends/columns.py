@@ -81,7 +81,9 @@ def _column(raw: RawColumn) -> Column:
     if raw.kind == "datetime":
         came_as_text = getattr(raw.dtype, "kind", "O") != "M"
         zone = _zone_name(raw.name, getattr(raw.dtype, "tz", None))
-        return Column(raw.name, "datetimes", "datetime", unit=raw.time_unit, zone=zone, unreadable_is_missing=came_as_text)
+        return Column(
+            raw.name, "datetimes", "datetime", unit=raw.time_unit, zone=zone, unreadable_is_missing=came_as_text
+        )
     if raw.is_free_text or (raw.kind == "levels" and isinstance(raw.dtype, pd.StringDtype)):
         return Column(raw.name, "strings", "text")
     return _category(raw)

@@ -75,7 +75,9 @@ def joined(trees: Iterable[Tree], columns: list[form.TreeColumn], base: np.ndarr
         first_outputs.append(tree.first_output)
         n_nodes, n_leaves = n_nodes + len(order), n_leaves + int(is_leaf.sum())
     column, threshold, missing, child, values = map(np.concatenate, zip(*parts, strict=True))
-    return form.Trees(columns, np.array(roots), np.array(first_outputs), column, threshold, missing, child, values, base)
+    return form.Trees(
+        columns, np.array(roots), np.array(first_outputs), column, threshold, missing, child, values, base
+    )
 
 
 def rounded_down(thresholds: np.ndarray) -> np.ndarray:

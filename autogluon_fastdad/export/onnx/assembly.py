@@ -34,4 +34,6 @@ def add_model(graph: Graph, features: Features, spec: form.Spec) -> str:
     if isinstance(model, form.Network):
         return add_network(graph, features, model)
     matrix = add_matrix(graph, features, model.columns, spec)
-    return add_trees(graph, matrix, model) if isinstance(model, form.Trees) else add_symmetric_trees(graph, matrix, model)
+    return (
+        add_trees(graph, matrix, model) if isinstance(model, form.Trees) else add_symmetric_trees(graph, matrix, model)
+    )

@@ -110,7 +110,9 @@ class OnnxPredictor:
         if self.classes is None or keys is not None:
             return table.values(answers.tobytes(), keys, label)
         index_of = {name: index for index, name in enumerate(self.classes)}
-        return table.labels(np.array([index_of[name] for name in answers.tolist()], np.int32).tobytes(), self.classes, label)
+        return table.labels(
+            np.array([index_of[name] for name in answers.tolist()], np.int32).tobytes(), self.classes, label
+        )
 
     def _pack_row(self, row: Any) -> Packed:
         cells: dict[str, list[Any]] = {name: [] for name in self.metadata["inputs"]}

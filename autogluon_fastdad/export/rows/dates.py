@@ -33,7 +33,9 @@ DAYS = (
     r"(?P<day>\d\d?)(?P<mark>[- ])(?P<month>[a-z]{3,9})(?P=mark)(?P<year>[1-9]\d{3})",
     r"(?P<month>[a-z]{3,9}) (?P<day>\d\d?),? (?P<year>[1-9]\d{3})",
 )
-SPELLINGS = [re.compile(pattern, re.ASCII) for pattern in (*(day + CLOCK for day in DAYS), r"(?P<year>\d{4})-(?P<month>\d\d)")]
+SPELLINGS = [
+    re.compile(pattern, re.ASCII) for pattern in (*(day + CLOCK for day in DAYS), r"(?P<year>\d{4})-(?P<month>\d\d)")
+]
 MISSING_WORDS = ("nat", "nan")
 
 
@@ -85,7 +87,9 @@ def _zone(name: str) -> tzinfo:
     try:
         return ZoneInfo(name)
     except KeyError as error:
-        raise UnknownSpelling(f"this machine does not know the zone {name}. Give an offset, or install tzdata") from error
+        raise UnknownSpelling(
+            f"this machine does not know the zone {name}. Give an offset, or install tzdata"
+        ) from error
 
 
 def _fixed_zone(parts: dict[str, Any]) -> tzinfo:
@@ -127,7 +131,9 @@ def _moment(parts: dict[str, Any]) -> tuple[datetime, int]:
             raise ValueError("no such hour")
         hour = hour % 12 + 12 * (parts["half"] == "pm")
     offset = _fixed_zone(parts) if parts.get("sign") else timezone.utc if parts.get("utc") else None
-    return datetime(year, month, day, hour, minute, second, tzinfo=offset), int((parts.get("fraction") or "").ljust(9, "0"))
+    return datetime(year, month, day, hour, minute, second, tzinfo=offset), int(
+        (parts.get("fraction") or "").ljust(9, "0")
+    )
 
 
 def _read_by_pandas(text: str) -> datetime:

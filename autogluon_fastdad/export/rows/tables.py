@@ -84,7 +84,9 @@ class Table:
             if keys is None:
                 return flat
             if self._is_by_row:
-                return [dict(zip(keys, flat[at : at + len(keys)], strict=True)) for at in range(0, len(flat), len(keys))]
+                return [
+                    dict(zip(keys, flat[at : at + len(keys)], strict=True)) for at in range(0, len(flat), len(keys))
+                ]
             return {key: flat[position :: len(keys)] for position, key in enumerate(keys)}
         import numpy as np
 
@@ -127,7 +129,9 @@ def _array_cells(values: Any, column: Column) -> Any:
     import numpy as np
 
     if isinstance(values, np.ma.MaskedArray):
-        return [None if hidden else value for value, hidden in zip(values.data, np.ma.getmaskarray(values), strict=True)]
+        return [
+            None if hidden else value for value, hidden in zip(values.data, np.ma.getmaskarray(values), strict=True)
+        ]
     dtype = values.type if hasattr(values, "to_pylist") else getattr(values, "dtype", None)
     dtype = getattr(dtype, "pyarrow_dtype", dtype)
     has_zone = bool(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None))

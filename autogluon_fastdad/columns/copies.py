@@ -1,0 +1,27 @@
+"""Finding rows that copy other rows."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+
+def row_hashes(features: pd.DataFrame) -> np.ndarray:
+    return pd.util.hash_pandas_object(features, index=False).to_numpy()
+
+
+def repeat_share(hashes: np.ndarray) -> float:
+    """The share of rows that have a copy, which estimates how often a new row will be one."""
+    return float(pd.Index(hashes).duplicated(keep=False).mean())
+
+
+def positions_among(known: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
+    """Where each row stands in ``known``, or -1. A known row matches at most once."""
+
+    def keys(frame: pd.DataFrame) -> pd.MultiIndex:
+        # In float32, since a trip through a CSV file can change a float's last digit.
+        with np.errstate(over="ignore"):
+            hashes = pd.Series(row_hashes(frame.astype(dict.fromkeys(frame.select_dtypes("floating"), np.float32))))
+        return pd.MultiIndex.from_arrays([hashes, hashes.groupby(hashes).cumcount()])
+
+    return keys(known).get_indexer(keys(rows[known.columns].astype(known.dtypes, errors="ignore")))

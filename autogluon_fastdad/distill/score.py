@@ -1,0 +1,131 @@
+"""A trained model's calibration and its honest score."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import logit
+
+from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.split import Split
+from autogluon_fastdad.evaluation.estimate import Estimate, Estimator, Reference
+from autogluon_fastdad.evaluation.measure import Latency, predict_and_time
+from autogluon_fastdad.evaluation.simulation import simulate_labels
+from autogluon_fastdad.host.thresholds import summarize_classes
+from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.students.interface import Student
+
+SMALLEST_PROBABILITY = 1e-7
+
+
+@dataclass(frozen=True)
+class Scored:
+    estimate: Estimate
+    latency: Latency
+    agreement: float | None
+    flags_kept: float
+    classes: list[dict[str, object]] | None = None
+    """What ``calibrate_decision_threshold`` needs."""
+
+
+class Scorer:
+    def __init__(self, run: Run, split: Split, teachers: np.ndarray | None) -> None:
+        """``teachers`` are the teacher's predictions for the validation rows, which it may have learnt."""
+        self._run, self._split, self._metric, self._teachers = run, split, run.host.metric, teachers
+        unseen = teachers if split.validation_out_of_fold is None else split.validation_out_of_fold
+        validation = Reference(split.validation, unseen, split.groups)
+        self.estimator = Estimator(self._metric, validation, split.score_method, split.out_of_fold)
+        self._real = split.out_of_fold or validation
+        self._fresh: LabelledRows | None = None
+        self._simulated: Reference | None = None
+
+    def use_fresh_rows(self, fresh: LabelledRows | None) -> None:
+        if fresh is not None:
+            real = (
+                self._real
+                if self._metric.is_weighted
+                else replace(self._real, rows=replace(self._real.rows, weights=None))
+            )
+            self._fresh, self._simulated = fresh, simulate_labels(fresh, real, classifies=self._run.host.classifies)
+
+    def asinh_unit(self) -> float:
+        """Above 0 if the metric forgives relative errors more than absolute ones of the same standardised size."""
+        rows, teachers = self._real.rows, self._real.teachers
+        if self._metric.rewards_the_mean or teachers is None or not teachers.any():
+            return 0.0
+        values = teachers.astype(np.float64)
+        unit = float(np.quantile(np.abs(values[values != 0]), 0.05))
+        compressed, scores = np.arcsinh(values / unit), np.zeros(2)
+        for sign in (-1, 1):
+            change = sign * RECIPE.typical_student_error
+            changed = (values + change * values.std(), unit * np.sinh(compressed + change * compressed.std()))
+            scores += [self._metric.score(rows, found.clip(values.min(), values.max())) for found in changed]
+        return unit if scores[1] - scores[0] > 0.02 * self._metric.error(scores[1]) else 0.0
+
+    def calibrate(self, student: Student) -> None:
+        """Give a student the teacher's share of flags, or its coverage, on the fresh rows."""
+        host, threshold, is_hard = self._run.host, self._metric.threshold, self._run.options.teacher_preds == "hard"
+        if host.problem_type == "quantile" and self._fresh is not None and self._simulated is not None:
+            simulated, predictions = self._simulated, student.predict_proba(self._fresh.features)
+            labels = simulated.rows.labels[:, None]
+            residuals, coverages = labels - predictions[simulated.groups], (labels <= simulated.teachers).mean(axis=0)
+            shifts = np.array(
+                [np.quantile(column, share) for column, share in zip(residuals.T, coverages, strict=True)]
+            )
+            order = np.argsort(student.quantile_levels)
+            shifts[order] = np.maximum.accumulate(shifts[order])  # so that quantiles never cross
+            student.conformalize = shifts
+        is_plain_accuracy = self._metric.name == "accuracy" and threshold == 0.5
+        if threshold is None or not 0 < threshold < 1 or is_plain_accuracy:
+            return
+        own = 0.5 if is_hard else threshold  # hard labels teach the chance that the teacher flags a row
+        if self._fresh is not None and self._metric.needs_classes:
+            n_flags = int((self._fresh.labels > threshold).sum())
+            if RECIPE.min_flags <= n_flags <= len(self._fresh) - RECIPE.min_flags:
+                # Between two distinct probabilities, since trees give many rows the same one.
+                values, counts = np.unique(student.predict_proba(self._fresh.features), return_counts=True)
+                n_above = len(self._fresh) - counts.cumsum()[:-1]
+                if len(n_above):
+                    cut = np.abs(n_above - n_flags).argmin()
+                    own = float(values[cut : cut + 2].mean(dtype=np.float64))
+        own = min(max(own, SMALLEST_PROBABILITY), 1 - SMALLEST_PROBABILITY)
+        student.objective = replace(student.objective, logit_shift=float(logit(threshold) - logit(own)))
+
+    def excess(self, student: Student) -> float:
+        """How much more error than the teacher a student has, as a share. It decides whether to train on."""
+        if self._fresh is None or self._simulated is None or self._simulated.teachers is None:
+            validation = self._split.validation
+            return math.log(
+                self._metric.error(self._metric.score(validation, student.predict_proba(validation.features))) + 1e-12
+            )
+        predictions = student.predict_proba(self._fresh.features)[self._simulated.groups]
+        own, teachers = (self._metric.score(self._simulated.rows, p) for p in (predictions, self._simulated.teachers))
+        return (teachers - own) / self.estimator.error_scale
+
+    @property
+    def knows_excess(self) -> bool:
+        """Without fresh rows, ``excess`` is known only up to a constant."""
+        return self._fresh is not None
+
+    def score(self, student: Student, *, is_plain: bool = False) -> Scored:
+        rows, teachers = self._split.validation, self._teachers
+        if self._fresh is not None and self._simulated is not None and self._split.out_of_fold and not is_plain:
+            predictions, latency = predict_and_time(student.predict_proba, self._fresh.features)
+            estimate, teachers = self.estimator.on_simulated(self._simulated, predictions), self._fresh.labels
+            rows, paired = self._simulated.rows, predictions[self._simulated.groups]
+        else:
+            predictions, latency = predict_and_time(student.predict_proba, rows.features)
+            estimate, paired = self.estimator.on_validation(predictions), predictions
+        if not np.isfinite(estimate.score):
+            raise FloatingPointError(f"its validation score is {estimate.score}")
+        student.val_score, student.predict_time = estimate.score, latency.batch * len(self._split.validation)
+        student.record_predict_info(X=self._split.validation.features)
+        weighed = rows if self._metric.is_weighted else replace(rows, weights=None)
+        classes = summarize_classes(weighed, paired) if self._run.host.problem_type == "binary" else None
+        if teachers is None:
+            return Scored(estimate, latency, None, math.nan, classes)
+        agreement = self._metric.agreement(predictions, teachers)
+        return Scored(estimate, latency, agreement, self._metric.flags_kept(predictions, teachers), classes)

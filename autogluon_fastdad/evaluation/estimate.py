@@ -1,0 +1,160 @@
+"""A model's score on new rows, with a 90% interval, for any metric."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.stats import norm
+
+from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.host.scoring import Metric
+
+Z = float(norm.ppf(0.95))
+"""Standard errors on each side of a 90% interval."""
+N_RESAMPLES = 60
+MIN_GROUPS = 20
+MAX_RESAMPLED_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Labelled rows, and the teacher's predictions for them."""
+
+    rows: LabelledRows
+    teachers: np.ndarray | None
+    groups: np.ndarray | None = None
+    """Rows of one group are not independent, so they are resampled together."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: float
+    low: float
+    high: float
+    method: str
+    n_rows: int
+    """The real rows that it rests on."""
+    gap: float = 0.0
+    """The score less the teacher's."""
+    gap_error: float = 0.0
+    predictions: np.ndarray | None = field(default=None, repr=False)
+    """For the validation rows, if the estimate is from those."""
+
+
+class Estimator:
+    """Scores models on validation rows. With ``out_of_fold`` rows, a score is the teacher's there plus a gap.
+
+    A gap between two models is far less noisy than either score, and the out-of-fold rows are many.
+    """
+
+    def __init__(self, metric: Metric, validation: Reference, method: str, out_of_fold: Reference | None) -> None:
+        self.metric, self.validation, self._method = metric, validation, method
+        self._is_anchored = out_of_fold is not None
+        anchor = out_of_fold or validation
+        self.teacher, self._teacher_error = None, 0.0
+        if anchor.teachers is not None:
+            score, self._teacher_error = (
+                metric.score(anchor.rows, anchor.teachers),
+                self._error(anchor, anchor.teachers),
+            )
+            teachers_method = "out-of-fold" if self._is_anchored else method
+            self.teacher = Estimate(
+                score, *self._interval(score, self._teacher_error), teachers_method, len(anchor.rows)
+            )
+
+    @property
+    def error_scale(self) -> float:
+        """The teacher's error. Near a perfect score, what the rows cannot rule out stands in for it."""
+        assert self.teacher is not None
+        noise = Z * self._teacher_error if math.isfinite(self._teacher_error) else 0.0
+        return max(self.metric.error(self.teacher.score), noise) or 1.0
+
+    def on_validation(self, predictions: np.ndarray) -> Estimate:
+        rows, teachers = self.validation.rows, self.validation.teachers
+        score, gap, gap_error = self.metric.score(rows, predictions), math.nan, math.nan
+        if teachers is not None:
+            gap, gap_error = self.gap(self.validation, predictions, teachers)
+        if self._is_anchored and self.teacher is not None:
+            score = min(self.teacher.score + gap, self._ceiling(max(self.teacher.score, score)))
+            error = math.hypot(self._teacher_error, gap_error)
+        else:
+            error = self._error(self.validation, predictions)
+        return Estimate(score, *self._interval(score, error), self._method, len(rows), gap, gap_error, predictions)
+
+    def on_simulated(self, simulated: Reference, predictions: np.ndarray) -> Estimate:
+        """``simulated`` has labels drawn from the teacher, and its groups are the positions in ``predictions``."""
+        assert self.teacher is not None
+        assert simulated.teachers is not None
+        gap, gap_error = self.gap(simulated, predictions[simulated.groups], simulated.teachers)
+        gap = min(gap, 0.0)  # on the teacher's own labels, only luck beats the teacher
+        # Just below the teacher's, or AutoGluon would break the tie for `model_best` in the student's favour.
+        score = float(np.nextafter(self.teacher.score + gap, -np.inf))
+        # What a student fails to copy may be signal or noise, so the gap is as uncertain as it is large.
+        error = math.hypot(self._teacher_error, gap_error, gap / Z)
+        method = "out-of-fold + synthetic rows"
+        return Estimate(score, *self._interval(score, error), method, self.teacher.n_rows, gap, gap_error)
+
+    def lead(self, first: Estimate, second: Estimate) -> tuple[float, float]:
+        """How much better ``first`` is, and the standard error of that."""
+        if first.predictions is not None and second.predictions is not None:
+            return self.gap(self.validation, first.predictions, second.predictions)
+        return first.score - second.score, math.hypot(first.gap_error, second.gap_error)
+
+    def gap(self, reference: Reference, first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+        rows = reference.rows.without_features()
+
+        def difference(drawn: np.ndarray | slice) -> float:
+            some = rows.take(drawn)
+            return self.metric.score(some, first[drawn]) - self.metric.score(some, second[drawn])
+
+        return difference(slice(None)), standard_error(difference, len(rows), reference.groups)
+
+    def _error(self, reference: Reference, predictions: np.ndarray) -> float:
+        rows = reference.rows.without_features()
+
+        def score(drawn: np.ndarray) -> float:
+            return self.metric.score(rows.take(drawn), predictions[drawn])
+
+        error = standard_error(score, len(rows), reference.groups)
+        # With no mistake in the rows, every resample is perfect too. New rows may still hold one or two.
+        return max(error, 1 / len(rows)) if self.metric.needs_classes else error
+
+    def _interval(self, score: float, error: float) -> tuple[float, float]:
+        return score - Z * error, min(score + Z * error, self._ceiling(score))
+
+    def _ceiling(self, reached: float) -> float:
+        """A custom metric can pass its stated optimum."""
+        return self.metric.optimum if reached <= self.metric.optimum else math.inf
+
+
+def standard_error(statistic: Callable[[np.ndarray], float], n_rows: int, groups: np.ndarray | None = None) -> float:
+    """By the bootstrap. ``statistic`` takes row positions. Of many rows it draws fewer, and scales the result."""
+    codes = np.arange(n_rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+    if groups is None or codes.max() >= MIN_GROUPS - 1:
+        return _bootstrap(statistic, codes)
+    by_rows = _bootstrap(statistic, np.arange(n_rows))  # a few groups can agree by chance
+    return max(by_rows, _bootstrap(statistic, codes)) if codes.max() else by_rows
+
+
+def _bootstrap(statistic: Callable[[np.ndarray], float], codes: np.ndarray) -> float:
+    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+    starts, generator, values = np.cumsum(sizes) - sizes, np.random.default_rng(0), []
+    n_drawn = min(len(sizes), max(len(sizes) * MAX_RESAMPLED_ROWS // len(codes), 2))
+    for _ in range(N_RESAMPLES):
+        drawn = generator.integers(len(sizes), size=n_drawn)
+        lengths = sizes[drawn]
+        positions = np.repeat(starts[drawn] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                values.append(statistic(order[positions]))
+        except (ValueError, ZeroDivisionError):  # this draw lacks a class or a weight that the metric needs
+            continue
+    finite = [value for value in values if np.isfinite(value)]
+    if len(finite) < 2 or len(sizes) < 2:
+        return math.inf
+    return float(np.std(finite, ddof=1)) * math.sqrt(n_drawn / (len(sizes) - 1))

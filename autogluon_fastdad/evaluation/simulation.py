@@ -1,0 +1,102 @@
+"""Labels for unlabelled rows, drawn as real ones would fall around the teacher's predictions."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+from sklearn.ensemble import ExtraTreesRegressor
+
+from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.columns.tree_input import TreeInput
+from autogluon_fastdad.evaluation.estimate import Reference
+
+MAX_DRAWS_PER_ROW = 16
+MAX_WEIGHED_ROWS = 5000
+MAX_CELLS = 1_000_000
+SMALLEST_PROBABILITY = 1e-7
+NEIGHBOUR_SHARE = 0.05
+"""A residual comes from this share of the real rows: those whose predictions are nearest."""
+
+
+def simulate_labels(rows: LabelledRows, real: Reference, *, classifies: bool) -> Reference:
+    """``rows`` hold the teacher's predictions. Each is repeated with several labels, as one group."""
+    assert real.teachers is not None
+    n_draws = int(np.clip(MAX_CELLS // rows.labels.size, 1, MAX_DRAWS_PER_ROW))
+    positions, generator = np.repeat(np.arange(len(rows)), n_draws), np.random.default_rng(0)
+    # Evenly spaced draws leave far less noise than independent ones.
+    draws = ((np.arange(n_draws) + generator.random((len(rows), n_draws))) / n_draws).ravel()
+    weights = None if real.rows.weights is None else _expected_weights(rows.features, real.rows)[positions]
+    if classifies:
+        real = _part(real, MAX_CELLS // max(real.teachers[0].size, 10))
+        probabilities = _recalibrated(rows.labels, real)[positions]
+        labels = (probabilities.cumsum(axis=1)[:, :-1] < draws[:, None]).sum(axis=1)
+        if weights is not None and real.rows.weights is not None:
+            # Weights often follow the class, and a drawn class need not be the likeliest.
+            counts = np.bincount(real.rows.labels, minlength=probabilities.shape[1])
+            means = np.bincount(real.rows.labels, real.rows.weights, len(counts)) / counts.clip(min=1)
+            weights = weights * means[labels] / (probabilities @ means).clip(min=1e-300)
+    else:
+        labels = _with_residuals(rows.labels, positions, draws, real)
+    simulated = LabelledRows(pd.DataFrame(index=range(len(labels))), labels, weights)
+    return Reference(simulated, rows.labels[positions], positions)
+
+
+def _expected_weights(features: pd.DataFrame, real: LabelledRows) -> np.ndarray:
+    """Weights can follow the features, so a seed row's weight does not suit the row that its chain ends at."""
+    real = real.take(np.random.default_rng(0).permutation(len(real))[:MAX_WEIGHED_ROWS])
+    assert real.weights is not None
+    encoding, matrix = TreeInput.fit_transform(real.features, real.weights[:, None], seed=0)
+    forest = ExtraTreesRegressor(20, min_samples_leaf=3, max_features=min(matrix.shape[1], 30), random_state=0)
+    return forest.fit(matrix, real.weights).predict(encoding.transform(features))
+
+
+def _part(real: Reference, at_most: int) -> Reference:
+    assert real.teachers is not None
+    kept = np.random.default_rng(0).permutation(len(real.rows))[:at_most]
+    return Reference(real.rows.without_features().take(kept), real.teachers[kept])
+
+
+def _recalibrated(predictions: np.ndarray, real: Reference) -> np.ndarray:
+    """A teacher that was chosen for accuracy, or fitted with class weights, does not give true probabilities."""
+    assert real.teachers is not None
+    logs, labels = _log_probabilities(real.teachers), real.rows.labels.astype(np.int64)
+    unchanged = np.append(1.0, np.zeros(logs.shape[1]))
+
+    def loss_and_gradient(slope_and_biases: np.ndarray) -> tuple[float, np.ndarray]:
+        fitted, change = (
+            log_softmax(slope_and_biases[0] * logs + slope_and_biases[1:], axis=1),
+            slope_and_biases - unchanged,
+        )
+        errors = np.exp(fitted)
+        errors[np.arange(len(labels)), labels] -= 1
+        loss = -fitted[np.arange(len(labels)), labels].sum() + change @ change  # the penalty steadies a small table
+        return loss, np.append((errors * logs).sum(), errors.sum(axis=0)) + 2 * change
+
+    found = minimize(loss_and_gradient, unchanged, jac=True, method="L-BFGS-B", options={"maxiter": 30}).x
+    return softmax(found[0] * _log_probabilities(predictions) + found[1:], axis=1)
+
+
+def _log_probabilities(predictions: np.ndarray) -> np.ndarray:
+    classes = np.column_stack([1 - predictions, predictions]) if predictions.ndim == 1 else predictions
+    return np.log(classes.astype(np.float64).clip(min=SMALLEST_PROBABILITY))
+
+
+def _with_residuals(predictions: np.ndarray, positions: np.ndarray, draws: np.ndarray, real: Reference) -> np.ndarray:
+    """Residuals come from real rows with like predictions, since their size and skew change with the prediction."""
+    assert real.teachers is not None
+    (centres, widths), (real_centres, real_widths) = map(_centre_and_width, (predictions, real.teachers))
+    order, labels = np.argsort(real_centres, kind="stable"), real.rows.labels.astype(np.float64)
+    n_near = int(np.clip(NEIGHBOUR_SHARE * len(order), min(len(order), 20), 200))
+    first = (np.searchsorted(real_centres[order], centres) - n_near // 2).clip(0, len(order) - n_near)
+    near = np.sort(((labels - real_centres) / real_widths)[order][first[:, None] + np.arange(n_near)], axis=1)
+    residuals = near[positions, (draws * n_near).astype(np.int64)]
+    return (centres[positions] + widths[positions] * residuals).clip(labels.min(), labels.max())
+
+
+def _centre_and_width(predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Quantiles tell each row's own spread."""
+    values = predictions.astype(np.float64).reshape(len(predictions), -1)
+    widths = np.ptp(values, axis=1)
+    return values.mean(axis=1), widths.clip(min=0.1 * widths.mean()) if widths.any() else np.ones(len(values))

@@ -1,0 +1,144 @@
+"""What a student is said to score, against what it scores on many new rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from autogluon_fastdad import distill_report
+from autogluon_fastdad.distill.teacher import Teacher
+from autogluon_fastdad.evaluation import verdict
+from tests.support import distill, error, fit, mixed_table, noisy_classes, skewed_prices
+
+FOREST = {"XT": {"n_estimators": 60}}
+GBM = {"GBM": {"num_boost_round": 120}}
+
+
+def row_of(predictor, model):
+    return distill_report(predictor).set_index("model").loc[model]
+
+
+def test_a_teacher_that_memorised_the_rows_does_not_flatter_its_student(datasets):
+    predictor = fit(noisy_classes(1000), bagged=True, hyperparameters=FOREST)
+    [student], test = distill(predictor, hyperparameters=GBM, n_synthetic=10_000), noisy_classes(20_000, seed=1)
+    row, scores = row_of(predictor, student), predictor.leaderboard().set_index("model")["score_val"]
+    assert row["score_method"] == "out-of-fold + synthetic rows"
+    assert datasets[0].n_real == 1000  # no row is kept back for scoring
+    assert scores[student] == row["score_val"] < scores[predictor.model_best]
+    assert row["score_val"] == pytest.approx(-error(predictor, student, test), rel=0.12)
+    assert row["score_low"] < row["score_val"] < row["score_high"] < row["score_val"] + 0.08
+    assert error(predictor, student, noisy_classes(1000)) < -0.92 * row["score_val"]  # what the real rows would say
+
+
+def test_a_teacher_that_is_wrong_on_its_own_rows_does_not_spoil_the_order(predictor_for, monkeypatch):
+    predictor, label, own = predictor_for("regression", bagged=True), Teacher.label, mixed_table()
+
+    def wrong_on_own_rows(self, features):
+        return np.where(features["x"].isin(own["x"]) & features["z"].isin(own["z"]), 1010, label(self, features))
+
+    monkeypatch.setattr(Teacher, "label", wrong_on_own_rows)
+    configs = [{"num_boost_round": 12, "ag_args": {"name_suffix": "Short"}}, {"num_boost_round": 100}]
+    students, test = distill(predictor, hyperparameters={"GBM": configs}), mixed_table("regression", 3000, seed=1)
+    assert students == ["LightGBM_DSTL", "LightGBMShort_DSTL"]
+    for student in students:
+        assert row_of(predictor, student)["score_val"] == pytest.approx(-error(predictor, student, test), rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("problem_type", "settings"),
+    [
+        ("binary", {"eval_metric": "roc_auc"}),
+        ("multiclass", {"eval_metric": "balanced_accuracy"}),
+        ("quantile", {}),
+        ("regression", {"sample_weight": "w", "weight_evaluation": True}),
+        ("regression", {"groups": "site"}),
+    ],
+)
+def test_a_crippled_students_loss_is_counted_under_any_metric(problem_type, settings):
+    def table(n_rows, seed):
+        rows = mixed_table(problem_type, n_rows, seed)[["x", "z", "colour", "y"]]
+        extra = {"w": rows["x"] ** 2 + 0.1, "site": np.arange(n_rows) % 4}
+        return rows.assign(**{name: values for name, values in extra.items() if name in settings.values()})
+
+    predictor, test = fit(table(1200, 0), problem_type, bagged=True, **settings), table(6000, 1)
+    [student] = distill(predictor, hyperparameters={"GBM": {"num_boost_round": 2, "num_leaves": 2}})
+    report = distill_report(predictor, test).set_index("role")
+    stated, measured = (
+        report.loc["student", name] - report.loc["teacher", name] for name in ("score_val", "score_test")
+    )
+    assert stated == pytest.approx(measured, rel=0.3)
+    assert (
+        report.loc["student", "score_low"] < report.loc["student", "score_test"] < report.loc["student", "score_high"]
+    )
+    assert row_of(predictor, student)["verdict"] == verdict.NO_BETTER
+
+
+@pytest.mark.parametrize(
+    ("bagged", "arguments", "method"),
+    [
+        (False, {}, "holdout"),
+        (False, {"train_data": mixed_table()}, "validation rows"),
+        (True, {"tuning_data": mixed_table(seed=1)}, "tuning_data"),
+        (True, {"tuning_data": mixed_table(n_rows=20, seed=1)}, "out-of-fold + synthetic rows"),
+        (True, {"tuning_data": mixed_table()}, "tuning_data that the teacher may have learnt"),
+        (True, {"train_data": mixed_table(seed=1)}, "validation rows"),
+        (True, {"train_data": "train.csv"}, "out-of-fold + synthetic rows"),
+        (True, {"augmentation": "none"}, "out-of-fold + validation rows"),
+    ],
+)
+def test_the_method_names_the_rows_that_gave_the_score(predictor_for, bagged, arguments, method):
+    predictor = predictor_for(bagged=bagged)
+    mixed_table().sample(frac=1, random_state=0).to_csv("train.csv", index=False, float_format="%.15g")
+    assert row_of(predictor, distill(predictor, n_synthetic=200, **arguments)[0])["score_method"] == method
+
+
+def test_a_refitted_teacher_is_scored_by_its_parent(predictor):
+    parents = predictor.leaderboard().set_index("model")["score_val"][predictor.model_best]
+    predictor.refit_full(num_cpus=1)
+    [student] = distill(predictor)
+    assert row_of(predictor, predictor.model_best)["score_val"] == pytest.approx(parents, rel=1e-5)
+    assert row_of(predictor, student)["score_method"] == "out-of-fold + synthetic rows"
+
+
+def test_with_no_unflattered_predictions_left_it_says_so(predictor_for, log):
+    predictor = predictor_for(bagged=True)
+    predictor.save_space()
+    [student] = distill(predictor, train_data=mixed_table(), verbosity=1)
+    assert "may have learnt the validation rows" in log.text
+    assert row_of(predictor, student)["verdict"] in (verdict.TOO_FEW_ROWS, verdict.NO_BETTER)
+
+
+def later_period(n_rows, seed):
+    table = skewed_prices(n_rows, seed)
+    return table.assign(y=3 * table["b"] - table["a"])
+
+
+@pytest.mark.parametrize("names_students", [False, True])
+def test_rows_from_a_later_period_give_a_warning_and_the_plain_model_first(names_students, log, small_budget):
+    table = skewed_prices(500).assign(y=lambda rows: 3 * rows["a"])
+    predictor, test = fit(table, "regression", bagged=True), later_period(2000, 2)
+    hyperparameters = GBM if names_students else None
+    returned = distill(predictor, hyperparameters=hyperparameters, train_data=later_period(600, 1), verbosity=1)
+    report = distill_report(predictor).set_index("role")
+    plain = report.loc["undistilled", "model"]
+    assert f"The plain model {plain}, which has no teacher, is clearly better" in log.text
+    assert set(report.loc[["student"], "verdict"]) == {verdict.NO_BETTER}
+    assert (returned[0], len(returned)) == (("LightGBM_DSTL", 1) if names_students else (plain, 4))
+    assert error(predictor, plain, test) < 0.5 * error(predictor, returned[-1], test)
+
+
+def test_calls_with_other_validation_rows_are_said_not_to_compare(predictor, log):
+    [first], [second] = (distill(predictor, n_synthetic=200, tuning_data=mixed_table(seed=seed)) for seed in (1, 2))
+    log.set_level("WARNING", "autogluon")
+    report = distill_report(predictor).set_index("model")
+    assert "not comparable" in report.loc[first, "score_method"]
+    assert report.loc[second, "score_method"] == "tuning_data"
+    assert list(report.index[report["role"] == "student"]) == [second, first]
+    assert "not comparable" in log.text
+
+
+def test_calls_with_other_splits_of_a_bagged_table_compare(predictor_for):
+    predictor = predictor_for(bagged=True)
+    students = [distill(predictor, random_state=seed, holdout_frac=share)[0] for seed, share in [(0, 0.1), (1, 0.4)]]
+    report = distill_report(predictor).set_index("model")
+    assert not report["score_method"].str.contains("not comparable").any()
+    assert pd.Series(report.loc[students, "score_val"]).std() < 0.05 * -report["score_val"].max()
