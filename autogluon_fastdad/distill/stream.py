@@ -37,7 +37,10 @@ class RowStream:
         self._seen, self._position, self.has_ended = self._real_hashes, 0, self.synthesizer is None
 
     def fresh(self, n_rows: int) -> Unlabelled:
-        """Rows to stop and score on. They copy training rows only as often as real rows do."""
+        """Rows to stop and score on. They copy training rows only as often as real rows do.
+
+        Later synthetic rows may copy them, since in a table with few distinct rows they copy real new rows too.
+        """
         assert self.synthesizer is not None
         with self.stopwatch.stage("sample"):
             if self.synthesizer.n_rows is None:
@@ -53,7 +56,6 @@ class RowStream:
         is_kept = ~is_copy | (is_copy.cumsum() <= (n_copies if self.repeat_share < 1 else n_rows))
         # Shuffled, so that the copies stay spread among the rest when the rows are cut short.
         kept = np.random.default_rng(0).permutation(np.flatnonzero(is_kept))[:n_rows]
-        self._seen = np.union1d(self._seen, hashes[kept])
         return rows.take(kept)
 
     def sample(self, n_rows: int, deadline: Deadline) -> list[Unlabelled]:

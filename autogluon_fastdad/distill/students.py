@@ -23,6 +23,7 @@ from autogluon_fastdad.students.catalog import STUDENTS, default_students
 from autogluon_fastdad.students.interface import Dataset, FitSettings, Student
 
 CHECKED_ROWS = 100
+MIN_PLAIN_EPOCHS = 5
 
 
 def make_students(run: Run) -> list[Student]:
@@ -54,8 +55,8 @@ def make_plain_models(run: Run, real: Dataset) -> list[Student]:
     table = TableShape.of(real.rows.features, n_outputs=host.n_outputs)
     options = NetworkOptions()
     epoch_effort = table.n_rows * network_cost(table, options).seconds_per_row(options.batch_size_for(table.n_rows))
-    n_epochs = RECIPE.stage_slack * run.budget.effort(RECIPE.plain_share) / len(keys) / epoch_effort  # most stop early
-    configs = {"GBM": {}, "MLPPLUS": {"max_epochs": int(np.clip(n_epochs, 3, options.max_epochs))}}
+    n_epochs = run.budget.effort(RECIPE.plain_share) / len(keys) / epoch_effort
+    configs = {"GBM": {}, "MLPPLUS": {"max_epochs": int(np.clip(n_epochs, MIN_PLAIN_EPOCHS, options.max_epochs))}}
     with at_verbosity(min(run.verbosity, 1)):
         chosen: dict[type, Any] = {STUDENTS[key]: configs[key] for key in keys}
         return host.models.templates(chosen, run.options.models_name_suffix, mark=PLAIN_MARK)
