@@ -1,116 +1,106 @@
-"""Every strategy of the FAST-DAD paper's Table S3, and our default call, on 18 of its tables. One core.
+"""The default call, BASE and the augmenters, against two-level stacks on 18 of the FAST-DAD paper's tables. One core.
 
 ``python -m benchmarks.results_page --cache CACHE`` then makes the committed table and its page.
 """
 
 from __future__ import annotations
 
-import shutil
 import time
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
+import numpy as np
 from autogluon.tabular import TabularPredictor
 from threadpoolctl import threadpool_limits
 
+from autogluon_fastdad.distill import pipeline  # noqa: F401  # so that no call's time includes the imports
+from autogluon_fastdad.recipe import RECIPE
 from benchmarks.machine import cpu_seconds
 from benchmarks.results import Results, benchmark_parser
 from benchmarks.scoring import error_of, papers_score
-from benchmarks.tables import HELD_OUT_TABLES, SMALLEST_TABLES, TUNING_TABLES, Table, read_table, split_table
-from benchmarks.teachers import cached_teacher, distilled_folder, fit_seconds, working_copy
+from benchmarks.tables import HELD_OUT_TABLES, TUNING_TABLES, Table, sampled_table, whole_table
+from benchmarks.teachers import STACK, TEACHERS, cached_teacher, fit_seconds, working_copy
 
-ROWS_FOR_ONE_SEED = 2000
 LATENCY_ROWS = 1000
-STOCK_STUDENTS = ("GBM", "CAT", "NN_TORCH", "RF")
-MAX_STOCK_SECONDS = 90
-
-EQUAL_ROWS = {"size_factor": 10, "max_size": 20_000}
+SAMPLE_ROWS = 2000
+"""Augmenters are compared where rows are few: a table of over twice as many is cut to these."""
+EQUAL_ROWS = {"size_factor": 10}
 AUGMENTERS: dict[str, dict[str, Any]] = {
-    "MUNGE": {"augmentation": "munge"},
-    "HUNGE": {"augmentation": "munge", "teacher_preds": "hard"},
+    "Gibbs": {"augmentation": "gibbs"},
     "SPUNGE": {"augmentation": "spunge"},
+    "MUNGE": {"augmentation": "munge"},
     "CutMix": {"augmentation": "cutmix"},
-    "GIB-1": {"augmentation": "gibbs"},
+}
+ON_REQUEST: dict[str, dict[str, Any]] = {
+    "KNOW": {"augmentation": "none"},
+    "HUNGE": {"augmentation": "munge", "teacher_preds": "hard"},
+    "GIB-1": {"augmentation": "gibbs", "rounds": 1},
     "GIB-5": {"augmentation": "gibbs", "rounds": 5},
     "GIB-10": {"augmentation": "gibbs", "rounds": 10},
     "GAN": {"augmentation": "ctgan"},
-    # The limit gives this network 40 seconds to fit. It binds no other stage.
-    "attention": {"augmentation": "gibbs", "augment_args": {"network": "attention"}, "time_limit": 333},
 }
-SLOW_AUGMENTERS = ("GAN", "attention")
-METHODS = ("TEACHER", "BASE", "default", "stock", "KNOW", *AUGMENTERS)
+ON_WHOLE_TABLES = ("TEACHER", "default", "BASE")
 
 
-def arguments_of(method: str, seed: int, stock_seconds: float) -> dict[str, Any]:
-    if method == "stock":  # AutoGluon's default students, held to one core like ours
-        return {"hyperparameters": {key: {"ag.num_cpus": 1} for key in STOCK_STUDENTS}, "time_limit": stock_seconds}
-    ours = {"num_cpus": 1, "random_state": seed}
+def arguments_of(method: str) -> dict[str, Any]:
     if method == "default":
-        return {**ours, "augment_method": "gibbs"}
-    if method == "BASE":
-        return {**ours, "augmentation": "none", "teacher_preds": None}
-    if method == "KNOW":
-        return {**ours, "augmentation": "none", "hyperparameters": {"GBM": {}, "MLPPLUS": {}}}
-    chosen = AUGMENTERS[method]
-    return {
-        **ours,
-        **chosen,
-        "augment_args": {**EQUAL_ROWS, **chosen.get("augment_args", {})},
-        "hyperparameters": {"GBM": {}, "MLPPLUS": {"max_epochs": 15}},
-    }
+        return {"augment_method": "gibbs"}
+    if method == "BASE":  # each type gets at least the effort of a default call's long fit
+        return {"augmentation": "none", "teacher_preds": None, "hyperparameters": {"GBM": {}, "MLPPLUS": {}}}
+    return {**(AUGMENTERS | ON_REQUEST)[method], "augment_args": EQUAL_ROWS, "hyperparameters": {"MLPPLUS": {}}}
 
 
-def measurements(predictor: TabularPredictor, model: str, table: Table) -> dict[str, float]:
-    predictor.persist([model], max_memory=None)
-    batch = table.test.sample(LATENCY_ROWS, replace=True, random_state=0)
-    return {
-        "validation_score": float(predictor._trainer.get_model_attribute(model, "val_score")),
-        "dev_error": error_of(predictor, model, table.dev),
-        "test_error": error_of(predictor, model, table.test),
-        "test_score": papers_score(predictor, model, table.test),
-        "latency_us": 1e6 * cpu_seconds(partial(predictor.predict, batch, model=model)) / LATENCY_ROWS,
-    }
+def distance_from_teacher(predictor: TabularPredictor, model: str, table: Table) -> float:
+    """On the test rows: the root mean squared difference of values or probabilities."""
+    predict = predictor.predict_proba if predictor.can_predict_proba else predictor.predict
+    own, teachers = (predict(table.test, model=name).to_numpy() for name in (model, TEACHERS["stacked"]))
+    return float(np.sqrt(np.mean((own - teachers) ** 2)))
 
 
-def run_method(
-    table: Table, folder: Path, method: str, stock_seconds: float = MAX_STOCK_SECONDS, *, keeps_students: bool = False
-) -> dict[str, Any]:
-    """Students are listed in the order that ``distill`` returned them."""
-    with working_copy(folder) as predictor:
-        if method == "TEACHER":
-            models, seconds = [predictor.model_best], fit_seconds(folder)
-        else:
+def run_method(table: Table, folder: Path, method: str) -> dict[str, Any]:
+    """The figures of the first model that ``distill`` returns."""
+    # Every augmenter's student gets the least effort that a call plans, whatever the teacher took.
+    recipe = {} if method in ON_WHOLE_TABLES else {"teacher_time_share": 0}
+    with working_copy(folder) as predictor, mock.patch.dict(vars(RECIPE), recipe):
+        model, seconds, record = TEACHERS["stacked"], fit_seconds(folder), {}
+        if method != "TEACHER":
             started = time.perf_counter()
-            models = predictor.distill(**arguments_of(method, table.seed, stock_seconds), verbosity=0)
+            model = predictor.distill(**arguments_of(method), teacher=model, num_cpus=1)[0]
             seconds = time.perf_counter() - started
-        if keeps_students:
-            shutil.rmtree(distilled_folder(folder), ignore_errors=True)
-            shutil.copytree(predictor.path, distilled_folder(folder))
-        record = getattr(predictor._trainer.load_model(models[0]), "distillation", {}) if models else {}
-        students = {model: measurements(predictor, model, table) for model in models}
-    return {"seconds": seconds, "stages": record.get("stage_seconds", {}), "students": students}
-
-
-def run_split(table: Table, methods: list[str], cache: Path) -> None:
-    results, folder = Results(cache, "distillation"), cached_teacher(table, cache)
-    key = {"table": table.name, "seed": table.seed}
-    for method in methods:
-        if method in SLOW_AUGMENTERS and (table.name not in SMALLEST_TABLES or table.seed > 0):
-            continue
-        ours = [record["seconds"] for record in results.find(**key, method="default")]
-        work = partial(run_method, table, folder, method, min([*ours, MAX_STOCK_SECONDS]))
-        results.measure(work, **key, method=method)
+            record = predictor._trainer.load_model(model).distillation
+        predictor.persist([model], max_memory=None)
+        batch = table.test.sample(LATENCY_ROWS, replace=True, random_state=0)
+        return {
+            "model": model,
+            "train_rows": len(table.train),
+            "test_rows": len(table.test),
+            "synthetic_rows": record.get("n_synthetic_rows"),
+            "stated_error": -record["measurements"][model]["score_val"] if record else None,
+            "test_error": error_of(predictor, model, table.test),
+            "test_score": papers_score(predictor, model, table.test),
+            "distance": None if method in ON_WHOLE_TABLES else distance_from_teacher(predictor, model, table),
+            "latency_us": 1e6 * cpu_seconds(partial(predictor.predict, batch, model=model)) / LATENCY_ROWS,
+            "seconds": seconds,
+            "stages": record.get("stage_seconds"),
+        }
 
 
 def main() -> None:
     parser = benchmark_parser(__doc__, (*TUNING_TABLES, *HELD_OUT_TABLES))
-    parser.add_argument("--methods", nargs="*", default=list(METHODS), choices=METHODS)
+    methods = [*ON_WHOLE_TABLES, *AUGMENTERS]
+    parser.add_argument("--methods", nargs="*", default=methods, choices=[*methods, *ON_REQUEST])
     arguments = parser.parse_args()
+    results = Results(arguments.cache, "distillation")
     with threadpool_limits(1):
         for name in arguments.tables:
-            for seed in range(3 if len(read_table(arguments.data, name)[0]) < ROWS_FOR_ONE_SEED else 1):
-                run_split(split_table(arguments.data, name, seed=seed), arguments.methods, arguments.cache)
+            whole = whole_table(arguments.data, name)
+            small = sampled_table(arguments.data, name, SAMPLE_ROWS) if len(whole.train) > 2 * SAMPLE_ROWS else whole
+            for method in arguments.methods:
+                table = whole if method in ON_WHOLE_TABLES else small
+                folder = cached_teacher(table, arguments.cache, STACK)
+                results.measure(partial(run_method, table, folder, method), table=name, method=method)
 
 
 if __name__ == "__main__":

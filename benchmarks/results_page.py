@@ -3,36 +3,24 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from string import Template
-from typing import Any
 
 import pandas as pd
 from scipy.stats import binomtest
 
 from benchmarks.results import Results
-from benchmarks.tables import HELD_OUT_TABLES, SMALLEST_TABLES, TUNING_TABLES
+from benchmarks.tables import HELD_OUT_TABLES, TUNING_TABLES
 
 FIGURES = Path(__file__).parent / "figures"
 TABLE, PAPER, TEMPLATE = (FIGURES / name for name in ("distillation.csv", "fakoor_2020_table_s3.csv", "page.md"))
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 
-AUGMENTERS = ["MUNGE", "HUNGE", "SPUNGE", "CutMix", "GIB-1", "GIB-5", "GIB-10"]
-WIDE = ["BASE", "KNOW", *AUGMENTERS]
+AUGMENTERS = ["Gibbs", "SPUNGE", "MUNGE", "CutMix"]
+NAMES = {"BASE": "BASE", "default": "Student", "TEACHER": "Teacher"}
 SMALLEST_GAP = 0.01
-
-
-def selections(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The student that stands for a run: the first returned for the default call, else the best on validation."""
-    method, students = record["method"], record["students"]
-    pools = {method: list(students)}
-    if method == "BASE":  # once with the default's three types, and once with the wide comparison's two
-        pools = {"BASE-3": list(students), "BASE": [name for name in students if not name.startswith("CatBoost")]}
-    for name, pool in pools.items():
-        model = pool[0] if method == "default" else max(pool, key=lambda model: students[model]["validation_score"])
-        key = {"table": record["table"], "seed": record["seed"], "method": name, "model": model}
-        yield {**key, **students[model], "seconds": record["seconds"]}
+LARGE_TABLE_ROWS = 5000
 
 
 def markdown(frame: pd.DataFrame, corner: str, spec: str = ".4g") -> str:
@@ -43,14 +31,9 @@ def markdown(frame: pd.DataFrame, corner: str, spec: str = ".4g") -> str:
     return "\n".join("| " + " | ".join(map(text, row)) + " |" for row in rows)
 
 
-def gap_closed(errors: pd.DataFrame, method: str, base: str) -> pd.Series:
-    gap = errors[base] - errors["TEACHER"]
-    return (errors[base] - errors[method]) / gap.where(gap >= SMALLEST_GAP * errors[base])
-
-
-def papers_measure(scores: pd.DataFrame, method: str, base: str) -> float:
-    means = scores.mean()
-    return (means[method] - means[base]) / (means["TEACHER"] - means[base])
+def gap_closed(errors: pd.DataFrame) -> pd.Series:
+    gap = errors["BASE"] - errors["TEACHER"]
+    return (errors["BASE"] - errors["default"]) / gap.where(gap >= SMALLEST_GAP * errors["BASE"])
 
 
 def sign_test(errors: pd.DataFrame, method: str, rival: str) -> str:
@@ -58,79 +41,73 @@ def sign_test(errors: pd.DataFrame, method: str, rival: str) -> str:
     return f"{wins} to {losses} (p = {binomtest(wins, wins + losses).pvalue:.2g})" if wins + losses else ""
 
 
-def default_summary(means: pd.DataFrame, tables: Sequence[str]) -> dict[str, str]:
+def default_summary(found: pd.DataFrame, paper: pd.DataFrame, tables: Sequence[str]) -> dict[str, str]:
     errors, scores, seconds, latency = (
-        means[name].loc[list(tables)] for name in ("test_error", "test_score", "seconds", "latency_us")
+        found[name].loc[list(tables)] for name in ("test_error", "test_score", "seconds", "latency_us")
     )
-    closed, over_base = gap_closed(errors, "default", "BASE-3"), errors["default"] / errors["BASE-3"] - 1
+    closed, times = gap_closed(errors), seconds["default"] / seconds["TEACHER"]
+    over_teacher, over_base = (errors["default"] / errors[rival] - 1 for rival in ("TEACHER", "BASE"))
     return {
+        "Median error against the teacher": f"{over_teacher.median():+.1%}",
+        "Worst error against the teacher": f"{over_teacher.max():+.1%} ({over_teacher.idxmax()})",
+        "Tables more than 5% over the teacher": str((over_teacher > 0.05).sum()),
         "Median gap closed": f"{closed.median():.2f}, on {closed.count()} tables",
-        "The paper's measure": f"{papers_measure(scores, 'default', 'BASE-3'):.2f}",
-        "Wins and losses against BASE": sign_test(errors, "default", "BASE-3"),
-        "Wins and losses against stock": sign_test(errors, "default", "stock"),
+        "Wins and losses against BASE": sign_test(errors, "default", "BASE"),
         "Worst error against BASE": f"{over_base.max():+.1%} ({over_base.idxmax()})",
-        "Median error against the teacher": f"{(errors['default'] / errors['TEACHER'] - 1).median():+.1%}",
-        "Median time, over the teacher's fit": f"{(seconds['default'] / seconds['TEACHER']).median():.2f}",
-        "Median batch latency, the teacher's over it": f"{(latency['TEACHER'] / latency['default']).median():.0f}",
+        "Mean accuracy or R²: BASE, student, teacher": ", ".join(f"{scores[name].mean():.2f}" for name in NAMES),
+        "The same in the paper, with its GIB-1": ", ".join(
+            f"{paper.loc[list(tables), name].mean():.2f}" for name in ("BASE", "GIB-1", "TEACHER")
+        ),
+        "Median time, over the teacher's fit": f"{times.median():.2f}",
+        "The most, where the teacher took over a minute": f"{times[seconds['TEACHER'] > 60].max():.2f}",
+        "Median speed-up in a batch": f"{(latency['TEACHER'] / latency['default']).median():.0f}",
     }
 
 
-def strategy_summary(means: pd.DataFrame, methods: list[str]) -> pd.DataFrame:
-    errors, scores = means["test_error"], means["test_score"]
-    ranks = errors[methods].rank(axis="columns")
+def augmenter_summary(found: pd.DataFrame) -> pd.DataFrame:
+    errors, distances = found["test_error"][AUGMENTERS], found["distance"][AUGMENTERS]
+    ranks = errors.rank(axis="columns")
     return pd.DataFrame(
         {
-            "Mean rank": ranks.mean().map("{:.2f}".format),
+            "Mean rank by error": ranks.mean().map("{:.2f}".format),
             "On held-out tables": ranks.filter(HELD_OUT_TABLES, axis="index").mean().map("{:.2f}".format),
-            "By accuracy or R²": scores[methods].rank(axis="columns", ascending=False).mean().map("{:.2f}".format),
-            "Median gap closed": {method: f"{gap_closed(errors, method, 'BASE').median():.2f}" for method in methods},
-            "Against BASE": {method: sign_test(errors, method, "BASE") for method in methods},
-            "Against GIB-1": {method: sign_test(errors, method, "GIB-1") for method in methods},
-            "Median µs a row": means["latency_us"][methods].median().map("{:.0f}".format),
-            "Median seconds": means["seconds"][methods].median().map("{:.0f}".format),
+            "Against Gibbs": {method: sign_test(errors, method, "Gibbs") for method in AUGMENTERS},
+            "Mean rank by distance": distances.rank(axis="columns").mean().map("{:.2f}".format),
+            "Median distance, over Gibbs's": distances.div(distances["Gibbs"], axis="index")
+            .median()
+            .map("{:.2f}".format),
+            "Median seconds": found["seconds"][AUGMENTERS].median().map("{:.0f}".format),
         }
-    ).loc[methods]
-
-
-def by_table(results: pd.DataFrame) -> pd.DataFrame:
-    """Means over seeds, with a column for each measurement and method."""
-    means = results.drop(columns=["seed", "model"]).groupby(["table", "method"]).mean().unstack()
-    return means.filter([*TUNING_TABLES, *HELD_OUT_TABLES], axis="index")
+    ).loc[AUGMENTERS]
 
 
 def render() -> str:
-    results, paper = pd.read_csv(TABLE), pd.read_csv(PAPER, index_col="table")
-    means = by_table(results)
-    errors, seconds, latency = means["test_error"], means["seconds"], means["latency_us"]
-    halves = {"All 18": means.index, "Tuning half": TUNING_TABLES, "Held-out half": HELD_OUT_TABLES}
-    defaults = errors[["BASE-3", "stock", "default", "TEACHER"]].set_axis(
-        ["BASE", "Stock", "Default", "Teacher"], axis="columns"
-    )
-    defaults["Gap closed"] = gap_closed(errors, "default", "BASE-3").map("{:.2f}".format, na_action="ignore")
-    for title, figures in (("Seconds", seconds), ("µs a row", latency)):
-        defaults[f"{title}: default, teacher"] = figures.apply("{0[default]:.0f}, {0[TEACHER]:.0f}".format, axis=1)
-
-    scores, paper = (frame.loc[means.index] for frame in (means["test_score"], paper))
-    papers_gap = papers_measure(paper, "GIB-1", "BASE")
-    scores, paper = (pd.concat([frame, frame.mean().to_frame("**Mean**").T]) for frame in (scores, paper))
-    beside = scores[[*WIDE, "stock", "default", "TEACHER"]].map("{:.2f}".format)
-    for method in beside.columns.intersection(paper.columns):
-        beside[method] += paper[method].map(" ({:.2f})".format)
-
-    small = by_table(results[results["table"].isin(SMALLEST_TABLES) & (results["seed"] == 0)])
-    slow = ["BASE", "CutMix", "GIB-1", "GAN", "attention"]
-    slow_scores = small["test_score"][slow].map("{:.2f}".format)
-    slow_scores["GAN"] += paper["GAN"].loc[small.index].map(" ({:.2f})".format)
+    found = pd.read_csv(TABLE).pivot(index="table", columns="method").loc[[*TUNING_TABLES, *HELD_OUT_TABLES]]
+    paper, errors = pd.read_csv(PAPER, index_col="table").loc[found.index], found["test_error"]
+    n_rows = found["train_rows"]["default"] + found["test_rows"]["default"]
+    parts = {
+        "All 18": found.index,
+        "Tuning half": TUNING_TABLES,
+        "Held-out half": HELD_OUT_TABLES,
+        f"The {(n_rows > LARGE_TABLE_ROWS).sum()} of over 5,000 rows": found.index[n_rows > LARGE_TABLE_ROWS],
+    }
+    defaults = errors[list(NAMES)].rename(columns=NAMES)
+    defaults.insert(0, "Test rows", found["test_rows"]["default"].map("{:,.0f}".format))
+    defaults["Student's stated error"] = found["stated_error"]["default"]
+    defaults["Gap closed"] = gap_closed(errors).map("{:.2f}".format, na_action="ignore")
+    defaults["First model"] = found["model"]["default"].str.removesuffix("_DSTL")
+    defaults["Seconds: distill, teacher"] = found["seconds"].apply("{0[default]:.0f}, {0[TEACHER]:.0f}".format, axis=1)
+    scores = found["test_score"][list(NAMES)].map("{:.2f}".format)
+    for ours, theirs in zip(NAMES, ("BASE", "GIB-1", "TEACHER"), strict=True):
+        scores[ours] += paper[theirs].map(" ({:.2f})".format)
     return Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
-        default_summary=markdown(pd.DataFrame({half: default_summary(means, halves[half]) for half in halves}), ""),
+        default_summary=markdown(
+            pd.DataFrame({name: default_summary(found, paper, parts[name]) for name in parts}), ""
+        ),
         default_errors=markdown(defaults, "Table"),
-        papers_gap=f"{papers_gap:.2f}",
-        strategy_summary=markdown(strategy_summary(means, WIDE), "Strategy"),
-        strategy_errors=markdown(errors[[*WIDE, "TEACHER"]], "Table"),
-        strategy_scores=markdown(beside, "Table"),
-        slow_summary=markdown(strategy_summary(small, slow).drop(columns="On held-out tables"), "Strategy"),
-        slow_errors=markdown(small["test_error"][slow], "Table"),
-        slow_scores=markdown(slow_scores, "Table"),
+        default_scores=markdown(scores.rename(columns=NAMES), "Table"),
+        augmenter_summary=markdown(augmenter_summary(found), "Augmenter"),
+        augmenter_errors=markdown(errors[AUGMENTERS], "Table"),
     )
 
 
@@ -138,9 +115,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, help="the folder that benchmarks.distillation wrote to")
     if cache := parser.parse_args().cache:
-        results = pd.DataFrame(row for record in Results(cache, "distillation").records() for row in selections(record))
+        results = pd.DataFrame(Results(cache, "distillation").records()).drop(columns="stages")
         results = results[results["table"].isin([*TUNING_TABLES, *HELD_OUT_TABLES])]
-        results.sort_values(["table", "seed", "method"]).to_csv(TABLE, index=False, float_format="%.6g")
+        results.sort_values(["table", "method"]).to_csv(TABLE, index=False, float_format="%.6g")
     PAGE.write_text(render(), encoding="utf-8")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +20,20 @@ from benchmarks.tables import LABEL, read_table
 from benchmarks.teachers import working_copy
 
 GENERATED = {
-    "10k-rows": {"n_rows": 10_000},
+    "8-columns": {"n_rows": 10_000, "n_columns": 8},
     "100k-rows": {"n_rows": 100_000},
     "1m-rows": {"n_rows": 1_000_000},
     "100-classes": {"n_rows": 20_000, "n_classes": 100},
     "2000-classes": {"n_rows": 40_000, "n_classes": 2000},
     "5000-columns": {"n_rows": 1000, "n_columns": 5000},
 }
-TIME_LIMITS = {"10k-rows": 20, "100k-rows": 40, "1m-rows": 90, "5000-columns": 180}
+TIME_LIMITS = {"8-columns": 20, "100k-rows": 40, "1m-rows": 90, "5000-columns": 180}
 USUAL_TIME_LIMIT = 40
 TABLES = (*GENERATED, "dota2games", "connect-4", "letter")
 TEST_ROWS = 2000
-SHORT_STUDENTS = {"GBM": {"num_boost_round": 40}, "CAT": {"iterations": 40}, "MLPPLUS": {"max_epochs": 1}}
+STREAMED_TABLE = "8-columns"
+STREAMED_ROWS = (1_000_000, 10_000_000)
+SHORT_STUDENTS = {"GBM": {"num_boost_round": 40}, "MLPPLUS": {"max_epochs": 1}}
 """Equal lengths of training, so that only the rows differ between sizes."""
 
 
@@ -75,9 +78,8 @@ def light_teacher(data: Path, name: str, cache: Path) -> Path:
     return folder
 
 
-def run(folder: Path, time_limit: float | None) -> dict[str, Any]:
+def run(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
     with working_copy(folder) as predictor:
-        settings: dict[str, Any] = {"time_limit": time_limit} if time_limit else {"hyperparameters": SHORT_STUDENTS}
         started = time.perf_counter()
         students = predictor.distill(augment_method="gibbs", num_cpus=1, **settings)
         seconds, peak = time.perf_counter() - started, peak_gigabytes()
@@ -99,8 +101,13 @@ def main() -> None:
     results = Results(arguments.cache, "scale")
     for name in arguments.tables:
         folder, limit = light_teacher(arguments.data, name, arguments.cache), TIME_LIMITS.get(name, USUAL_TIME_LIMIT)
-        for time_limit in (None, limit) if name.endswith("-rows") else (limit,):
-            results.measure(partial(in_fresh_process, run, folder, time_limit), table=name, time_limit=time_limit)
+        results.measure(partial(in_fresh_process, run, folder, {"time_limit": limit}), table=name, time_limit=limit)
+        for key, n_rows in product(SHORT_STUDENTS, STREAMED_ROWS) if name == STREAMED_TABLE else ():
+            settings = {
+                "hyperparameters": {key: SHORT_STUDENTS[key]},
+                "augment_args": {"num_augmented_samples": n_rows},
+            }
+            results.measure(partial(in_fresh_process, run, folder, settings), table=name, student=key, asked=n_rows)
     show("One call each, in a fresh process", results.frame())
 
 

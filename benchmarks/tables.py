@@ -20,7 +20,6 @@ MAX_TEST_ROWS = 10_000
 TUNING_TABLES = ("adult", "concrete", "credit-g", "energy", "jungle-chess", "kin8nm", "phoneme", "protein", "vehicle")
 """Distillation's defaults are chosen on these tables' ``dev`` rows, and on nothing else."""
 HELD_OUT_TABLES = ("amazon", "australian", "blood", "connect-4", "jasmine", "mfeat-factors", "nomao", "wine", "yacht")
-SMALLEST_TABLES = ("yacht", "australian", "blood", "energy", "vehicle", "credit-g")
 
 
 @dataclass(frozen=True)

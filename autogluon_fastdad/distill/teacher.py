@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from dataclasses import dataclass
 
@@ -17,6 +16,7 @@ from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 
 PROBE_SHARE = 0.25
 """Of the time that is left, the most that one call may risk before the teacher's cost is known."""
+CALL_NOISE_FACTOR = 2
 
 
 class Teacher:
@@ -40,15 +40,13 @@ class Teacher:
         self._timings.append((1, one_row_seconds(self._predict, features)))
         while True:
             n_timed, seconds = self._timings[-1]
-            if math.isfinite(deadline.seconds):  # at worst, the cost grows in step with the rows
-                n_rows = min(
-                    int(n_timed * max(PROBE_SHARE * deadline.remaining / max(seconds, 1e-9), 2)), len(features)
-                )
-            else:
-                n_rows = len(features)
+            n_rows = len(features)
             if n_timed > 1 or 2 * seconds > deadline.remaining:
-                self._check_affordable(len(features), deadline)
-                n_rows = len(features)
+                self._check_affordable(n_rows, deadline)
+            is_known = n_timed > 1 and (self.has_costly_calls or seconds > 2 * CALL_NOISE_FACTOR * self.call_seconds)
+            if deadline.time_limit is not None and not is_known:
+                growth = PROBE_SHARE * deadline.remaining / max(seconds, 1e-9)  # at worst, cost follows the rows
+                n_rows = min(int(n_timed * max(growth, 2 if n_timed == 1 else 8)), n_rows)
             started = time.perf_counter()
             predictions = self.label(features.iloc[:n_rows])
             self._timings.append((n_rows, time.perf_counter() - started))
@@ -62,13 +60,12 @@ class Teacher:
 
     @property
     def row_seconds(self) -> float:
-        n_rows, seconds = max(self._timings, default=(1, 0.0))
-        return max((seconds - self.call_seconds) / max(n_rows - 1, 1), 1e-9)
+        return self._row_seconds(self.call_seconds)
 
     @property
     def has_costly_calls(self) -> bool:
         """As TabPFN and TabICL have, which read their training rows again at every call."""
-        return self.call_seconds > RECIPE.costly_call_seconds and self.call_seconds > 100 * self.row_seconds
+        return self.call_seconds > RECIPE.costly_call_seconds and self.call_seconds > 100 * self._least_row_seconds
 
     @property
     def rows_per_call(self) -> int:
@@ -77,9 +74,18 @@ class Teacher:
     def rows_within(self, seconds: float) -> float:
         return max(seconds - self.call_seconds, 0) / (self.row_seconds + self.call_seconds / self.rows_per_call)
 
+    @property
+    def _least_row_seconds(self) -> float:
+        """What a row surely costs, since the noise of a call's fixed cost can swamp a few rows."""
+        return self._row_seconds(CALL_NOISE_FACTOR * self.call_seconds)
+
+    def _row_seconds(self, call_seconds: float) -> float:
+        n_rows, seconds = max(self._timings, default=(1, 0.0))
+        return max((seconds - call_seconds) / max(n_rows - 1, 1), 1e-9)
+
     def _check_affordable(self, n_validation_rows: int, deadline: Deadline) -> None:
         n_calls, n_rows = 1 + bool(n_validation_rows), n_validation_rows + RECIPE.min_labelled_rows
-        needed = n_calls * self.call_seconds + n_rows * self.row_seconds
+        needed = n_calls * self.call_seconds + n_rows * self._least_row_seconds
         if needed > RECIPE.max_teacher_share * deadline.remaining:
             raise OutOfTime(
                 f"time_limit={deadline.seconds:g} is too short for the teacher {self.name}, which costs about "

@@ -18,6 +18,7 @@ from scipy.special import expit, softmax
 
 TREES_PER_BLOCK = 30
 MIN_TREES = 300
+MIN_ROWS = 256
 N_CHECKED_ROWS = 16
 LINKS = (np.asarray, expit, partial(softmax, axis=-1))
 
@@ -32,7 +33,7 @@ class BlockwiseBooster:
 
     def predict(self, rows: Any, num_threads: int = 0) -> Any:
         booster = self.booster
-        if not isinstance(rows, pd.DataFrame):
+        if not isinstance(rows, pd.DataFrame) or len(rows) < MIN_ROWS:
             return booster.predict(rows, num_threads=num_threads)
         matrix = np.ascontiguousarray(_data_from_pandas(rows, "auto", "auto", booster.pandas_categorical)[0])
         expected = np.asarray(booster.predict(matrix[:N_CHECKED_ROWS], num_threads=num_threads))

@@ -146,7 +146,7 @@ class Models:
         models, tuning = self._trainer.construct_model_templates(
             hyperparameters=configs, name_suffix=suffix, silent=True
         )
-        if tuned := [name for name, settings in tuning.items() if settings]:
+        if tuned := [name for name, settings in tuning.items() if settings["hyperparameter_tune_kwargs"]]:
             raise ValueError(f"Students cannot be tuned, but {tuned} have hyperparameter_tune_kwargs")
         return models
 

@@ -115,8 +115,8 @@ def test_a_large_table_is_modelled_from_a_random_part_and_seeds_name_its_rows(mo
     monkeypatch.setattr(
         sampler_module,
         "fit_conditionals",
-        lambda network, rows, *rest, **more: (
-            fitted_sizes.append(len(rows)) or fit_conditionals(network, rows, *rest, **more)
+        lambda network, used, rows, *rest, **more: (
+            fitted_sizes.append(len(rows)) or fit_conditionals(network, used, rows, *rest, **more)
         ),
     )
     table = pd.DataFrame({"sorted": np.arange(5000.0), "name": [f"row {i}" for i in range(5000)]})

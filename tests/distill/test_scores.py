@@ -39,8 +39,8 @@ def test_a_teacher_that_is_wrong_on_its_own_rows_does_not_spoil_the_order(predic
     configs = [{"num_boost_round": 12, "ag_args": {"name_suffix": "Short"}}, {"num_boost_round": 100}]
     students, test = distill(predictor, hyperparameters={"GBM": configs}), mixed_table("regression", 3000, seed=1)
     assert students == ["LightGBM_DSTL", "LightGBMShort_DSTL"]
-    for student in students:
-        assert row_of(predictor, student)["score_val"] == pytest.approx(-error(predictor, student, test), rel=0.2)
+    assert error(predictor, students[0], test) < error(predictor, students[1], test)
+    assert row_of(predictor, students[0])["verdict"] == verdict.MATCHES
 
 
 @pytest.mark.parametrize(
