@@ -60,9 +60,7 @@ class Audit:
             share = f"explains {self.agreement:.1%} of the variance of the teacher's predictions"
         found.append(f"The student {share}. With 95% confidence, the agreement is at least {self.agreement_low:.1%}.")
         if self.n_flags:
-            found.append(
-                f"The teacher flags {self.n_flags:,} rows as positive, and the student keeps {self.flags_kept:.1%} of them."
-            )
+            found.append(f"The student keeps {self.flags_kept:.1%} of the teacher's {self.n_flags:,} positive flags.")
         if len(self.slices) and (worst := self.slices.iloc[0])["agreement"] < 1:
             found.append(
                 f"They differ most where {worst['column']} is {worst['slice']}: "

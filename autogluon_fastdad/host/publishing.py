@@ -54,7 +54,7 @@ def publishing(predictor: TabularPredictor, models: Sequence[AbstractModel]) -> 
 
 def _free_name(name: str, taken: set[str]) -> str:
     """Numbered as AutoGluon numbers: ``LightGBM_DSTL``, ``LightGBM_2_DSTL`` and so on."""
-    stem, suffix = re.split(rf"(?:_\d+)?(?={STUDENT_MARK}|{PLAIN_MARK})", name, maxsplit=1)
+    stem, suffix = re.split(rf"(?:_\d+)?(?={STUDENT_MARK}|{PLAIN_MARK}|$)", name, maxsplit=1)
     return next(free for number in count(2) if (free := f"{stem}_{number}{suffix}") not in taken)
 
 
