@@ -35,6 +35,10 @@ class Recipe:
     """Small, so that a slow sampler is timed before it is given much."""
     chunk_rows: int = 8192
     """Large enough to hide the fixed cost of a call, and small enough to share between workers."""
+    local_chunk_rows: int = 32_768
+    """With no workers to share them, larger calls keep a forest's trees in the cache for longer."""
+    cells_per_call: int = 8_000_000
+    """A wide table, or one with many classes, would need too much memory for such calls."""
     costly_call_seconds: float = 0.6
     """A teacher that takes longer for one row is given few, large calls."""
     costly_chunk_rows: int = 131_072
@@ -66,6 +70,8 @@ class Recipe:
     """For a first, short fit of each default student. The most promising gets all that is left."""
     network_headway: float = 0.5
     """A network closes this much more of its gap than trees do, when both get the long fit."""
+    network_doubt: float = 0.15
+    """Fresh rows miss what a longer fit gains from true labels. It is kept unless its gap is this much larger."""
     growth: float = 3.0
     """Each further fit has this many times the effort, so that all earlier ones cost less than it does."""
     min_growth: float = 1.5
@@ -161,6 +167,8 @@ class Recipe:
     """With fewer, students stop on the real validation rows."""
     min_scoring_rows: int = 100
     """Fewer real rows cannot support a verdict."""
+    teacher_noise_share: float = 0.04
+    """A share of the error. Most of a smaller gap on synthetic rows is the teacher's noise, which costs nothing."""
     min_flags: int = 5
     """With fewer flags among the fresh rows, a student's own threshold would be noise."""
     typical_student_error: float = 0.05

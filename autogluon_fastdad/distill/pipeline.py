@@ -17,7 +17,7 @@ from autogluon_fastdad.distill.latency import LatencyLimit
 from autogluon_fastdad.distill.log import Outcome, log_start
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.score import Scored, Scorer
+from autogluon_fastdad.distill.score import Scorer
 from autogluon_fastdad.distill.select import plain_wins, rank
 from autogluon_fastdad.distill.sizing import plan_rows
 from autogluon_fastdad.distill.split import Split, check_scorable, split_rows
@@ -26,6 +26,7 @@ from autogluon_fastdad.distill.students import check_hyperparameters, make_plain
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.distill.train import Trainer
 from autogluon_fastdad.engines.catalog import open_engine
+from autogluon_fastdad.evaluation.measure import Latency
 from autogluon_fastdad.evaluation.shift import profile_of
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.publishing import check_writable, publishing
@@ -51,19 +52,21 @@ def _distill(run: Run) -> list[str]:
     plan = plan_rows(run, split, unlabelled, students)
     augmenter, latency = make_augmenter(run), LatencyLimit(run, split.validation.features)
     check_hyperparameters(run, students, real)
-    teacher, scorer, teachers_result = _measure_teacher(run, split)
+    teacher, scorer, teachers_latency = _measure_teacher(run, split)
 
     trainer = Trainer(run, replace(run.fit_settings, asinh_unit=scorer.asinh_unit()), scorer, latency)
-    plain = None if teacher is None else trainer.train_plain(make_plain_models(run, real), real)
+    plain_trials = [] if teacher is None else trainer.train_plain(make_plain_models(run, real), real)
     with _open_stream(run, split, unlabelled, augmenter, teacher, plan) as stream:
         dataset = GrowingDataset(run, split, stream, unlabelled, plan)
         with run.stopwatch.stage("score"):
-            scorer.use_fresh_rows(dataset.fresh)
+            scorer.use_fresh_rows(dataset.fresh, teacher)
+        plain = trainer.best_plain(plain_trials)
         ranked = rank(scorer.estimator, trainer.train_students(students, dataset), latency)
 
     returned, others = ranked, [] if plain is None else [plain]
     if plain is not None and plain_wins(scorer.estimator, plain, ranked[0], latency) and run.has_default_students:
         returned, others = [plain, *ranked], []
+    teachers_result = None if teacher is None else (teacher.name, scorer.score_teacher(teachers_latency))
     profile = profile_of(split.train.features, host.watched_features())
     outcome = Outcome(
         run, split, scorer.estimator, teachers_result, plain, ranked, dataset.current.n_synthetic, profile
@@ -75,18 +78,15 @@ def _distill(run: Run) -> list[str]:
     return [candidate.model.name for candidate in returned]
 
 
-def _measure_teacher(run: Run, split: Split) -> tuple[Teacher | None, Scorer, tuple[str, Scored] | None]:
+def _measure_teacher(run: Run, split: Split) -> tuple[Teacher | None, Scorer, Latency]:
     if run.teacher_name is None or not run.options.uses_teacher:
         log_start(None, split)
-        return None, Scorer(run, split, None), None
+        return None, Scorer(run, split, None), Latency(0, 0)
     log_start(run.teacher_name, split)
-    teacher = Teacher(run.host, run.teacher_name)
+    teacher = Teacher(run.host, run.teacher_name, is_local=run.options.engine == "local")
     predictions, latency = teacher.measure(split.validation.features, run.budget.deadline)
     with run.stopwatch.stage("score"):
-        scorer = Scorer(run, split, predictions)
-    assert scorer.estimator.teacher is not None
-    flags_kept = run.host.metric.flags_kept(predictions, predictions)
-    return teacher, scorer, (teacher.name, Scored(scorer.estimator.teacher, latency, 1.0, flags_kept))
+        return teacher, Scorer(run, split, predictions), latency
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from scipy.special import logit
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
+from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.evaluation.estimate import Estimate, Estimator, Reference
 from autogluon_fastdad.evaluation.measure import Latency, predict_and_time
 from autogluon_fastdad.evaluation.simulation import simulate_labels
@@ -37,19 +38,33 @@ class Scorer:
         self._run, self._split, self._metric, self._teachers = run, split, run.host.metric, teachers
         unseen = teachers if split.validation_out_of_fold is None else split.validation_out_of_fold
         validation = Reference(split.validation, unseen, split.groups)
-        self.estimator = Estimator(self._metric, validation, split.score_method, split.out_of_fold)
+        self.estimator = Estimator(
+            self._metric,
+            validation,
+            split.score_method,
+            split.out_of_fold,
+            validation_is_out_of_fold=split.validation_out_of_fold is not None,
+        )
         self._real = split.out_of_fold or validation
         self._fresh: LabelledRows | None = None
         self._simulated: Reference | None = None
 
-    def use_fresh_rows(self, fresh: LabelledRows | None) -> None:
-        if fresh is not None:
-            real = (
-                self._real
-                if self._metric.is_weighted
-                else replace(self._real, rows=replace(self._real.rows, weights=None))
-            )
-            self._fresh, self._simulated = fresh, simulate_labels(fresh, real, classifies=self._run.host.classifies)
+    def use_fresh_rows(self, fresh: LabelledRows | None, teacher: Teacher | None) -> None:
+        if fresh is None or teacher is None:
+            return
+        real = (
+            self._real if self._metric.is_weighted else replace(self._real, rows=replace(self._real.rows, weights=None))
+        )
+        self._fresh, self._simulated = fresh, simulate_labels(fresh, real, classifies=self._run.host.classifies)
+        if self._split.out_of_fold is not None:
+            one_fold = teacher.label_with_one_fold(fresh.features.iloc[: RECIPE.fresh_row_bounds[0]])
+            if one_fold is not None:
+                self.estimator.find_bagging_gain(self._simulated, one_fold)
+
+    def score_teacher(self, latency: Latency) -> Scored:
+        assert self.estimator.teacher is not None
+        assert self._teachers is not None
+        return Scored(self.estimator.teacher, latency, 1.0, self._metric.flags_kept(self._teachers, self._teachers))
 
     def asinh_unit(self) -> float:
         """Above 0 if the metric forgives relative errors more than absolute ones of the same standardised size."""
@@ -114,7 +129,10 @@ class Scorer:
         rows, teachers = self._split.validation, self._teachers
         if self._fresh is not None and self._simulated is not None and self._split.out_of_fold and not is_plain:
             predictions, latency = predict_and_time(student.predict_proba, self._fresh.features)
-            estimate, teachers = self.estimator.on_simulated(self._simulated, predictions), self._fresh.labels
+            estimate, teachers = (
+                self.estimator.on_simulated(self._simulated, predictions, RECIPE.teacher_noise_share),
+                self._fresh.labels,
+            )
             rows, paired = self._simulated.rows, predictions[self._simulated.groups]
         else:
             predictions, latency = predict_and_time(student.predict_proba, rows.features)

@@ -38,6 +38,8 @@ def rank(estimator: Estimator, candidates: list[Candidate], limit: LatencyLimit)
         if rival.n_bytes * RECIPE.clearly_smaller > best.n_bytes:
             continue
         lead, error = estimator.lead(best.scored.estimate, rival.scored.estimate)
+        if best.scored.estimate.predictions is None:  # synthetic rows order two students with next to no noise
+            error = 0
         size = estimator.metric.error(best.scored.estimate.score)
         if lead <= max(
             min(RECIPE.tie_in_standard_errors * error, RECIPE.match_tolerance * size), RECIPE.tie_share * size

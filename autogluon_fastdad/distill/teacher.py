@@ -22,7 +22,10 @@ CALL_NOISE_FACTOR = 2
 class Teacher:
     """Its pickle holds the models, so it labels on a machine that has no copy of the predictor's folder."""
 
-    def __init__(self, host: Host, name: str) -> None:
+    def __init__(self, host: Host, name: str, *, is_local: bool = True) -> None:
+        n_cells = len(host.feature_metadata.get_features()) + host.n_outputs
+        within_memory = int(np.clip(RECIPE.cells_per_call // n_cells, RECIPE.chunk_rows, RECIPE.local_chunk_rows))
+        self._usual_rows_per_call = within_memory if is_local else RECIPE.chunk_rows
         self.name, self._is_binary = name, host.problem_type == "binary"
         self._predict = host.models.loaded(name)
         self._predict_many = self._predict.for_many_rows()
@@ -34,6 +37,10 @@ class Teacher:
         if not np.isfinite(predictions).all():
             raise ValueError(f"The teacher {self.name} predicts values that are not finite. Choose another teacher.")
         return predictions.clip(0, 1) if self._is_binary else predictions
+
+    def label_with_one_fold(self, features: pd.DataFrame) -> np.ndarray | None:
+        one_fold = None if self.has_costly_calls else self._predict_many.with_one_fold()
+        return None if one_fold is None else one_fold(features)
 
     def measure(self, features: pd.DataFrame, deadline: Deadline) -> tuple[np.ndarray, Latency]:
         """Predict for these rows, and learn the teacher's cost. Raise early if the time limit cannot cover it."""
@@ -69,7 +76,7 @@ class Teacher:
 
     @property
     def rows_per_call(self) -> int:
-        return RECIPE.costly_chunk_rows if self.has_costly_calls else RECIPE.chunk_rows
+        return RECIPE.costly_chunk_rows if self.has_costly_calls else self._usual_rows_per_call
 
     def rows_within(self, seconds: float) -> float:
         return max(seconds - self.call_seconds, 0) / (self.row_seconds + self.call_seconds / self.rows_per_call)

@@ -39,14 +39,16 @@ class Trainer:
     latency: LatencyLimit
     _failures: list[Exception] = field(default_factory=list)
 
-    def train_plain(self, models: Sequence[Student], data: Dataset) -> Candidate | None:
-        """The best of these models, fitted with no teacher."""
+    def train_plain(self, models: Sequence[Student], data: Dataset) -> list[Trial]:
         budget, share = self.run.budget, RECIPE.plain_share / len(models)
         trials = [
             self._try(model, data, budget.effort(share), budget.for_stage(share), is_plain=True) for model in models
         ]
         self._failures.clear()
-        candidates = self._scored([trial for trial in trials if trial is not None], is_plain=True)
+        return [trial for trial in trials if trial is not None]
+
+    def best_plain(self, trials: Sequence[Trial]) -> Candidate | None:
+        candidates = self._scored(trials, is_plain=True)
         return max(candidates, key=lambda candidate: candidate.scored.estimate.score, default=None)
 
     def train_students(self, students: Sequence[Student], dataset: GrowingDataset) -> list[Candidate]:
@@ -115,7 +117,11 @@ class Trainer:
                 break
             gain, is_planned = best.excess - trial.excess, False
             trial.model.fit_time += best.model.fit_time
-            if gain > RECIPE.tie_share:  # of two equal students, the earlier is the smaller
+            # Of two equal students, the earlier is the smaller.
+            doubt = (
+                RECIPE.network_doubt * max(best.excess, 0) * (self.scorer.knows_excess and not best.model.has_rounds)
+            )
+            if gain + doubt > RECIPE.tie_share:
                 best = trial
             if gain < RECIPE.min_gain:
                 break

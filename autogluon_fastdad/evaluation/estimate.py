@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.stats import norm
@@ -17,6 +17,8 @@ Z = float(norm.ppf(0.95))
 """Standard errors on each side of a 90% interval."""
 N_RESAMPLES = 60
 MIN_GROUPS = 20
+MODEL_ERROR_SHARE = 0.3
+"""How far a gap on simulated labels tends to be from the true one, as a share of itself."""
 MAX_RESAMPLED_ROWS = 10_000
 
 
@@ -51,11 +53,20 @@ class Estimator:
     A gap between two models is far less noisy than either score, and the out-of-fold rows are many.
     """
 
-    def __init__(self, metric: Metric, validation: Reference, method: str, out_of_fold: Reference | None) -> None:
+    def __init__(
+        self,
+        metric: Metric,
+        validation: Reference,
+        method: str,
+        out_of_fold: Reference | None,
+        *,
+        validation_is_out_of_fold: bool = False,
+    ) -> None:
+        self._validation_is_out_of_fold = validation_is_out_of_fold
         self.metric, self.validation, self._method = metric, validation, method
         self._is_anchored = out_of_fold is not None
         anchor = out_of_fold or validation
-        self.teacher, self._teacher_error = None, 0.0
+        self.teacher, self._teacher_error, self._bagging_gain = None, 0.0, 0.0
         if anchor.teachers is not None:
             score, self._teacher_error = (
                 metric.score(anchor.rows, anchor.teachers),
@@ -73,11 +84,29 @@ class Estimator:
         noise = Z * self._teacher_error if math.isfinite(self._teacher_error) else 0.0
         return max(self.metric.error(self.teacher.score), noise) or 1.0
 
+    def find_bagging_gain(self, simulated: Reference, one_fold: np.ndarray) -> None:
+        """A whole bag is better than its out-of-fold score. ``one_fold`` predicts for the first simulated groups.
+
+        Scores stay on the out-of-fold scale, as the leaderboard's are. The gain widens their intervals upwards.
+        """
+        assert self.teacher is not None
+        assert simulated.teachers is not None
+        assert simulated.groups is not None
+        covered = np.flatnonzero(simulated.groups < len(one_fold))
+        rows, own = simulated.rows.take(covered), one_fold[simulated.groups[covered]]
+        try:
+            gain = self.metric.score(rows, simulated.teachers[covered]) - self.metric.score(rows, own)
+        except ValueError:  # these rows lack a class that the metric needs
+            return
+        self._bagging_gain = min(gain, self.error_scale / 2) if gain > 0 else 0.0
+        self.teacher = replace(self.teacher, high=self._interval(self.teacher.score, self._teacher_error)[1])
+
     def on_validation(self, predictions: np.ndarray) -> Estimate:
         rows, teachers = self.validation.rows, self.validation.teachers
         score, gap, gap_error = self.metric.score(rows, predictions), math.nan, math.nan
         if teachers is not None:
             gap, gap_error = self.gap(self.validation, predictions, teachers)
+            gap -= self._bagging_gain * self._validation_is_out_of_fold
         if self._is_anchored and self.teacher is not None:
             score = min(self.teacher.score + gap, self._ceiling(max(self.teacher.score, score)))
             error = math.hypot(self._teacher_error, gap_error)
@@ -85,16 +114,20 @@ class Estimator:
             error = self._error(self.validation, predictions)
         return Estimate(score, *self._interval(score, error), self._method, len(rows), gap, gap_error, predictions)
 
-    def on_simulated(self, simulated: Reference, predictions: np.ndarray) -> Estimate:
-        """``simulated`` has labels drawn from the teacher, and its groups are the positions in ``predictions``."""
+    def on_simulated(self, simulated: Reference, predictions: np.ndarray, noise_share: float = 0.0) -> Estimate:
+        """``simulated`` has labels drawn from the teacher, and its groups are the positions in ``predictions``.
+
+        A gap of ``noise_share`` of the teacher's error counts half, a smaller one less, and a large one in full.
+        """
         assert self.teacher is not None
         assert simulated.teachers is not None
-        gap, gap_error = self.gap(simulated, predictions[simulated.groups], simulated.teachers)
-        gap = min(gap, 0.0)  # on the teacher's own labels, only luck beats the teacher
+        found, sampling_error = self.gap(simulated, predictions[simulated.groups], simulated.teachers)
+        found = min(found, 0.0)  # on the teacher's own labels, only luck beats the teacher
+        gap = found * found / (found - noise_share * self.error_scale) if found else 0.0
         # Just below the teacher's, or AutoGluon would break the tie for `model_best` in the student's favour.
         score = float(np.nextafter(self.teacher.score + gap, -np.inf))
-        # What a student fails to copy may be signal or noise, so the gap is as uncertain as it is large.
-        error = math.hypot(self._teacher_error, gap_error, gap / Z)
+        gap_error = math.hypot(sampling_error, MODEL_ERROR_SHARE * found)
+        error = math.hypot(self._teacher_error, gap_error)
         method = "out-of-fold + synthetic rows"
         return Estimate(score, *self._interval(score, error), method, self.teacher.n_rows, gap, gap_error)
 
@@ -124,7 +157,7 @@ class Estimator:
         return max(error, 1 / len(rows)) if self.metric.needs_classes else error
 
     def _interval(self, score: float, error: float) -> tuple[float, float]:
-        return score - Z * error, min(score + Z * error, self._ceiling(score))
+        return score - Z * error, min(score + Z * error + self._bagging_gain, self._ceiling(score))
 
     def _ceiling(self, reached: float) -> float:
         """A custom metric can pass its stated optimum."""

@@ -28,6 +28,16 @@ class LoadedModel:
         trainer.models = {part: _with_blockwise_boosters(model) for part, model in trainer.models.items()}
         return LoadedModel(trainer, self.name)
 
+    def with_one_fold(self) -> LoadedModel | None:
+        """The model as its out-of-fold predictions show it, with one fold of each repeat. None if it has no folds."""
+        trainer = copy.copy(self.trainer)
+        trainer.models = {part: copy.copy(model) for part, model in trainer.models.items()}
+        bags = [model for model in trainer.models.values() if isinstance(model, BaggedEnsembleModel)]
+        bags = [bag for bag in bags if len(bag.models) > max(bag._n_repeats, 1)]
+        for bag in bags:
+            bag.models = bag.models[:: len(bag.models) // max(bag._n_repeats, 1)]
+        return LoadedModel(trainer, self.name) if bags else None
+
 
 def _with_blockwise_boosters(model: AbstractModel) -> AbstractModel:
     """A copy, since the model may be one that the user has persisted."""

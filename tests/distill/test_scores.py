@@ -107,6 +107,21 @@ def test_with_no_unflattered_predictions_left_it_says_so(predictor_for, log):
     assert row_of(predictor, student)["verdict"] in (verdict.TOO_FEW_ROWS, verdict.NO_BETTER)
 
 
+def test_a_bags_gain_over_its_folds_is_not_credited_to_the_plain_model():
+    def table(n_rows, seed):
+        rows = noisy_classes(n_rows, seed)
+        return rows.assign(y=np.sin(2 * rows["a"]) + rows["b"] * rows["c"])
+
+    jumpy = {"GBM": {"num_boost_round": 30, "learning_rate": 0.7, "min_data_in_leaf": 2}}
+    predictor, test = fit(table(800, 0), "regression", bagged=True, hyperparameters=jumpy), table(5000, 1)
+    distill(predictor, n_synthetic=3000)
+    report = distill_report(predictor, test).set_index("role")
+    teacher = report.loc["teacher"]
+    assert teacher["score_high"] - teacher["score_val"] > 1.3 * (teacher["score_val"] - teacher["score_low"])
+    stated, measured = (report.loc["undistilled", name] - teacher[name] for name in ("score_val", "score_test"))
+    assert stated == pytest.approx(measured, abs=-0.2 * teacher["score_val"])
+
+
 def later_period(n_rows, seed):
     table = skewed_prices(n_rows, seed)
     return table.assign(y=3 * table["b"] - table["a"])
