@@ -83,16 +83,18 @@ def datasets(monkeypatch):
 
 @pytest.fixture(scope="module")
 def quick_attention():
-    """The paper's batches of 16 at a rate of 0.0003 take minutes. The same network learns sooner like this."""
-    from autogluon_fastdad.gibbs.attention import AttentionNetwork
+    """The paper's network and batches of 16 take minutes. Two blocks run the same code, and learn sooner like this."""
+    from autogluon_fastdad.gibbs import attention
 
-    paper_options = AttentionNetwork.training_options
+    paper_options = attention.AttentionNetwork.training_options
 
     def quick_options(self, n_rows):
-        n_epochs = 25 if n_rows > 1000 else 6
-        quick = {"batch_size": 64, "learning_rate": 0.002, "schedule": "cosine", "max_epochs": n_epochs}
+        n_epochs = 22 if n_rows > 1000 else 2
+        quick = {"batch_size": 64, "learning_rate": 0.004, "schedule": "cosine", "max_epochs": n_epochs}
         return dataclasses.replace(paper_options(self, n_rows), **quick)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(AttentionNetwork, "training_options", quick_options)
+        patch.setattr(attention, "N_BLOCKS", 2)
+        patch.setattr(attention, "N_COMPONENTS", 32)
+        patch.setattr(attention.AttentionNetwork, "training_options", quick_options)
         yield

@@ -37,7 +37,7 @@ def numbered_rows():
 
 def test_cutmix_takes_half_its_cells_from_one_other_row():
     rows, seeds = CutMix(0).fit(numbered_rows()).sample_chunk(range(2000))
-    assert rows.nunique(axis=1).max() == 2
+    assert max(len(set(row)) for row in rows.to_numpy()) == 2
     assert (rows.to_numpy() == seeds[:, None]).mean() == pytest.approx(0.5, abs=0.02)
 
 
@@ -74,6 +74,7 @@ def test_each_augmenter_teaches_a_student_through_the_one_pipeline(predictor, au
     assert error(predictor, student, test) < 1.2 * error(predictor, None, test)
 
 
+@pytest.mark.slow
 def test_ctgan_is_seeded_and_keeps_to_the_real_values():
     real = mixed_table(n_rows=150)[["count", "colour", "gappy"]]
     rows, again, other = (Ctgan(seed, epochs=2).fit(real).sample(400) for seed in (0, 0, 1))

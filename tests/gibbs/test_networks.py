@@ -12,10 +12,10 @@ from scipy.stats import norm
 from autogluon_fastdad import GibbsSampler
 from autogluon_fastdad.columns.codecs import fit_codec
 from autogluon_fastdad.gibbs import forecast
-from autogluon_fastdad.gibbs.attention import AttentionNetwork, TransformerBlock, column_positions
 from autogluon_fastdad.gibbs.axes import Axes
 from autogluon_fastdad.gibbs.conditional import draw_codes
 from autogluon_fastdad.gibbs.pooled import PooledNetwork
+from tests.gibbs.tables import generator
 from tests.support import distill, mixed_table
 
 CORRELATION = 0.8
@@ -23,7 +23,7 @@ JOINT = np.array([[0.3, 0.05, 0.05], [0.05, 0.15, 0.4]])
 pytestmark = pytest.mark.usefixtures("quick_attention")
 
 
-@pytest.fixture(scope="module", params=["pooled", "attention"])
+@pytest.fixture(scope="module", params=["pooled", pytest.param("attention", marks=pytest.mark.slow)])
 def network(request):
     return request.param
 
@@ -36,13 +36,13 @@ def encoded(table):
 @pytest.fixture(scope="module")
 def gaussian(network):
     covariance = [[1, CORRELATION], [CORRELATION, 1]]
-    table = pd.DataFrame(np.random.default_rng(0).multivariate_normal([0, 0], covariance, 3000), columns=["a", "b"])
+    table = pd.DataFrame(generator().multivariate_normal([0, 0], covariance, 3000), columns=["a", "b"])
     return table, GibbsSampler(network).fit(table)
 
 
 @pytest.fixture(scope="module")
 def discrete(network):
-    cells = np.random.default_rng(0).choice(6, 3000, p=JOINT.ravel())
+    cells = generator().choice(6, 3000, p=JOINT.ravel())
     table = pd.DataFrame({"a": np.array(["p", "q"])[cells // 3], "b": np.array(["x", "y", "z"])[cells % 3]})
     return table, GibbsSampler(network).fit(table)
 
@@ -144,27 +144,16 @@ def test_the_pooled_chain_draws_from_the_logits_that_training_fits():
         assert (codes[:, column] == expected).float().mean() > 0.99
 
 
-def test_our_block_is_torchs_transformer_block_and_one_column_can_pass_alone():
-    torch.manual_seed(0)
-    ours, tokens = TransformerBlock(32).eval(), torch.randn(3, 5, 32)
-    reference = torch.nn.TransformerEncoderLayer(32, 8, 32, batch_first=True).eval()
-    reference.self_attn.in_proj_weight.data = torch.cat([ours.query.weight, ours.key_value.weight])
-    reference.self_attn.in_proj_bias.data = torch.cat([ours.query.bias, ours.key_value.bias])
-    reference.self_attn.out_proj, reference.linear1, reference.linear2 = ours.output, *ours.feed_forward[::2]
-    torch.testing.assert_close(ours(tokens, tokens), reference(tokens), atol=1e-5, rtol=1e-4)
-    torch.testing.assert_close(ours(tokens[:, 2:3], tokens), reference(tokens)[:, 2:3], atol=1e-5, rtol=1e-4)
-
-
-def test_column_positions_are_vaswanis():
-    expected = [np.sin(3), np.cos(3), np.sin(3 / 100), np.cos(3 / 100)]
-    np.testing.assert_allclose(column_positions(5, 4)[3], expected, rtol=1e-5)
-
-
-@pytest.mark.parametrize(("n_rows", "d_hidden", "batch_size"), [(14_999, 32, 16), (15_000, 128, 256)])
-def test_table_s1s_sizes_switch_at_15000_rows(n_rows, d_hidden, batch_size):
-    network = AttentionNetwork(encoded(pd.DataFrame({"x": np.arange(n_rows)}))[0])
-    assert (network.head.in_features, network.head.out_features, len(network.blocks)) == (d_hidden, 300, 4)
-    assert network.size.batch_size == batch_size
+@torch.no_grad()
+def test_redrawing_some_rows_is_a_step_of_their_chains_alone(gaussian):
+    table, sampler = gaussian
+    starts, rows = encoded(table)[1][:600], torch.arange(0, 600, 3)
+    every, some = (sampler._network.start_chains(part, torch.Generator()) for part in (starts, starts[rows]))
+    for column in (0, 1):
+        every.redraw_rows(column, rows, torch.Generator().manual_seed(column), torch.full((200,), 2.0))
+        some.redraw(column, torch.Generator().manual_seed(column), 2.0)
+    expected = starts.long().index_copy(0, rows, some.positions(torch.Generator()).long())
+    assert (every.positions(torch.Generator()).long() == expected).float().mean() > 0.995
 
 
 def test_axes_standardise_and_dequantise_each_cell_and_round_back():

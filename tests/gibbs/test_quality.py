@@ -12,17 +12,21 @@ def table(seed):
     return rows.assign(day=days, huge=rows["z"].mask(rows["z"] > 2, np.inf), town=rows["town"].astype("string"))
 
 
-def test_a_second_draw_of_the_same_distribution_cannot_be_told_apart():
-    quality = sample_quality(table(0), table(1).iloc[:, ::-1])
-    assert quality == pytest.approx({"mmd": 0.05, "fidelity": 0, "detection_auc": 0.5}, abs=0.05)
+@pytest.fixture(scope="module")
+def second_draw():
+    return sample_quality(table(0), table(1).iloc[:, ::-1])
 
 
-def test_broken_dependence_between_columns_is_detected():
+def test_a_second_draw_of_the_same_distribution_cannot_be_told_apart(second_draw):
+    assert second_draw == pytest.approx({"mmd": 0.05, "fidelity": 0, "detection_auc": 0.5}, abs=0.05)
+
+
+def test_broken_dependence_between_columns_is_detected(second_draw):
     synthetic = table(1).assign(y=table(2)["y"])
     quality = sample_quality(table(0), synthetic)
     assert quality["detection_auc"] > 0.75
     assert quality["fidelity"] > 0.15
-    assert quality["mmd"] > sample_quality(table(0), table(1))["mmd"]
+    assert quality["mmd"] > second_draw["mmd"]
 
 
 def test_mmd_equals_the_formula_on_one_hot_rows():

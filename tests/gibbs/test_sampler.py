@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from autogluon_fastdad import GibbsSampler
+from tests.gibbs.tables import generator
 from tests.support import mixed_table
 
 N = 400
@@ -23,7 +24,7 @@ def network(request):
 
 @pytest.fixture(scope="module")
 def real():
-    rng = np.random.default_rng(0)
+    rng = generator()
     x = rng.normal(size=N)
     gaps = rng.random(N) < 0.25
     days = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(1500, size=N), unit="D"))
@@ -76,9 +77,10 @@ def test_rows_have_the_real_columns_and_dtypes(real, synthetic):
     pd.testing.assert_index_equal(synthetic.index, pd.RangeIndex(2000))
 
 
-def test_gaps_and_exact_zeros_come_at_about_their_real_rates(real, network):
+@pytest.mark.parametrize("name", ["pooled", pytest.param("attention", marks=pytest.mark.slow)])
+def test_gaps_and_exact_zeros_come_at_about_their_real_rates(real, name):
     narrow = pd.concat([real[["gappy", "sparse", "string"]]] * 3)
-    rows = GibbsSampler(network).fit(narrow).sample(3000)
+    rows = GibbsSampler(name).fit(narrow).sample(3000)
     pd.testing.assert_series_equal(rows.isna().mean(), narrow.isna().mean(), atol=0.06, rtol=0)
     assert (rows["sparse"] == 0).mean() == pytest.approx((narrow["sparse"] == 0).mean(), abs=0.05)
 
