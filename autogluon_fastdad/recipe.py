@@ -10,11 +10,8 @@ class Sweep:
     """How a Gibbs chain leaves the real row that it starts from."""
 
     column_share: float
-    """The chance that a cell is redrawn."""
+    """The chance that a cell is redrawn. At least one is."""
     temperature: float
-
-    def n_redrawn(self, n_columns: int) -> float:
-        return self.column_share * n_columns
 
 
 @dataclass(frozen=True)
@@ -27,8 +24,11 @@ class Recipe:
     """With fewer, a student learns little more than the real rows teach."""
     max_size_factor: int = 200
     """Past this, new rows lie too close to earlier ones to teach much."""
-    gibbs_sweeps: tuple[Sweep, ...] = (Sweep(column_share=1, temperature=1.25),)
-    """The pooled network's rows keep close to the real ones. Students follow the teacher better on a wider spread."""
+    gibbs_sweeps: tuple[Sweep, ...] = (Sweep(0.05, 4), Sweep(0.2, 2), Sweep(0.6, 1.5))
+    """Each makes a third of the rows. Near a real row the teacher repeats its true label, which lowers a student's
+    error. Further out the student learns to follow the teacher. The fewer cells move, the further each may go."""
+    gibbs_full_sweep: Sweep = Sweep(1, 1.25)
+    """For a call that sets ``rounds``. Students follow the teacher better on a wider spread than real rows have."""
     min_new_share: float = 0.05
     """The stream ends when fewer of its rows are new, since the table's rows are then nearly used up."""
     first_chunk_rows: int = 256

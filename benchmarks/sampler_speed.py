@@ -11,6 +11,9 @@ import pandas as pd
 import torch
 
 from autogluon_fastdad import GibbsSampler
+from autogluon_fastdad.augment.gibbs import GibbsAugmenter
+from autogluon_fastdad.columns.codecs import fit_codec
+from autogluon_fastdad.columns.rules import encode_table
 from autogluon_fastdad.gibbs.pooled import D_CONTEXT, N_BLOCKS
 from benchmarks.machine import cpu_seconds, in_fresh_process, matmul_flops, peak_gigabytes
 from benchmarks.results import Results, benchmark_parser, show
@@ -19,6 +22,8 @@ from benchmarks.tables import LABEL, split_table
 TABLES = ("adult", "spambase", "nomao", "mfeat-factors", "amazon")
 ATTENTION_ROWS = {"adult": 2000, "spambase": 213}
 N_ROWS = 20_000
+CHUNK_ROWS = 8192
+LARGEST_SHAPES = ((10_000, 5000), (200_000, 250))
 BRIEF_FIT_SECONDS = 2
 """Sampling costs the same however well the network is fitted."""
 
@@ -76,12 +81,41 @@ def scaling(folder: Path) -> dict[str, Any]:
     }
 
 
+def nominal_costs(folder: Path, name: str) -> dict[str, Any]:
+    """Each ratio is of a measured time to the one that distillation plans with."""
+    torch.set_num_threads(1)
+    frame, augmenter = features(folder, name), GibbsAugmenter(0, device="cpu", effort=BRIEF_FIT_SECONDS)
+    fit_seconds = cpu_seconds(lambda: augmenter.fit(frame))
+    seconds = cpu_seconds(lambda: augmenter.sample_chunk(range(CHUNK_ROWS)), repeats=2)
+    return {
+        "fitting_ratio": fit_seconds / BRIEF_FIT_SECONDS,
+        "sampling_ratio": seconds / (CHUNK_ROWS * augmenter.seconds_per_row(frame.shape[1])),
+        "share_of_a_full_sweep": seconds / cpu_seconds(lambda: augmenter.realistic_chunk(range(CHUNK_ROWS))),
+    }
+
+
+def rule_finding(n_rows: int, n_columns: int) -> dict[str, Any]:
+    """On counts from very sparse to dense, where any column could be a key or in order with another."""
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.poisson(generator.lognormal(0, 2, n_columns), (n_rows, n_columns)).astype(np.int32))
+    without = cpu_seconds(lambda: [fit_codec(column)[0] for _, column in table.items()])
+    seconds = cpu_seconds(lambda: encode_table(table, 0))
+    return {"encoding_seconds": seconds, "ratio_to_encoding_without_rules": seconds / without}
+
+
 def main() -> None:
     arguments = benchmark_parser(__doc__, TABLES).parse_args()
     speeds, scales = Results(arguments.cache, "sampler_speed"), Results(arguments.cache, "sampler_scaling")
     for name in arguments.tables:
         speeds.measure(partial(in_fresh_process, speed, arguments.data, name), table=name)
     scales.measure(partial(in_fresh_process, scaling, arguments.data), table="adult")
+    costs, rules = Results(arguments.cache, "sampler_costs"), Results(arguments.cache, "sampler_rules")
+    for name in arguments.tables:
+        costs.measure(partial(nominal_costs, arguments.data, name), table=name)
+    for n_rows, n_columns in LARGEST_SHAPES:
+        rules.measure(partial(rule_finding, n_rows, n_columns), rows=n_rows, columns=n_columns)
+    show("Nominal costs", costs.frame().set_index("table").T)
+    show("Finding rules", rules.frame())
     show("Speed", speeds.frame().set_index("table").T)
     show("Scaling", scales.frame().set_index("table").T)
 

@@ -32,9 +32,9 @@ class GibbsAugmenter:
         rounds: int | None = None,
         temperature: float | None = None,
     ) -> None:
-        sweeps = RECIPE.gibbs_sweeps if network == "pooled" else (FULL_SWEEP,)
-        if rounds is not None:
-            sweeps = tuple(Sweep(column_share=1, temperature=sweep.temperature) for sweep in sweeps)
+        sweeps = RECIPE.gibbs_sweeps if rounds is None else (RECIPE.gibbs_full_sweep,)
+        if network != "pooled":
+            sweeps = (FULL_SWEEP,)
         if temperature is not None:
             check_number("temperature", temperature)
             sweeps = tuple(replace(sweep, temperature=temperature) for sweep in sweeps)
@@ -69,5 +69,6 @@ class GibbsAugmenter:
 
     def seconds_per_row(self, n_columns: int) -> float:
         """The nominal cost of a row of ``sample_chunk`` from the pooled network. It needs no fitting."""
-        n_redrawn = np.mean([sweep.n_redrawn(n_columns) for sweep in self.sampler.sweeps])
+        shares = np.array([sweep.column_share for sweep in self.sampler.sweeps])
+        n_redrawn = np.mean(shares * n_columns + (1 - shares) ** n_columns)  # at least one cell is redrawn
         return sampling_seconds(n_columns, self.sampler.rounds * float(n_redrawn))

@@ -39,9 +39,9 @@ class MixedSweepSampler(GibbsSampler):
         return self.effort
 
     def _run_chains(self, network: ConditionalNetwork, starts: np.ndarray, seed: int) -> np.ndarray:
-        generator, n_columns = np.random.default_rng(seed), network.n_columns
+        generator = np.random.default_rng(seed)
         chosen = generator.integers(len(self.sweeps), size=len(starts))
-        shares = np.array([sweep.n_redrawn(n_columns) / n_columns for sweep in self.sweeps])[chosen]
+        shares = np.array([sweep.column_share for sweep in self.sweeps])[chosen]
         temperatures = np.array([sweep.temperature for sweep in self.sweeps], dtype=np.float32)[chosen]
         draws = generator.random(starts.shape, dtype=np.float32)
         is_redrawn = (draws < shares[:, None]) | (draws == draws.min(axis=1, keepdims=True))

@@ -3,10 +3,13 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom
 
 from autogluon_fastdad.augment.gibbs import GibbsAugmenter
 from autogluon_fastdad.augment.protocol import SeededAugmenter
 from autogluon_fastdad.nets.optimizers import AdamW
+from autogluon_fastdad.recipe import RECIPE
+from tests.gibbs.tables import generator
 from tests.support import mixed_table
 
 
@@ -36,16 +39,49 @@ def test_realistic_rows_share_no_draws_with_training_rows():
     assert realistic["x"].isin(training["x"]).mean() < 0.05
 
 
+def independent_columns():
+    return pd.DataFrame(generator().normal(size=(300, 20)))
+
+
+def redrawn_cells(chunk):
+    rows, seeds = chunk
+    return rows.to_numpy() != independent_columns().to_numpy()[seeds]
+
+
+def test_each_row_redraws_its_sweeps_share_of_cells_and_keeps_the_rest_exactly():
+    fitted = augmenter(effort=0).fit(independent_columns())
+    is_redrawn = redrawn_cells(fitted.sample_chunk(range(6000)))
+    pmf = np.mean([binom.pmf(range(21), 20, sweep.column_share) for sweep in RECIPE.gibbs_sweeps], axis=0)
+    expected = np.append(0, pmf.cumsum()[1:])  # a row that drew no cell gets one
+    found = np.bincount(is_redrawn.sum(axis=1), minlength=21).cumsum() / 6000
+    np.testing.assert_allclose(found, expected, atol=0.03)
+    assert np.ptp(is_redrawn.mean(axis=0)) < 0.05
+    assert redrawn_cells(fitted.realistic_chunk(range(500))).mean() > 0.99
+
+
+def test_rounds_redraw_every_cell():
+    fitted = augmenter(effort=0, rounds=1).fit(independent_columns())
+    assert redrawn_cells(fitted.sample_chunk(range(500))).mean() > 0.99
+
+
+def test_the_users_temperature_sets_the_spread_of_training_rows_but_not_of_realistic_ones():
+    table = pd.DataFrame(generator().multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 1500))
+    cold, hot = (augmenter(effort=0.5, temperature=temperature).fit(table) for temperature in (1, 100))
+    assert cold.sample(3000).corr().iloc[0, 1] == pytest.approx(0.9, abs=0.06)
+    assert hot.sample(3000).corr().iloc[0, 1] < 0.2
+    pd.testing.assert_frame_equal(cold.realistic_chunk(range(500))[0], hot.realistic_chunk(range(500))[0])
+
+
 def test_effort_sets_the_number_of_steps(monkeypatch):
     steps, step = [], AdamW.step
     monkeypatch.setattr(AdamW, "step", lambda *arguments: steps.append(1) or step(*arguments))
 
     def n_steps(effort):
         steps.clear()
-        augmenter(effort=effort).fit(mixed_table(n_rows=5000))
+        augmenter(effort=effort).fit(mixed_table(n_rows=5000)[["x", "town"]])
         return len(steps)
 
-    assert 0 < n_steps(0) < n_steps(0.3) == n_steps(0.3) < n_steps(0.6)
+    assert 0 < n_steps(0) < n_steps(0.2) == n_steps(0.2) < n_steps(0.3)
 
 
 def test_the_cost_of_a_row_is_known_before_fitting():
