@@ -136,7 +136,7 @@ class Recipe:
     """Of the first hidden layer. Size is serving latency, so they stop where a row takes tens of microseconds."""
     default_width: int = 128
     """Where the user fixes the number of epochs, the effort has no say."""
-    passes_per_squared_width: float = 40.0
+    passes_per_squared_width: float = 22.0
     """A wider network pays only once it can see this many rows for each weight of a hidden layer."""
     embedding_units: int = 256
     """A wide table's columns get narrower vectors, or the first layer would be nearly all the work."""

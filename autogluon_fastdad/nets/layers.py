@@ -8,12 +8,15 @@ from torch.nn import functional as F
 
 
 class LeakyGate(nn.Module):
-    """``LeakyReLU(weight * x + bias)``, element by element. (rows, d) -> (rows, d)."""
+    """``LeakyReLU(weight * x + bias)``, element by element. (rows, d) -> (rows, d).
 
-    def __init__(self, d: int) -> None:
+    A random gate starts by blocking half of its values. An open one starts by passing all above -1.
+    """
+
+    def __init__(self, d: int, *, is_open: bool = False) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(d))
-        self.bias = nn.Parameter(torch.zeros(d))
+        self.weight = nn.Parameter(torch.ones(d) if is_open else torch.randn(d))
+        self.bias = nn.Parameter(torch.full((d,), float(is_open)))
 
     def forward(self, x: Tensor) -> Tensor:
         return F.leaky_relu_(torch.addcmul(self.bias, x, self.weight))

@@ -18,7 +18,7 @@ from autogluon_fastdad.nets.options import NetworkOptions
 
 
 def gate_or_identity(d: int, options: NetworkOptions) -> nn.Module:
-    return LeakyGate(d) if options.use_gates else nn.Identity()
+    return LeakyGate(d, is_open=options.gate_init == "open") if options.use_gates else nn.Identity()
 
 
 class MLPPlusBlock(nn.Module):

@@ -90,6 +90,7 @@ class NetworkOptions(TrainingOptions):
     dropout: float = 0.5
     ghost_size: int = 32
     use_gates: bool = True
+    gate_init: Literal["random", "open"] = "random"
     use_skip: bool = True
     d_embedding: int = 8
     numeric_embedding: Literal["piecewise", "linear", "none"] = "piecewise"
@@ -117,6 +118,7 @@ class NetworkOptions(TrainingOptions):
         check_count("d_embedding", self.d_embedding)
         check_count("n_bins", self.n_bins)
         check_choice("use_gates", self.use_gates, (True, False))
+        check_choice("gate_init", self.gate_init, ("random", "open"))
         check_choice("use_skip", self.use_skip, (True, False))
         check_choice("numeric_embedding", self.numeric_embedding, ("piecewise", "linear", "none"))
         check_choice("numeric_scaling", self.numeric_scaling, ("robust", "standard"))

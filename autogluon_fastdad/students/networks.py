@@ -29,6 +29,7 @@ def student_defaults(table: TableShape) -> dict[str, Any]:
         "precision": "mixed",
         "learning_rate": RECIPE.student_learning_rate,
         "schedule": "cosine",
+        "gate_init": "open",
         "dropout": 0.0,
         "average_weights": False,
         "d_embedding": int(np.clip(RECIPE.embedding_units // table.n_fields, *RECIPE.embedding_bounds)),
