@@ -158,6 +158,8 @@ class Recipe:
     """Real rows' share of a batch, over the root of their number. A few, seen too often, teach their noise."""
     max_real_share: float = 0.3
     """A noisy table loses with more, however large it is."""
+    real_row_views: int = 20
+    """A long run lowers the share, so that it does not see a real row more often than this and learn its noise."""
 
     # Scores and selection
 

@@ -46,7 +46,7 @@ class TrainingRows:
         """Positions for ``batch_loss``, without end. A window gets its share of the steps, and at least one pass."""
         mix, windows = self._mix, iter(self._mix.later_rows)
         n_fixed = 0 if mix.real_share is None else mix.n_real
-        n_real_in_batch = min(round(batch_size * (mix.real_share or 0)), n_fixed, batch_size - 1)
+        n_real_in_batch = min(max(round(batch_size * (mix.real_share or 0)), 1), n_fixed, batch_size - 1)
         real = shuffled_batches(0, n_fixed, n_real_in_batch, self._device)
 
         def from_this_window() -> Iterator[Tensor]:

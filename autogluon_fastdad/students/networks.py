@@ -58,7 +58,8 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
             rows, mix = mix_rows(job, row_passes)
         else:
             params, row_passes = _narrowed_params(params, job.settings.width_share), None
-            rows, mix = job.rows, RowMix(n_real=job.n_real, later_rows=job.later_rows, n_later_rows=job.n_later_rows)
+            rows, n_real = job.rows, min(job.n_real, len(job.rows))
+            mix = RowMix(n_real=n_real, later_rows=job.later_rows, n_later_rows=job.n_later_rows)
             if job.settings.is_probe:
                 params["max_epochs"] = 1
         self.model = self._estimator(params, job.rows, job.n_threads, job.n_gpus).fit(

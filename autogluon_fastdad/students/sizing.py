@@ -17,6 +17,8 @@ from autogluon_fastdad.students.interface import Job
 
 SMALLEST_TRAINING_SHARE = 0.25
 """Of the effort, however long the rows take to encode."""
+JUDGED_ROWS = 8000
+"""The checks on held-out rows, and measuring the gap, cost about as much as learning this many."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ def choose_size(
     cost, n_columns = cost_at(width), job.rows.features.shape[1]
     n_encoded = min(n_rows, _affordable(cost, effort, batch_size)[1])
     setup = n_columns * (encoded_cell_seconds * n_encoded + SUMMARISED_CELL_SECONDS * min(n_encoded, MAX_SUMMARY_ROWS))
+    setup += JUDGED_ROWS * cost.per_row
     size, row_passes = _affordable(cost, max(effort - setup, SMALLEST_TRAINING_SHARE * effort), batch_size)
     if row_passes > most_passes:
         size, row_passes = batch_size or _batch_size(most_passes), most_passes
@@ -76,7 +79,8 @@ def mix_rows(job: Job, row_passes: int) -> tuple[LabelledRows, RowMix]:
     n_others = len(rows) - n_real
     share = n_real / (len(rows) + job.n_later_rows)
     if n_others:
-        share = max(share, min(RECIPE.real_share_per_root_row * math.sqrt(n_real), RECIPE.max_real_share))
+        most = min(RECIPE.max_real_share, RECIPE.real_row_views * n_real / row_passes)
+        share = max(share, min(RECIPE.real_share_per_root_row * math.sqrt(n_real), most))
     if row_passes < len(rows):
         real = _spread(n_real, math.ceil(share * row_passes))
         others = _spread(n_others, math.ceil((1 - share) * row_passes))

@@ -51,3 +51,24 @@ def test_scaling_keeps_order_and_missing_values_and_stays_small(numbers, robust)
     present = scaled[~np.isnan(scaled)]
     assert (np.diff(present) >= 0).all()
     assert (np.abs(present) <= 12).all()
+
+
+def test_the_lookup_has_the_values_and_gradients_of_a_plain_sum_of_ramps():
+    torch.manual_seed(0)
+    # The columns have four bins, one and none, so two of them are padded.
+    fields = summary(np.column_stack([np.arange(20) ** 2 / 100, np.arange(20) % 2, np.ones(20)]))
+    embedding = NumberEmbedding(fields, d=2, piecewise=True)
+    torch.nn.init.normal_(embedding.ramp_weight)
+    x = torch.cat([torch.randn(30, 3) * 3, torch.from_numpy(fields.bin_edges).T])
+    columns = []
+    for values, edges, slope, rises in zip(x.T, fields.bin_edges, *embedding.parameters(), strict=True):
+        total = values[:, None] * slope
+        for low, high, rise in zip(edges[:-1], edges[1:], rises, strict=True):
+            ramp = ((values - low) / (high - low)).clamp(0, 1) if high > low else torch.zeros_like(values)
+            total = total + (ramp[:, None] - 0.5) * 0.3 * rise
+        columns.append(total)
+    results = [
+        (vectors, *torch.autograd.grad(vectors.sin().sum(), list(embedding.parameters())))
+        for vectors in (embedding(x), torch.stack(columns, dim=1))
+    ]
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)

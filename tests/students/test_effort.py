@@ -1,0 +1,170 @@
+"""How a network student is sized, and what it reports of its training."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.nets.cost import StepCost, mlp_cost
+from autogluon_fastdad.nets.optimizers import AdamW
+from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.runtime.deadline import Deadline
+from autogluon_fastdad.students.catalog import STUDENTS
+from autogluon_fastdad.students.interface import Dataset, FitSettings, Job
+from autogluon_fastdad.students.sizing import choose_size, mix_rows
+
+NETWORKS = ["MLPPLUS", "PNN", "AUTOINT", "NN_TORCH"]
+
+
+def rows_of(n_rows, label=lambda x: x[:, 0] * x[:, 1], seed=0):
+    x = np.random.default_rng(seed).normal(size=(n_rows, 3))
+    return LabelledRows(pd.DataFrame(x, columns=list("abc")), label(x))
+
+
+ROWS, HELD_OUT = rows_of(2000), rows_of(300, seed=1)
+DATA = Dataset(ROWS, 200, HELD_OUT, HELD_OUT)
+
+
+def learn(data=DATA, key="MLPPLUS", hyperparameters=None, problem_type="regression", **settings):
+    student = STUDENTS[key](path="", name=key, problem_type=problem_type, hyperparameters=hyperparameters or {})
+    return student.learn(data, FitSettings(n_classes=2 if problem_type == "binary" else None, **settings))
+
+
+def job_of(rows=ROWS, n_real=200, n_later_rows=0, **settings):
+    return Job(rows, None, n_real, True, FitSettings(**settings), Deadline(), 1, 0, n_later_rows=n_later_rows)
+
+
+def cost_at(width):
+    return mlp_cost([72, width, width, 1])
+
+
+def size_of(job, cost=cost_at):
+    return choose_size(job, cost, n_epochs=None, batch_size=None)
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    taken, step = [], AdamW.step
+    monkeypatch.setattr(AdamW, "step", lambda self, loss, rate: taken.append(rate) or step(self, loss, rate))
+    return taken
+
+
+def test_a_plan_spends_its_effort_and_grows_with_it():
+    efforts = [0.5, 2, 8, 30, 120, 600]
+    sizes = [size_of(job_of(n_later_rows=10**7, effort=effort)) for effort in efforts]
+    for effort, size in zip(efforts, sizes, strict=True):
+        cost = cost_at(size.width)
+        seconds = size.row_passes * cost.per_row + size.row_passes / size.batch_size * cost.per_step
+        assert 0.85 * effort < seconds <= effort
+    widths = [size.width for size in sizes]
+    assert widths == sorted(widths)
+    assert widths[0] <= 64 < 256 < widths[-1]
+
+
+def test_few_rows_get_a_small_network_and_leave_effort_unspent():
+    size = size_of(job_of(effort=600))
+    assert size.row_passes == RECIPE.max_student_epochs * len(ROWS)
+    assert size.width <= 96
+
+
+def test_real_rows_alone_are_trained_on_as_long_and_as_wide_as_with_synthetic_ones():
+    alone = size_of(job_of(n_real=len(ROWS), effort=600))
+    assert alone == size_of(job_of(n_real=len(ROWS), n_later_rows=RECIPE.min_size_factor * len(ROWS), effort=600))
+
+
+@pytest.mark.parametrize("share", [1.0, 0.5, 0.125])
+def test_a_probe_on_few_rows_is_as_wide_as_the_student_it_stands_for(share):
+    def flat_cost(width):
+        return StepCost(1e-3, 1e-5)
+
+    probe = size_of(job_of(ROWS.take(slice(100)), effort=30, width_share=share, is_probe=True), flat_cost)
+    student = size_of(job_of(n_later_rows=10**6, effort=30, width_share=share), flat_cost)
+    assert (probe.width, probe.row_passes) == (student.width, 100)
+    assert student.width == 256 * share
+
+
+def test_a_short_run_keeps_real_rows_first_among_the_few_that_it_encodes():
+    rows, mix = mix_rows(job_of(), row_passes=500)
+    assert len(rows) == 500
+    assert (rows.features.index < 200).tolist() == [True] * mix.n_real + [False] * (500 - mix.n_real)
+
+
+def test_the_real_rows_share_does_not_fall_as_more_rows_stream_past():
+    shares = [mix_rows(job_of(n_later_rows=n_rows), 10**5)[1].real_share for n_rows in (10**5, 10**7)]
+    assert shares[0] == shares[1] > 0.02
+
+
+def test_a_long_run_sees_each_real_row_a_bounded_number_of_times():
+    _, mix = mix_rows(job_of(n_later_rows=10**7), row_passes=10**7)
+    assert mix.real_share * 10**7 / mix.n_real == pytest.approx(RECIPE.real_row_views)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("key", NETWORKS)
+def test_more_effort_gives_a_closer_student(key):
+    errors = [
+        np.mean((learn(key=key, effort=effort).predict(HELD_OUT.features) - HELD_OUT.labels) ** 2)
+        for effort in (0.03, 0.5)
+    ]
+    assert errors[1] < errors[0] / 2
+
+
+def test_one_seed_gives_one_result_under_any_ample_time_limit():
+    first, second = (learn(effort=0.06, time_limit=limit).predict(HELD_OUT.features) for limit in (None, 1000))
+    np.testing.assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize(("key", "name"), [("MLPPLUS", "max_epochs"), ("NN_TORCH", "num_epochs")])
+def test_given_epochs_and_batch_size_decide_whatever_the_effort(key, name, steps):
+    chosen = {name: 2, "batch_size": 200}
+    first, second = (learn(DATA, key, chosen, effort=effort).predict(HELD_OUT.features) for effort in (0.01, 500))
+    np.testing.assert_array_equal(first, second)
+    assert len(steps) == 2 * 20
+
+
+def test_other_given_hyperparameters_win():
+    chosen = {"d_layers": [7, 5], "optimizer": "adamw", "precision": "float32", "weight_decay": 0.3, "ghost_size": 4}
+    options = learn(hyperparameters=chosen, effort=0.05).model.options
+    assert {name: getattr(options, name) for name in chosen} == chosen
+
+
+def test_real_rows_alone_train_as_the_plain_model_unless_given_an_effort():
+    data, chosen = Dataset(ROWS, len(ROWS), HELD_OUT), {"max_epochs": 1}
+    plain, control = (learn(data, hyperparameters=chosen, effort=effort) for effort in (None, 1))
+    assert (plain.model.options.optimizer, plain.model.options.schedule) == ("adamw", "constant")
+    assert (control.model.options.optimizer, control.model.options.schedule) == ("soap", "cosine")
+    assert math.isnan(control.generalisation_gap)
+
+
+@pytest.mark.parametrize(("key", "name"), [("MLPPLUS", "max_epochs"), ("NN_TORCH", "num_epochs")])
+def test_one_schedule_spans_the_windows_and_the_student_learns_the_later_ones(key, name, steps):
+    def window(value, seed):
+        return rows_of(1000, lambda x: x[:, 0] * value, seed)
+
+    held_out = window(1, 0)
+    data = Dataset(window(-1, 1), 0, held_out, held_out, later_rows=map(window, [1, 1], [2, 3]), n_later_rows=2000)
+    student = learn(data, key, {name: 2, "batch_size": 100})
+    assert len(steps) == 60
+    assert (np.diff(steps[2:]) < 0).all()
+    assert np.corrcoef(student.predict(held_out.features), held_out.labels)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("problem_type", ["regression", "binary"])
+def test_the_gap_is_large_where_rows_are_learnt_by_heart_and_small_where_they_are_plentiful(problem_type):
+    def noise(x):
+        return 0.5 + 0.3 * np.sin(1000 * x[:, 0])
+
+    held_out = rows_of(2000, noise, seed=1)
+    few = Dataset(rows_of(50, noise), 0, held_out, held_out)
+    many = replace(few, rows=rows_of(5000, noise))
+    # One pass in all, so that the last weights are the ones kept.
+    few = replace(few, rows=few.rows.take(np.arange(5000) % 50))
+    gaps = [
+        learn(data, hyperparameters={"max_epochs": 1}, problem_type=problem_type).generalisation_gap
+        for data in (few, many)
+    ]
+    assert gaps[0] > 0.7
+    assert abs(gaps[1]) < 0.15
