@@ -157,7 +157,9 @@ class Recipe:
     real_share_per_root_row: float = 0.002
     """Real rows' share of a batch, over the root of their number. A few, seen too often, teach their noise."""
     max_real_share: float = 0.3
-    """A noisy table loses with more, however large it is."""
+    """The rest of a batch is needed for the teacher's rows, however large the table is."""
+    max_real_share_of_classes: float = 0.1
+    """A true class is a far noisier target than the teacher's probability of it."""
     real_row_views: int = 20
     """A long run lowers the share, so that it does not see a real row more often than this and learn its noise."""
 

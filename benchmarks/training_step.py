@@ -32,7 +32,7 @@ SHAPES = {"narrow": (9, 0), "mixed": (6, 8), "wide": (216, 0)}
 """Columns of numbers, and of levels."""
 BATCH_SIZE = 1024
 N_STEPS = 60
-EFFORTS = {"MLPPLUS": (0.5, 2, 8), "PNN": (2,), "AUTOINT": (2,), "NN_TORCH": (2,)}
+EFFORTS = {"MLPPLUS": (0.5, 4), "PNN": (2,), "AUTOINT": (2,), "NN_TORCH": (2,)}
 
 
 def random_rows(shape: str, n_rows: int) -> LabelledRows:

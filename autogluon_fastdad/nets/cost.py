@@ -13,17 +13,17 @@ from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.nets.options import MAX_ROTATED_WIDTH, AutoIntOptions, NetworkOptions, PNNOptions
 
 # For each row
-WEIGHT_SECONDS = 1.6e-11
-UNIT_SECONDS = 4.9e-9
-FIELD_UNIT_SECONDS = 2.1e-8
-NUMBER_SECONDS = 7.3e-8
-LEVEL_SECONDS = 1.7e-8
-ATTENDED_PAIR_SECONDS = 1.3e-8
+WEIGHT_SECONDS = 1.9e-11
+UNIT_SECONDS = 5.9e-9
+FIELD_UNIT_SECONDS = 2.5e-8
+NUMBER_SECONDS = 8.8e-8
+LEVEL_SECONDS = 2.0e-8
+ATTENDED_PAIR_SECONDS = 1.6e-8
 
 # For each step
-LAYER_SECONDS = 5.3e-4
-ROTATION_SECONDS = 3.0e-11
-PARAMETER_SECONDS = 1.1e-8
+LAYER_SECONDS = 6.4e-4
+ROTATION_SECONDS = 3.6e-11
+PARAMETER_SECONDS = 1.3e-8
 
 # For each fit
 ENCODED_CELL_SECONDS = 1.5e-8

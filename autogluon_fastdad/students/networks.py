@@ -55,7 +55,7 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
         job, params = replace(job, later_rows=meter.later_rows), self._fixed(self._get_model_params())
         if is_sized(job) and params["recipe"] != "paper":
             params, row_passes = self._sized(params, job)
-            rows, mix = mix_rows(job, row_passes)
+            rows, mix = mix_rows(job, row_passes, classifies=self._objective(job.rows).classifies)
         else:
             params, row_passes = _narrowed_params(params, job.settings.width_share), None
             rows, n_real = job.rows, min(job.n_real, len(job.rows))
@@ -71,7 +71,7 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
             mix=mix,
             row_passes=row_passes,
         )
-        self.params_trained["max_epochs"] = self.model.best_epoch
+        self.params_trained["max_epochs"] = min(self.model.best_epoch, params["max_epochs"])
         self.generalisation_gap = meter.gap(rows, mix.n_real, self.model.objective, self.model.raw_outputs)
 
     def _sized(self, params: dict[str, Any], job: Job) -> tuple[dict[str, Any], int]:

@@ -65,7 +65,9 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
         job = replace(job, later_rows=meter.later_rows)
         self.objective, self.n_threads = self._objective(job.rows), job.n_threads
         params, options, row_passes = self._plan(job)
-        rows, mix = (job.rows, RowMix()) if row_passes is None else mix_rows(job, row_passes)
+        rows, mix = job.rows, RowMix()
+        if row_passes is not None:
+            rows, mix = mix_rows(job, row_passes, classifies=self.objective.classifies)
         preprocessing, _, _, _, architecture = self._prepare_params(params)
         for name in ("batch_size", "max_batch_size", "y_range_extend", "alpha"):
             architecture.pop(name, None)

@@ -73,14 +73,11 @@ def choose_size(
     return Size(width, size, row_passes)
 
 
-def mix_rows(job: Job, row_passes: int) -> tuple[LabelledRows, RowMix]:
+def mix_rows(job: Job, row_passes: int, *, classifies: bool) -> tuple[LabelledRows, RowMix]:
     """The rows to encode, and how to draw them. A short run is spared encoding rows that it would never see."""
     rows, n_real = job.rows, min(job.n_real, len(job.rows))
     n_others = len(rows) - n_real
-    share = n_real / (len(rows) + job.n_later_rows)
-    if n_others:
-        most = min(RECIPE.max_real_share, RECIPE.real_row_views * n_real / row_passes)
-        share = max(share, min(RECIPE.real_share_per_root_row * math.sqrt(n_real), most))
+    share = _real_share(n_real, len(rows) + job.n_later_rows, row_passes, classifies=classifies) if n_others else 1
     if row_passes < len(rows):
         real = _spread(n_real, math.ceil(share * row_passes))
         others = _spread(n_others, math.ceil((1 - share) * row_passes))
@@ -91,6 +88,16 @@ def mix_rows(job: Job, row_passes: int) -> tuple[LabelledRows, RowMix]:
 
 def narrowed(width: int, share: float) -> int:
     return max(round(width * share), min(width, 2))
+
+
+def _real_share(n_real: int, n_rows: int, row_passes: int, *, classifies: bool) -> float:
+    wanted = min(
+        RECIPE.real_share_per_root_row * math.sqrt(n_real),
+        RECIPE.real_row_views * n_real / row_passes,
+        RECIPE.max_real_share_of_classes if classifies else RECIPE.max_real_share,
+    )
+    # Where most rows are real, the few others must not fill the batches.
+    return max(wanted, (n_real / n_rows) ** 2)
 
 
 def _widest(row_passes_at: Callable[[int], int]) -> int:

@@ -87,18 +87,26 @@ def test_a_probe_on_few_rows_is_as_wide_as_the_student_it_stands_for(share):
 
 
 def test_a_short_run_keeps_real_rows_first_among_the_few_that_it_encodes():
-    rows, mix = mix_rows(job_of(), row_passes=500)
+    rows, mix = mix_rows(job_of(), row_passes=500, classifies=False)
     assert len(rows) == 500
     assert (rows.features.index < 200).tolist() == [True] * mix.n_real + [False] * (500 - mix.n_real)
 
 
 def test_the_real_rows_share_does_not_fall_as_more_rows_stream_past():
-    shares = [mix_rows(job_of(n_later_rows=n_rows), 10**5)[1].real_share for n_rows in (10**5, 10**7)]
+    shares = [mix_rows(job_of(n_later_rows=n_rows), 10**5, classifies=False)[1].real_share for n_rows in (10**5, 10**7)]
     assert shares[0] == shares[1] > 0.02
 
 
+def test_true_classes_get_a_smaller_share_than_true_values_unless_most_rows_are_real():
+    def share(n_rows, classifies):
+        return mix_rows(job_of(rows_of(n_rows), n_real=40_000), 10**6, classifies=classifies)[1].real_share
+
+    assert (share(150_000, True), share(150_000, False)) == (0.1, 0.3)
+    assert share(41_000, True) > 0.9
+
+
 def test_a_long_run_sees_each_real_row_a_bounded_number_of_times():
-    _, mix = mix_rows(job_of(n_later_rows=10**7), row_passes=10**7)
+    _, mix = mix_rows(job_of(n_later_rows=10**7), row_passes=10**7, classifies=False)
     assert mix.real_share * 10**7 / mix.n_real == pytest.approx(RECIPE.real_row_views)
 
 
