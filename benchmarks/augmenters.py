@@ -140,7 +140,8 @@ def main() -> None:
         for seed in arguments.seeds:
             for augmenter, make in AUGMENTERS.items():
                 results.measure(partial(trial.run, make(seed), seed), table=name, augmenter=augmenter, seed=seed)
-    means = results.frame().groupby(["table", "augmenter"]).mean().drop(columns="seed")
+    frame = results.frame()
+    means = frame[frame["seed"].isin(arguments.seeds)].groupby(["table", "augmenter"]).mean().drop(columns="seed")
     show("Each table. Errors are multiples of the teacher's.", means)
     scores = means.filter(regex="error|distance")
     show("Mean rank", scores.groupby("table").rank().groupby("augmenter").mean())
