@@ -236,7 +236,7 @@ def test_a_distillations_rows_obey_the_rules_and_have_their_own_date_parts(unit,
         times = pd.to_datetime(rows[name], unit=unit, utc=True)
         assert (rows[f"{name}.day"] == times.dt.day).all()
         assert (rows[f"{name}.dayofweek"] == times.dt.dayofweek).all()
-        assert (~rows[name].isin(real[name])).mean() > 0.1
+        assert (~rows[name].isin(real[name])).sum() > 30
         is_present = rows[name] != real.loc[table[name].isna(), name].iloc[0]  # AutoGluon fills in one value
         assert (times.dt.tz_convert("Europe/Berlin").dt.strftime("%T")[is_present] == "00:00:00").all()
         has_both &= is_present
