@@ -77,7 +77,12 @@ def step_speeds(shape: str, width: int) -> list[dict[str, Any]]:
     """Each line adds one change to the line before it."""
     rows = random_rows(shape, 16 * BATCH_SIZE)
     student = student_defaults(TableShape.of(rows.features, n_outputs=1))
-    settings = {"d_layers": (width, width, width // 2), "dropout": 0.0, "ghost_size": 256, "average_weights": False}
+    settings: dict[str, Any] = {
+        "d_layers": (width, width, width // 2),
+        "dropout": 0.0,
+        "ghost_size": 256,
+        "average_weights": False,
+    }
     settings |= {"batch_size": BATCH_SIZE, "schedule": "cosine"}
     with patch.object(NumberEmbedding, "_piecewise", dense_ramps):
         speeds = {"control": step_speed(rows, NetworkOptions(**settings))}
