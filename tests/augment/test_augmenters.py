@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -110,7 +111,8 @@ class Resampler:
 
 def test_a_users_rows_take_the_weight_of_the_nearest_real_row(datasets):
     predictor = fit(mixed_table().assign(w=lambda rows: np.exp(rows["x"])), sample_weight="w")
-    distill(predictor, augmentation=Resampler(lambda rows: rows.iloc[:, ::-1]))
+    nudge = partial(np.linspace, 1e-6, 1e-5)  # copies of real rows would be dropped
+    distill(predictor, augmentation=Resampler(lambda rows: rows.assign(z=rows["z"] + nudge(len(rows))).iloc[:, ::-1]))
     rows = datasets[0].rows
     assert len(rows) > 1000
     np.testing.assert_allclose(rows.weights, np.exp(rows.features["x"]))
