@@ -29,6 +29,7 @@ SAMPLE_ROWS = 2000
 EQUAL_ROWS = {"size_factor": 10}
 AUGMENTERS: dict[str, dict[str, Any]] = {
     "Gibbs": {"augmentation": "gibbs"},
+    "GIB-1": {"augmentation": "gibbs", "rounds": 1},
     "SPUNGE": {"augmentation": "spunge"},
     "MUNGE": {"augmentation": "munge"},
     "CutMix": {"augmentation": "cutmix"},
@@ -36,7 +37,6 @@ AUGMENTERS: dict[str, dict[str, Any]] = {
 ON_REQUEST: dict[str, dict[str, Any]] = {
     "KNOW": {"augmentation": "none"},
     "HUNGE": {"augmentation": "munge", "teacher_preds": "hard"},
-    "GIB-1": {"augmentation": "gibbs", "rounds": 1},
     "GIB-5": {"augmentation": "gibbs", "rounds": 5},
     "GIB-10": {"augmentation": "gibbs", "rounds": 10},
     "GAN": {"augmentation": "ctgan"},

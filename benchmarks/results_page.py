@@ -17,7 +17,7 @@ FIGURES = Path(__file__).parent / "figures"
 TABLE, PAPER, TEMPLATE = (FIGURES / name for name in ("distillation.csv", "fakoor_2020_table_s3.csv", "page.md"))
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 
-AUGMENTERS = ["Gibbs", "SPUNGE", "MUNGE", "CutMix"]
+AUGMENTERS = ["Gibbs", "GIB-1", "SPUNGE", "MUNGE", "CutMix"]
 NAMES = {"BASE": "BASE", "default": "Student", "TEACHER": "Teacher"}
 SMALLEST_GAP = 0.01
 LARGE_TABLE_ROWS = 5000

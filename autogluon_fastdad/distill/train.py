@@ -97,6 +97,8 @@ class Trainer:
         while dataset.n_later_rows or not (self.scorer.knows_excess and best.excess <= RECIPE.close_enough):
             n_before = len(dataset.current.rows)
             if is_planned:
+                if not dataset.can_grow:  # what labelling did not need goes to training
+                    budget.plan_labelling(plan.effort_for(dataset.current.n_synthetic + plan.fresh))
                 effort, n_rows = budget.final_effort(), plan.planned
             elif (spare := budget.spare_effort) >= RECIPE.min_growth * effort:
                 effort = min(RECIPE.growth * effort, RECIPE.training_share_of_spare * spare)

@@ -16,6 +16,8 @@ from autogluon_fastdad.host.scoring import Metric
 Z = float(norm.ppf(0.95))
 """Standard errors on each side of a 90% interval."""
 N_RESAMPLES = 60
+FEW_RESAMPLES = 8
+"""For the sampling error of simulated labels, which is a small part of an interval."""
 MIN_GROUPS = 20
 MODEL_ERROR_SHARE = 0.3
 """How far a gap on simulated labels tends to be from the true one, as a share of itself."""
@@ -121,7 +123,7 @@ class Estimator:
         """
         assert self.teacher is not None
         assert simulated.teachers is not None
-        found, sampling_error = self.gap(simulated, predictions[simulated.groups], simulated.teachers)
+        found, sampling_error = self.gap(simulated, predictions[simulated.groups], simulated.teachers, FEW_RESAMPLES)
         found = min(found, 0.0)  # on the teacher's own labels, only luck beats the teacher
         gap = found * found / (found - noise_share * self.error_scale) if found else 0.0
         # Just below the teacher's, or AutoGluon would break the tie for `model_best` in the student's favour.
@@ -137,14 +139,16 @@ class Estimator:
             return self.gap(self.validation, first.predictions, second.predictions)
         return first.score - second.score, math.hypot(first.gap_error, second.gap_error)
 
-    def gap(self, reference: Reference, first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    def gap(
+        self, reference: Reference, first: np.ndarray, second: np.ndarray, n_resamples: int = N_RESAMPLES
+    ) -> tuple[float, float]:
         rows = reference.rows.without_features()
 
         def difference(drawn: np.ndarray | slice) -> float:
             some = rows.take(drawn)
             return self.metric.score(some, first[drawn]) - self.metric.score(some, second[drawn])
 
-        return difference(slice(None)), standard_error(difference, len(rows), reference.groups)
+        return difference(slice(None)), standard_error(difference, len(rows), reference.groups, n_resamples)
 
     def _error(self, reference: Reference, predictions: np.ndarray) -> float:
         rows = reference.rows.without_features()
@@ -164,20 +168,25 @@ class Estimator:
         return self.metric.optimum if reached <= self.metric.optimum else math.inf
 
 
-def standard_error(statistic: Callable[[np.ndarray], float], n_rows: int, groups: np.ndarray | None = None) -> float:
+def standard_error(
+    statistic: Callable[[np.ndarray], float],
+    n_rows: int,
+    groups: np.ndarray | None = None,
+    n_resamples: int = N_RESAMPLES,
+) -> float:
     """By the bootstrap. ``statistic`` takes row positions. Of many rows it draws fewer, and scales the result."""
     codes = np.arange(n_rows) if groups is None else np.unique(groups, return_inverse=True)[1]
     if groups is None or codes.max() >= MIN_GROUPS - 1:
-        return _bootstrap(statistic, codes)
-    by_rows = _bootstrap(statistic, np.arange(n_rows))  # a few groups can agree by chance
-    return max(by_rows, _bootstrap(statistic, codes)) if codes.max() else by_rows
+        return _bootstrap(statistic, codes, n_resamples)
+    by_rows = _bootstrap(statistic, np.arange(n_rows), n_resamples)  # a few groups can agree by chance
+    return max(by_rows, _bootstrap(statistic, codes, n_resamples)) if codes.max() else by_rows
 
 
-def _bootstrap(statistic: Callable[[np.ndarray], float], codes: np.ndarray) -> float:
+def _bootstrap(statistic: Callable[[np.ndarray], float], codes: np.ndarray, n_resamples: int) -> float:
     order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
     starts, generator, values = np.cumsum(sizes) - sizes, np.random.default_rng(0), []
     n_drawn = min(len(sizes), max(len(sizes) * MAX_RESAMPLED_ROWS // len(codes), 2))
-    for _ in range(N_RESAMPLES):
+    for _ in range(n_resamples):
         drawn = generator.integers(len(sizes), size=n_drawn)
         lengths = sizes[drawn]
         positions = np.repeat(starts[drawn] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())

@@ -12,7 +12,7 @@ from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.columns.tree_input import TreeInput
 from autogluon_fastdad.evaluation.estimate import Reference
 
-MAX_DRAWS_PER_ROW = 16
+MAX_DRAWS_PER_ROW = 10
 MAX_WEIGHED_ROWS = 5000
 MAX_CELLS = 1_000_000
 SMALLEST_PROBABILITY = 1e-7
