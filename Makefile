@@ -29,9 +29,9 @@ lint: $(VENV)/for-the-checks
 $(VENV)/for-the-demo: pyproject.toml $(wildcard autogluon_fastdad/_startup/hook.*)
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) "$(TORCH)"
-	$(INSTALL) --editable ".[onnx]"
+	$(INSTALL) --editable ".[compile,onnx]"
 	touch $@
 
 $(VENV)/for-the-checks: $(VENV)/for-the-demo
-	$(INSTALL) --editable ".[ctgan,onnx,plots,ray,test,lint]"
+	$(INSTALL) --editable ".[compile,ctgan,onnx,plots,ray,test,lint]"
 	touch $@

@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from autogluon_fastdad.evaluation.audit import audit
     from autogluon_fastdad.evaluation.gates import gate_report, plot_gates
     from autogluon_fastdad.evaluation.report import distill_report, plot_distillation
+    from autogluon_fastdad.export.c.writer import export_c
     from autogluon_fastdad.export.onnx.runner import load_onnx
     from autogluon_fastdad.export.onnx.writer import export_onnx
+    from autogluon_fastdad.export.wheel.writer import export_wheel
     from autogluon_fastdad.gibbs.quality import sample_quality
     from autogluon_fastdad.gibbs.sampler import GibbsSampler
 
@@ -28,7 +30,9 @@ __all__ = [
     "PNNModel",
     "audit",
     "distill_report",
+    "export_c",
     "export_onnx",
+    "export_wheel",
     "gate_report",
     "load_onnx",
     "plot_distillation",
@@ -42,7 +46,9 @@ _LAZY_MODULES = {
     "GibbsSampler": "gibbs.sampler",
     "audit": "evaluation.audit",
     "distill_report": "evaluation.report",
+    "export_c": "export.c.writer",
     "export_onnx": "export.onnx.writer",
+    "export_wheel": "export.wheel.writer",
     "gate_report": "evaluation.gates",
     "load_onnx": "export.onnx.runner",
     "plot_distillation": "evaluation.report",

@@ -11,7 +11,7 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.export import reference
-from autogluon_fastdad.export.frontends.models import WAY_OUT, describe, refusal
+from autogluon_fastdad.export.frontends.models import describe, refusal
 from autogluon_fastdad.export.packing import Packed, pack
 from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.spec import NotExportable, Spec
@@ -37,8 +37,6 @@ class Source:
     def read(cls, host: Host, name: str | None, data: pd.DataFrame | str | None) -> Source:
         """Raise ``ValueError``, with the cause and the way out, if the model cannot be exported."""
         name = host.models.first_student() if name is None else name
-        if name is None:
-            raise ValueError(f"This predictor has no student. {WAY_OUT}")
         if reason := refusal(host, name):
             raise ValueError(reason)
         try:

@@ -23,9 +23,9 @@ def read_answers(
         return form.ValueAnswers(
             objective.center,
             objective.scale,
-            getattr(objective, "asinh_unit", 0.0),
-            getattr(objective, "lowest", -np.inf),
-            getattr(objective, "highest", np.inf),
+            objective.asinh_unit,
+            objective.lowest,
+            objective.highest,
             objective.quantile_levels,
             shifts,
         )
@@ -34,7 +34,7 @@ def read_answers(
     return form.ClassAnswers(
         "probabilities" if model.library == "scikit-learn" else "own logits" if has_own_logits else "logits",
         SMALLEST_PROBABILITY,
-        getattr(objective, "logit_shift", 0.0),
+        objective.logit_shift,
         None if model.temperature_scalar is None else float(model.temperature_scalar),
         AUTOGLUONS_FLOOR if model.normalize_pred_probas else 0.0,
         _class_array(predictor.class_labels),

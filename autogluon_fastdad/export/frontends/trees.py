@@ -42,7 +42,7 @@ def check_size(n_nodes: int, n_values: int) -> None:
 
 def tree_columns(tree_input: TreeInput) -> list[form.TreeColumn]:
     """``TreeInput.transform``."""
-    offsets = getattr(tree_input, "offsets", None)
+    offsets = tree_input.offsets
     offsets = np.zeros(len(tree_input.layout.number_columns)) if offsets is None else offsets
     return [form.TreeColumn(source, float(offset)) for source, offset in enumerate(offsets)] + [
         form.TreeColumn(source, table=values) for source, table in enumerate(tree_input.tables) for values in table.T

@@ -48,7 +48,7 @@ def export_onnx(
 
     if model is None:
         best = predictor.model_best
-        model = (host.models.first_student() or best) if refusal(host, best) else best
+        model = host.models.first_student() if refusal(host, best) and host.models.distillation_records() else best
     source = Source.read(host, model, data)
     content = assemble(source.spec)
     exported = OnnxPredictor(content)

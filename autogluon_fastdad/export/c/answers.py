@@ -1,0 +1,34 @@
+"""The data for ``runtime/classes.c`` and ``runtime/values.c``."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.c.data import Data
+
+
+def write_answers(data: Data, answers: form.ClassAnswers | form.ValueAnswers, n_raw: int) -> None:
+    data.define(N_RAW=n_raw)
+    data.needs(doubles=n_raw + 1)
+    if isinstance(answers, form.ValueAnswers):
+        data.files["answers.c"] = "values.c"
+        data.define(VALUE_SCALE=float(answers.scale), VALUE_CENTER=float(answers.center))
+        data.define(ASINH_UNIT=float(answers.asinh_unit))
+        data.define(LOWEST_VALUE=float(answers.lowest), HIGHEST_VALUE=float(answers.highest))
+        data.array("ranks", answers.ranks, np.uint32)
+        data.array("shifts", answers.shifts, np.float64)
+        return
+    data.files["answers.c"] = "classes.c"
+    data.define(
+        RAW_IS_PROBABILITY=answers.raw == "probabilities",
+        RAW_IS_OWN_LOGIT=answers.raw == "own logits",
+        RAW_FLOOR=answers.raw_floor,
+        LOGIT_SHIFT=float(answers.logit_shift),
+        IS_CALIBRATED=answers.temperature is not None,
+        TEMPERATURE=answers.temperature or 1.0,
+        CALIBRATION_FLOOR=answers.calibration_floor,
+        HAS_THRESHOLD=answers.threshold not in (None, 0.5),
+        THRESHOLD=answers.threshold or 0.0,
+    )
+    data.array("class_sources", answers.sources, np.int32)

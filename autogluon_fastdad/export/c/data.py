@@ -1,0 +1,114 @@
+"""A model's data as C declarations. Only numbers and escaped bytes are ever written, so no user's text becomes code."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+C_TYPES = {"float32": "float", "float64": "double", "uint8": "unsigned char", "int32": "int32_t", "uint32": "uint32_t"}
+CELLS_PER_LINE = 16
+CELLS_PER_CHUNK = 65_536
+SMALLEST_WEIGHT = 1e-37
+"""Smaller floats are written as 0, since some CPUs multiply them very slowly."""
+
+
+class Data:
+    """Constants and arrays, and how much scratch memory the code that reads them needs."""
+
+    def __init__(self) -> None:
+        self._parts: list[str] = []
+        self.files: dict[str, str | None] = {}
+        """Which file of the runtime stands for a name that another one includes."""
+        self.scratch: Counter[str] = Counter()
+
+    def text(self) -> str:
+        return "\n".join(self._parts)
+
+    def define(self, **constants: float) -> None:
+        self._parts += [f"#define {name} ({literal(value)})" for name, value in constants.items()]
+
+    def needs(self, **sizes: int) -> None:
+        self.scratch |= Counter(sizes)
+
+    def array(self, name: str, values: Any, dtype: type, *, c_type: str | None = None) -> None:
+        """C has no empty arrays, so an empty one gets a 0. With a ``c_type``, each row is a struct."""
+        array: np.ndarray = np.asarray(values, dtype=dtype)
+        array = array if array.size else np.zeros((1, *array.shape[1:]), dtype)
+        array = array.ravel() if c_type is None else array
+        lines = []
+        for start in range(0, len(array), CELLS_PER_CHUNK):
+            cells = _cells(array[start : start + CELLS_PER_CHUNK])
+            lines += [",".join(cells[at : at + CELLS_PER_LINE]) for at in range(0, len(cells), CELLS_PER_LINE)]
+        self._declare(f"ALIGNED static const {c_type or C_TYPES[array.dtype.name]} {name}[]", lines)
+
+    def structs(self, name: str, c_type: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        if rows:
+            self._declare(f"static const {c_type} {name}[]", map(literal, rows))
+        else:  # a declaration with no value is all zeros, whatever the struct's fields
+            self._parts.append(f"static const {c_type} {name}[1];")
+
+    def strings(self, declaration: str, texts: Iterable[str]) -> None:
+        self._declare(declaration, [*map(string_literal, texts), "NULL"])
+
+    def _declare(self, declaration: str, lines: Iterable[str]) -> None:
+        body = ",\n".join(lines)
+        self._parts.append(f"{declaration} = {{\n{body}\n}};")
+
+
+class Pool:
+    """One long array, made of parts that each start on a multiple of ``alignment``."""
+
+    def __init__(self, dtype: type, alignment: int = 1) -> None:
+        self._parts: list[np.ndarray] = [np.zeros(0, dtype)]
+        self._dtype, self._alignment, self._size = dtype, alignment, 0
+
+    def add(self, values: Any) -> int:
+        flat: np.ndarray = np.asarray(values, dtype=self._dtype).ravel()
+        self._parts.append(np.pad(flat, (0, -len(flat) % self._alignment)))
+        self._size += len(self._parts[-1])
+        return self._size - len(self._parts[-1])
+
+    def write(self, data: Data, name: str) -> None:
+        data.array(name, np.concatenate(self._parts), self._dtype)
+
+
+def padded_for_search(rising: np.ndarray, filler: Any) -> tuple[np.ndarray, int]:
+    """2 * half - 1 values, for a binary search that halves its step from ``half`` to 1."""
+    half = 2 ** len(rising).bit_length() // 2
+    return np.pad(rising, (0, max(2 * half - 1, 0) - len(rising)), constant_values=filler), half
+
+
+def literal(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"{{{','.join(map(literal, value))}}}"
+    if isinstance(value, np.float32):
+        return _cells(np.array([value]))[0]
+    if isinstance(value, (float, np.floating)):
+        return repr(float(value)) if math.isfinite(value) else _not_finite(value)
+    whole = int(value)
+    return f"{whole}u" if whole >= 2**63 else str(whole)
+
+
+def string_literal(text: str) -> str:
+    escaped = re.sub(rb"[^A-Za-z0-9_ .-]", lambda match: b"\\%03o" % match[0][0], text.encode(errors="replace"))
+    return f'"{escaped.decode()}"'
+
+
+def _not_finite(value: Any) -> str:
+    return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
+
+
+def _cells(array: np.ndarray) -> list[str]:
+    if array.ndim == 2:
+        return [f"{{{first},{second}}}" for first, second in array.tolist()]
+    if array.dtype == np.float32:
+        return [
+            "0" if abs(value) < SMALLEST_WEIGHT else f"{value:.8e}f" if math.isfinite(value) else _not_finite(value)
+            for value in array.tolist()
+        ]
+    return list(map(literal if array.dtype.kind == "f" else str, array.tolist()))

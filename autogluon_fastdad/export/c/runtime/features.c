@@ -1,0 +1,113 @@
+/* From packed inputs to a model's numbers and codes. Feature f of row r, in a block of n rows, is at f * n + r. */
+
+#define LARGEST_NUMBER 1e30
+
+static double as_float16(double value) {
+    int exponent;
+    if (!(fabs(value) < 65520)) return value * LARGEST_NUMBER;
+    frexp(value, &exponent);
+    exponent = exponent < -13 ? -13 : exponent;
+    return ldexp(nearbyint(ldexp(value, 11 - exponent)), exponent - 11);
+}
+
+INLINE double clipped(double value) {
+    return value > LARGEST_NUMBER ? LARGEST_NUMBER : value < -LARGEST_NUMBER ? -LARGEST_NUMBER : value;
+}
+
+INLINE double whole(double value) { return fabs(value) < 4e18 ? (double)(int64_t)value : isnan(value) ? 0 : clipped(value); }
+
+static void make_numbers(const packed_rows *rows, size_t n, double *numbers) {
+    const size_t step = rows->row_step[NUMBERS];
+    for (int at = 0; at < N_PLAIN_NUMBERS; at++) {
+        const number_feature *feature = plain_numbers + at;
+        const double *in = rows->numbers + cell(rows, NUMBERS, 0, feature->column);
+        double *out = numbers + feature->target * n;
+        if (feature->cast == FLOAT64) {
+            for (size_t row = 0; row < n; row++) out[row] = clipped(in[row * step]);
+        } else if (feature->cast == FLOAT32) {
+            for (size_t row = 0; row < n; row++) out[row] = clipped((float)in[row * step]);
+        } else if (feature->cast == FLOAT16) {
+            for (size_t row = 0; row < n; row++) out[row] = clipped(as_float16(in[row * step]));
+        } else {
+            for (size_t row = 0; row < n; row++) out[row] = whole(in[row * step]);
+            for (size_t row = 0; feature->cast == WRAPPED && row < n; row++) {
+                double above = out[row] - feature->lowest;
+                if (above < 0 || above >= feature->span) out[row] -= floor(above / feature->span) * feature->span;
+            }
+        }
+    }
+}
+
+INLINE int64_t floor_quotient(int64_t value, int64_t divisor) { return value / divisor - (value % divisor < 0); }
+
+static int64_t date_part(int64_t ticks, const date_feature *feature) {
+    if (feature->part == TICKS) return ticks;
+    int64_t seconds = floor_quotient(ticks, feature->ticks_per_second), days = floor_quotient(seconds, 86400);
+    int64_t of_day = (seconds % 86400 + 86400) % 86400;
+    /* Count from 1 March of the year 0, so that a leap day is the last of its year. */
+    int64_t quarter_days = 4 * (days + 719468) + 3, century = floor_quotient(quarter_days, 146097);
+    int64_t in_century = (quarter_days - century * 146097) | 3;
+    /* From March on, every five months have 153 days. */
+    int64_t fifths = in_century % 1461 / 4 * 5 + 2, after_january = fifths / 153 + 2;
+    switch (feature->part) {
+    case YEAR: return 100 * century + in_century / 1461 + after_january / 12;
+    case MONTH: return after_january % 12 + 1;
+    case DAY: return fifths % 153 / 5 + 1;
+    case DAYOFWEEK: return (days % 7 + 10) % 7;
+    case HOUR: return of_day / 3600;
+    case MINUTE: return of_day / 60 % 60;
+    default: return of_day % 60;
+    }
+}
+
+static void make_dates(const packed_rows *rows, size_t n, double *numbers) {
+    for (int at = 0; at < N_DATE_PARTS; at++) {
+        const date_feature *feature = date_parts + at;
+        for (size_t row = 0; row < n; row++) {
+            int64_t ticks = rows->datetimes[cell(rows, DATETIMES, row, feature->column)];
+            ticks = ticks == STUDENT_NOT_A_TIME ? feature->missing_ticks : ticks;
+            numbers[feature->target * n + row] = (double)date_part(ticks, feature);
+        }
+    }
+}
+
+INLINE uint32_t look_up(const packed_rows *rows, size_t row, const lookup_feature *feature) {
+    size_t at = cell(rows, (int)feature->input, row, feature->column);
+    uint64_t key;
+    if (feature->input == STRINGS) {
+        const unsigned char *text = (const unsigned char *)rows->strings[at].data;
+        size_t size = rows->strings[at].size;
+        return text ? find(feature->table, hash_of(text, size), text, size) : feature->if_missing;
+    }
+    if (feature->input == NUMBERS) {
+        double value = rows->numbers[at] + 0.0; /* -0 becomes 0 */
+        if (isnan(value)) return feature->if_missing;
+        memcpy(&key, &value, sizeof key);
+    } else {
+        key = (uint64_t)rows->datetimes[at];
+    }
+    return find(feature->table, key, key_text, 0);
+}
+
+static int make_features(const packed_rows *rows, size_t n, double *numbers, uint32_t *codes, scratch space) {
+    for (int column = 0; column < STUDENT_N_STRINGS; column++) {
+        for (size_t row = 0; row < n; row++) {
+            student_string text = rows->strings[cell(rows, STRINGS, row, (size_t)column)];
+            if (text.size > STUDENT_MAX_TEXT_BYTES && text.data) return STUDENT_TEXT_TOO_LONG;
+        }
+    }
+    make_numbers(rows, n, numbers);
+    make_dates(rows, n, numbers);
+    for (int at = 0; at < N_LOOKUPS; at++) {
+        const lookup_feature *feature = lookups + at;
+        for (size_t row = 0; row < n; row++) {
+            uint32_t found = look_up(rows, row, feature);
+            if (feature->is_code) codes[feature->target * n + row] = found; else numbers[feature->target * n + row] = found;
+        }
+    }
+    for (size_t row = 0; N_STATISTICS + N_VOCABULARIES > 0 && row < n; row++) {
+        int status = make_statistics(rows, row, n, numbers);
+        if (status || (status = make_ngram_counts(rows, row, n, numbers, space)) != 0) return status;
+    }
+    return 0;
+}

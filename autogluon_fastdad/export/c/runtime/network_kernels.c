@@ -1,0 +1,145 @@
+/* A network's arithmetic. A wide layer's weights lie in panels of PANEL outputs, one input after another. A narrow
+ * layer's lie one output after another. Sizes and strides are whole numbers of vectors, but for a layer's inputs. */
+
+#define VECTOR PATH(floats)
+#define LANES (VECTOR_BYTES / 4)
+#define N_SUMS (PANEL / LANES > 8 ? PANEL / LANES : 8)
+#define TILE_ROWS (VECTOR_BYTES == 64 ? 8 : VECTOR_BYTES == 32 ? 6 : 4)
+#define AT(pointer) (*(VECTOR *)(pointer))
+#define READ(pointer) (*(const VECTOR *)(pointer))
+
+#if VECTOR_BYTES == 4
+typedef float VECTOR;
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#else
+typedef float VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+#endif
+
+#if VECTOR_BYTES == 64
+#define SPREAD(value) _mm512_set1_ps(value)
+#define MULTIPLY_ADD(a, b, c) _mm512_fmadd_ps(a, b, c)
+#define LARGER(a, b) _mm512_max_ps(a, b)
+#elif VECTOR_BYTES == 32
+#define SPREAD(value) _mm256_set1_ps(value)
+#define MULTIPLY_ADD(a, b, c) _mm256_fmadd_ps(a, b, c)
+#define LARGER(a, b) _mm256_max_ps(a, b)
+#else
+#define SPREAD(value) ((value) - (VECTOR){0})
+#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
+#endif
+
+#if VECTOR_BYTES == 16
+typedef int32_t PATH(mask) __attribute__((vector_size(16)));
+#define LARGER(a, b) (VECTOR)(((PATH(mask))(a) & ((a) > (b))) | ((PATH(mask))(b) & ~((a) > (b))))
+#endif
+
+TARGET INLINE void PATH(store)(float *y, VECTOR sum, int is_leaky) {
+    VECTOR leaked = sum * LEAKY_SLOPE;
+    if (is_leaky) sum = LARGER(sum, leaked);
+    AT(y) = sum;
+}
+
+/* One row. It waits on the weights, so it reads them straight through, into many independent sums. */
+TARGET static void PATH(panel_row)(const float *w, size_t n_in, const float *x, float *y, int is_leaky) {
+    enum { PER_INPUT = PANEL / LANES, INPUTS_AT_ONCE = N_SUMS / PER_INPUT };
+    VECTOR sums[N_SUMS];
+    size_t k = 0;
+    UNROLL for (int j = 0; j < N_SUMS; j++) sums[j] = j < PER_INPUT ? READ(y + j * LANES) : (VECTOR){0};
+    for (; k + INPUTS_AT_ONCE <= n_in; k += INPUTS_AT_ONCE, w += N_SUMS * LANES) {
+        UNROLL for (int j = 0; j < N_SUMS; j++) {
+            sums[j] = MULTIPLY_ADD(READ(w + j * LANES), SPREAD(x[k + (size_t)(j / PER_INPUT)]), sums[j]);
+        }
+    }
+    for (; k < n_in; k++, w += PANEL) {
+        UNROLL for (int j = 0; j < PER_INPUT; j++) sums[j] = MULTIPLY_ADD(READ(w + j * LANES), SPREAD(x[k]), sums[j]);
+    }
+    UNROLL for (int j = PER_INPUT; j < N_SUMS; j++) sums[j % PER_INPUT] += sums[j];
+    UNROLL for (int j = 0; j < PER_INPUT; j++) PATH(store)(y + j * LANES, sums[j], is_leaky);
+}
+
+/* TILE_ROWS rows and two vectors of outputs, whose sums stay in registers. */
+TARGET INLINE void PATH(tile)(const float *w, size_t n_in, const float *x, size_t x_stride, float *y, size_t y_stride,
+                              int is_leaky) {
+    VECTOR left[TILE_ROWS], right[TILE_ROWS];
+    UNROLL for (size_t row = 0; row < TILE_ROWS; row++) {
+        left[row] = READ(y + row * y_stride);
+        right[row] = READ(y + row * y_stride + LANES);
+    }
+    for (size_t k = 0; k < n_in; k++, w += PANEL) {
+        const VECTOR w_left = READ(w), w_right = READ(w + LANES);
+        UNROLL for (size_t row = 0; row < TILE_ROWS; row++) {
+            const VECTOR value = SPREAD(x[row * x_stride + k]);
+            left[row] = MULTIPLY_ADD(w_left, value, left[row]);
+            right[row] = MULTIPLY_ADD(w_right, value, right[row]);
+        }
+    }
+    UNROLL for (size_t row = 0; row < TILE_ROWS; row++) {
+        PATH(store)(y + row * y_stride, left[row], is_leaky);
+        PATH(store)(y + row * y_stride + LANES, right[row], is_leaky);
+    }
+}
+
+TARGET INLINE float PATH(dot)(const float *w, const float *x, size_t size) {
+    VECTOR sums = {0};
+    float lanes[LANES];
+    size_t k = 0;
+    for (; k + LANES <= size; k += LANES) sums = MULTIPLY_ADD(READ(w + k), READ(x + k), sums);
+    AT(lanes) = sums;
+    UNROLL for (int half = LANES / 2; half; half /= 2) {
+        UNROLL for (int j = 0; j < LANES / 2; j++) lanes[j] += j < half ? lanes[j + half] : 0;
+    }
+    for (; k < size; k++) lanes[0] += w[k] * x[k];
+    return lanes[0];
+}
+
+/* y += x * weights */
+TARGET static void PATH(dense)(const dense_layer *layer, size_t n, const float *x, size_t x_stride, float *y,
+                               size_t y_stride, int is_leaky) {
+    const size_t n_in = layer->n_in, n_tiled = LANES == 1 ? 0 : n - n % TILE_ROWS;
+    const float *w = weights + layer->weight_at;
+    if (layer->n_out <= MAX_NARROW) {
+        for (size_t row = 0; row < n; row++, x += x_stride, y += y_stride) {
+            for (size_t k = 0; k < layer->n_out; k++) {
+                float sum = y[k] + PATH(dot)(w + k * n_in, x, n_in);
+                y[k] = is_leaky && sum < 0 ? sum * LEAKY_SLOPE : sum;
+            }
+        }
+        return;
+    }
+    for (size_t first = 0; first < layer->n_out; first += PANEL, w += n_in * PANEL, y += PANEL) {
+        for (size_t part = 0; part < PANEL; part += 2 * LANES) {
+            for (size_t row = 0; row != n_tiled; row += TILE_ROWS) {
+                PATH(tile)(w + part, n_in, x + row * x_stride, x_stride, y + row * y_stride + part, y_stride, is_leaky);
+            }
+        }
+        for (size_t row = n_tiled; row < n; row++) PATH(panel_row)(w, n_in, x + row * x_stride, y + row * y_stride, is_leaky);
+    }
+}
+
+TARGET static void PATH(gate)(const gate_layer *gate, size_t n, const float *x, float *y) {
+    const float *w = weights + gate->weight_at, *bias = weights + gate->bias_at;
+    for (size_t row = 0; row < n; row++, x += FIELDS_STRIDE, y += FIELDS_STRIDE) {
+        for (size_t k = 0; k < gate->size; k += LANES) {
+            PATH(store)(y + k, MULTIPLY_ADD(READ(x + k), READ(w + k), READ(bias + k)), 1);
+        }
+    }
+}
+
+TARGET static void PATH(add)(const float *x, size_t size, float *y) {
+    for (size_t k = 0; k < size; k += LANES) AT(y + k) += READ(x + k);
+}
+
+static const kernel_set PATH(kernels) = {PATH(dense), PATH(gate), PATH(add)};
+
+#undef VECTOR
+#undef LANES
+#undef N_SUMS
+#undef TILE_ROWS
+#undef AT
+#undef READ
+#undef SPREAD
+#undef MULTIPLY_ADD
+#undef LARGER
+#undef PATH
+#undef TARGET
+#undef VECTOR_BYTES

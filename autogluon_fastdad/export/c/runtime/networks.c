@@ -1,0 +1,113 @@
+/* Networks: each row's fields side by side, an MLP+ on them, and for PNN and AutoInt another on their interactions. */
+
+#define LEAKY_SLOPE 0.01f
+
+typedef struct {
+    void (*dense)(const dense_layer *, size_t n, const float *x, size_t x_stride, float *y, size_t y_stride, int is_leaky);
+    void (*gate)(const gate_layer *, size_t n, const float *x, float *y);
+    void (*add)(const float *x, size_t size, float *y);
+} kernel_set;
+
+typedef struct { float *fields, *gated, *hidden[2], *raw; } activations;
+
+#include "paths.c"
+
+INLINE float scaled(double value, const number_field *field) {
+    value = (value - field->center) / field->scale;
+    double size = fabs(value);
+    /* libm's asinh takes several times as long. */
+    if (TAKES_ASINH && size > 1e-4) size = log(size + sqrt(size * size + 1));
+    return (float)copysign(size > LARGEST_SCALED ? LARGEST_SCALED : size, value);
+}
+
+/* Between two knots a number's vector is a straight line. A piece holds its start, its vector there, and its slope. */
+static void embed_numbers(size_t n, const double *numbers, float *fields) {
+    for (int at = 0; at < N_NUMBER_FEATURES; at++) {
+        for (size_t row = 0; row < n; row++) {
+            fields[row * FIELDS_STRIDE + (size_t)at * D_NUMBER] = scaled(numbers[(size_t)at * n + row], number_fields + at);
+        }
+    }
+    for (int at = 0; at < N_NUMBER_FEATURES; at++) {
+        const number_field *field = number_fields + at;
+        const float *knots = weights + field->knots_at;
+        for (size_t row = 0; row < n; row++) {
+            float *restrict out = fields + row * FIELDS_STRIDE + (size_t)at * D_NUMBER;
+            float value = out[0];
+            size_t index = 0;
+            for (size_t step = field->half; step; step /= 2) index += step & (0 - (size_t)(knots[index + step - 1] <= value));
+            if (isnan(value)) index = field->missing_piece, value = 0;
+            const float *piece = weights + field->pieces_at + index * (1 + 2 * D_NUMBER);
+            value -= piece[0];
+            for (int k = 0; k < D_NUMBER; k++) out[k] = piece[1 + k] + value * piece[1 + D_NUMBER + k];
+        }
+    }
+}
+
+static void start_with_bias(const dense_layer *layer, size_t n, float *y, size_t stride) {
+    size_t size = (layer->n_out + PANEL - 1) / PANEL * PANEL;
+    for (size_t row = 0; row < n; row++) memcpy(y + row * stride, weights + layer->bias_at, size * sizeof *y);
+}
+
+/* A column with few levels is folded: its table holds what each level adds to the first layer and to the outputs. */
+static void embed_levels(const kernel_set *kernels, size_t n, const uint32_t *codes, const activations *a) {
+    for (size_t row = 0; row < n; row++) {
+        float *out = a->fields + row * FIELDS_STRIDE + N_NUMBER_FEATURES * D_NUMBER;
+        for (int at = 0; at < N_CODE_FEATURES; at++) {
+            const float *table = weights + level_fields[at].table_at;
+            size_t code = codes[(size_t)at * n + row];
+            if (level_fields[at].is_folded) {
+                table += code * (D_FIRST_LAYER + RAW_STRIDE);
+                kernels->add(table, D_FIRST_LAYER, a->hidden[0] + row * HIDDEN_STRIDE);
+                kernels->add(table + D_FIRST_LAYER, RAW_STRIDE, a->raw + row * RAW_STRIDE);
+            } else {
+                memcpy(out, table + code * D_LEVEL, D_LEVEL * sizeof *out);
+                out += D_LEVEL;
+            }
+        }
+    }
+}
+
+static const float *gated(const kernel_set *kernels, const gate_layer *gate, size_t n, const float *x, float *y) {
+    if (gate->is_present) kernels->gate(gate, n, x, y);
+    return gate->is_present ? y : x;
+}
+
+/* hidden[0] already holds the first layer's bias, and `raw` the last layers'. A skip layer follows the others. */
+static void add_block(const kernel_set *kernels, const mlp_block *block, size_t n, const activations *a) {
+    const dense_layer *layer = layers + block->layers_at;
+    const float *x = gated(kernels, &block->gate, n, a->fields, a->gated);
+    size_t stride = FIELDS_STRIDE;
+    for (uint32_t at = 0; at + 1 < block->n_layers; at++, layer++) {
+        if (at) start_with_bias(layer, n, a->hidden[at % 2], HIDDEN_STRIDE);
+        kernels->dense(layer, n, x, stride, a->hidden[at % 2], HIDDEN_STRIDE, 1);
+        x = a->hidden[at % 2];
+        stride = HIDDEN_STRIDE;
+    }
+    kernels->dense(layer, n, x, stride, a->raw, RAW_STRIDE, 0);
+    if (block->has_skip) {
+        x = gated(kernels, &block->skip_gate, n, a->fields, a->gated);
+        kernels->dense(layer + 1, n, x, FIELDS_STRIDE, a->raw, RAW_STRIDE, 0);
+    }
+}
+
+#include "interaction.c"
+
+static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space) {
+    const kernel_set *kernels = kernels_of(path);
+    float *hidden = space.floats + 2 * BLOCK_ROWS * FIELDS_STRIDE;
+    const activations a = {space.floats, space.floats + BLOCK_ROWS * FIELDS_STRIDE, {hidden, hidden + BLOCK_ROWS * HIDDEN_STRIDE}, raw};
+    for (size_t row = 0; row < n; row++) memcpy(raw + row * RAW_STRIDE, base_outputs, RAW_STRIDE * sizeof *raw);
+    start_with_bias(layers + blocks[0].layers_at, n, a.hidden[0], HIDDEN_STRIDE);
+    embed_numbers(n, numbers, a.fields);
+    embed_levels(kernels, n, codes, &a);
+    add_block(kernels, blocks, n, &a);
+#if HAS_INTERACTION
+    for (size_t row = 0; row < n; row++) {
+        float *fields = a.fields + row * FIELDS_STRIDE;
+        gated(kernels, interaction_gate, 1, fields, fields);
+        interact(kernels, fields, hidden + 2 * BLOCK_ROWS * HIDDEN_STRIDE);
+    }
+    start_with_bias(layers + blocks[1].layers_at, n, a.hidden[0], HIDDEN_STRIDE);
+    add_block(kernels, blocks + 1, n, &a);
+#endif
+}

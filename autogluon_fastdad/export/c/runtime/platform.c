@@ -1,0 +1,42 @@
+/* What depends on the compiler and the CPU. Define STUDENT_PLAIN_ONLY to keep to standard C99. */
+
+#if defined(STUDENT_PLAIN_ONLY) || !(defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8))
+#define HAS_VECTORS 0
+#define INLINE static inline
+#define UNROLL
+#define ALIGNED
+#else
+#define HAS_VECTORS 1
+#define INLINE static inline __attribute__((always_inline, unused))
+#define ALIGNED __attribute__((aligned(64)))
+#ifdef __clang__
+#define UNROLL _Pragma("unroll")
+#else
+#define UNROLL _Pragma("GCC unroll 32")
+#endif
+#endif
+
+#if HAS_VECTORS && defined(__x86_64__)
+#define HAS_X86_PATHS 1
+#define BEST_COMPILED_PATH STUDENT_PATH_AVX512
+#include <cpuid.h>
+#include <immintrin.h>
+
+static int fastest_path(void) {
+    const unsigned fma_xsave_avx = 1u << 12 | 1u << 27 | 1u << 28, avx2 = 1u << 5, avx512_f_bw = 1u << 16 | 1u << 30;
+    unsigned a, b, c, d, saved_registers;
+    if (!__get_cpuid(1, &a, &b, &c, &d) || (c & fma_xsave_avx) != fma_xsave_avx) return STUDENT_PATH_VECTOR128;
+    /* The operating system must also save the wider registers. */
+    __asm__("xgetbv" : "=a"(saved_registers), "=d"(d) : "c"(0));
+    if ((saved_registers & 0x06) != 0x06 || !__get_cpuid_count(7, 0, &a, &b, &c, &d) || !(b & avx2)) {
+        return STUDENT_PATH_VECTOR128;
+    }
+    int has_avx512 = (b & avx512_f_bw) == avx512_f_bw && (saved_registers & 0xe0) == 0xe0;
+    return has_avx512 ? STUDENT_PATH_AVX512 : STUDENT_PATH_AVX2;
+}
+#else
+#define HAS_X86_PATHS 0
+#define BEST_COMPILED_PATH (HAS_VECTORS ? STUDENT_PATH_VECTOR128 : STUDENT_PATH_PLAIN)
+
+static int fastest_path(void) { return BEST_COMPILED_PATH; }
+#endif

@@ -1,0 +1,69 @@
+"""The files of a model's package, and the wheel that holds them."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import io
+import json
+import zipfile
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from autogluon_fastdad.export import rows
+
+TEMPLATES = Path(__file__).parent / "package"
+PYTHON_TAG = "cp310-abi3"
+FIXED_TIME = (1980, 1, 1, 0, 0, 0)
+"""So that one model always gives the same bytes."""
+
+
+def package_files(metadata: dict[str, Any]) -> dict[str, bytes]:
+    """All but the extension."""
+    classes = metadata["classes"]
+    class_type = type(classes[0]).__name__ if classes else "Any"
+    answer_type = class_type if classes else "dict[float, float]" if metadata["quantile_levels"] else "float"
+    texts = {file.stem: file.read_text(encoding="utf-8") for file in sorted(TEMPLATES.glob("*.in"))}
+    texts["__init__.pyi"] = Template(texts["__init__.pyi"]).substitute(class_type=class_type, answer_type=answer_type)
+    for file in sorted(Path(rows.__file__).parent.glob("*.py")):
+        texts[f"_rows/{file.name}"] = file.read_text(encoding="utf-8")
+    # Literals load faster than JSON, and ascii() escapes whatever a name holds.
+    names = [column["name"] for column in metadata["columns"]]
+    texts["_names.py"] = f"columns = {names!a}\nclasses = {classes!a}\nkeys = {tuple(metadata['outputs'])!a}\n"
+    texts["metadata.json"] = json.dumps(metadata, ensure_ascii=False, indent=2) + "\n"
+    texts["py.typed"] = ""
+    return {file: text.encode() for file, text in texts.items()}
+
+
+def wheel_of(package: dict[str, bytes], name: str, platform_tag: str) -> tuple[str, bytes]:
+    """The wheel's file name and content.
+
+    The version ends in a digest of the package, so that pip replaces an installed model that differs.
+    """
+    digest = hashlib.sha256(b"".join(package.values())).hexdigest()[:12]
+    version, tag = f"1.0+h{digest}", f"{PYTHON_TAG}-{platform_tag}"
+    stem = f"{'_'.join(filter(None, name.lower().split('_')))}-{version}"
+    files = {f"{name}/{file}": content for file, content in package.items()}
+    files[f"{stem}.dist-info/METADATA"] = (
+        f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        "Summary: A model that autogluon-fastdad exported.\nRequires-Python: >=3.10\n"
+    ).encode()
+    files[f"{stem}.dist-info/WHEEL"] = (
+        f"Wheel-Version: 1.0\nGenerator: autogluon-fastdad\nRoot-Is-Purelib: false\nTag: {tag}\n"
+    ).encode()
+    record = f"{stem}.dist-info/RECORD"
+    lines = [f"{file},sha256={_digest(content)},{len(content)}\n" for file, content in files.items()]
+    files[record] = "".join([*lines, f"{record},,\n"]).encode()
+
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for file, content in files.items():
+            entry = zipfile.ZipInfo(file, FIXED_TIME)
+            entry.external_attr = 0o100644 << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return f"{stem}-{tag}.whl", buffer.getvalue()
+
+
+def _digest(content: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()

@@ -1,0 +1,30 @@
+"""Import a wheel's package without installing it."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+import tempfile
+import uuid
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+
+@contextmanager
+def imported(wheel: str | Path | IO[bytes]) -> Iterator[Any]:
+    """The package gets a name of its own, so that an installed model of the same name is left alone."""
+    name = f"_fastdad_{uuid.uuid4().hex}"
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, zipfile.ZipFile(wheel) as archive:
+        archive.extractall(folder)
+        [start] = Path(folder).glob("*/__init__.py")
+        spec: Any = importlib.util.spec_from_file_location(name, start)
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+            yield sys.modules[name]
+        finally:
+            for loaded in [loaded for loaded in list(sys.modules) if loaded.partition(".")[0] == name]:
+                del sys.modules[loaded]
