@@ -189,10 +189,14 @@ class Recipe:
     """A share of the error that is not worth a larger student, however sure it is."""
     clearly_smaller: float = 2.0
     """A tie goes to a student that is this many times smaller."""
-    latency_headroom: float = 0.9
-    """Students aim this far under ``infer_limit``, since timings vary."""
-    width_shares: tuple[float, ...] = (1.0, 0.7, 0.5, 0.35, 0.25, 0.125, 0.0625)
-    """The widths that a network tries under ``infer_limit``. Each step about halves its cost."""
+    limit_headroom: float = 0.9
+    """Students aim for this share of a latency or size limit, since estimates and timings vary."""
+    width_shares: tuple[float, ...] = (1.0, 0.7, 0.5, 0.35, 0.25, 0.18, 0.125, 0.09, 0.0625)
+    """The widths that a student tries under a limit. Each step about halves a network's weights, or a tree's leaves."""
+    enough_rounds: int = 150
+    """Under a limit, trees are made smaller until this many fit. A few large trees do worse than many small ones."""
+    total_step: float = 10.0
+    """The least that boosting's learning rate times its rounds may be, when a limit leaves few rounds."""
 
 
 RECIPE = Recipe()

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from autogluon_fastdad.distill.limits import UNITS
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.score import Scored
 from autogluon_fastdad.distill.select import Candidate
 from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.evaluation.estimate import Estimator
+from autogluon_fastdad.evaluation.rules import in_words
 from autogluon_fastdad.evaluation.shift import Profile
 from autogluon_fastdad.evaluation.verdict import verdict
 from autogluon_fastdad.runtime.log import logger
@@ -38,6 +41,8 @@ class Outcome:
     students: Sequence[Candidate]
     n_synthetic_rows: int
     profile: Profile
+    rule_costs: dict[str, float]
+    """For the first student."""
 
     def record(self, candidate: Candidate) -> dict[str, Any]:
         """It holds no rows, so it outlives ``save_space`` and leaks none into a deployment clone."""
@@ -67,6 +72,7 @@ class Outcome:
             "n_synthetic_rows": 0 if candidate is self.plain else self.n_synthetic_rows,
             "stage_seconds": dict(self.run.stopwatch.seconds),
             "profile": self.profile,
+            "rules": self._rules(candidate),
             "classes": candidate.scored.classes,
         }
 
@@ -89,6 +95,8 @@ class Outcome:
             for role, name, scored in self._models()
         )
         logger.info(table.to_string(index=False))
+        for rule in self._rules(self.students[0]):
+            logger.info(f"{in_words(rule)}.")
         if self.teacher is not None:
             logger.info(f"Verdict on {self.students[0].model.name}: {self._verdict(self.students[0].scored)}.")
             if self.split.is_flattering:
@@ -96,6 +104,16 @@ class Outcome:
                     "The teacher may have learnt the validation rows, so the scores can be too good. "
                     "Pass new rows as tuning_data."
                 )
+
+    def _rules(self, candidate: Candidate) -> list[dict[str, Any]]:
+        rules = []
+        for name, asked in self.run.options.rules.items():
+            holds, evidence = True, "by construction"
+            if name in candidate.costs:
+                holds, evidence = candidate.costs[name] <= asked, f"about {candidate.costs[name]:.3g} {UNITS[name][1]}"
+            cost = self.rule_costs.get(name, math.nan) if candidate is self.students[0] else math.nan
+            rules.append({"rule": name, "asked": asked, "holds": bool(holds), "evidence": evidence, "cost": cost})
+        return rules
 
     def _models(self) -> list[tuple[str, str, Scored]]:
         return [

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.augment.protocol import Augmenter
@@ -22,6 +23,10 @@ ADDED_ARGUMENTS = {
     "num_cpus": "auto",
     "num_gpus": "auto",
     "engine": "local",
+    "monotone": None,
+    "columns": None,
+    "latency_limit": None,
+    "size_limit": None,
 }
 """The keywords that we add to AutoGluon's, with their defaults."""
 
@@ -82,12 +87,23 @@ class DistillOptions:
     num_cpus: int | str = "auto"
     num_gpus: float | str = "auto"
     engine: str = "local"
+    monotone: Mapping[Any, int] | None = None
+    columns: list[Any] | None = None
+    latency_limit: float | None = None
+    size_limit: float | None = None
 
     def __post_init__(self) -> None:
-        if self.time_limit is not None:
-            check_number("time_limit", self.time_limit)
-        if self.infer_limit is not None:
-            check_number("infer_limit", self.infer_limit)
+        for name in ("time_limit", "infer_limit", "latency_limit", "size_limit"):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name))
+        directions = self.monotone
+        if directions is not None and not (
+            isinstance(directions, Mapping)
+            and all(np.ndim(sign) == 0 and sign in (1, -1) for sign in directions.values())
+        ):
+            raise ValueError(f"monotone must be a dict from column names to 1 or -1, not {directions!r}")
+        if self.columns is not None and not (isinstance(self.columns, list) and self.columns):
+            raise ValueError(f"columns must be a list of at least one column name, not {self.columns!r}")
         if self.holdout_frac is not None:
             check_number("holdout_frac", self.holdout_frac, below=1)
         if self.verbosity is not None:
@@ -110,12 +126,23 @@ class DistillOptions:
     def uses_teacher(self) -> bool:
         return self.teacher_preds in ("soft", "hard")
 
+    @property
+    def rules(self) -> dict[str, Any]:
+        """A deployment's rules, as plain data."""
+        given = {
+            name: getattr(self, name) for name in ("monotone", "columns", "latency_limit", "size_limit", "infer_limit")
+        }
+        given["monotone"] = {name: int(sign) for name, sign in (self.monotone or {}).items()}
+        return {name: value for name, value in given.items() if value}
+
     @classmethod
     def from_call(cls, arguments: Mapping[str, Any]) -> DistillOptions:
         """Build from the arguments that the caller gave, leaving the caller's dicts as they are."""
         given = dict(arguments)
         augmentation = _one_augmentation(given.pop("augmentation", None), given)
         given.pop("augment_method", None)
+        if pd.api.types.is_list_like(given.get("columns")):
+            given["columns"] = list(given["columns"])
 
         augment_args = given.pop("augment_args", None) or {}
         if not isinstance(augment_args, Mapping):
@@ -132,6 +159,9 @@ class DistillOptions:
                 raise ValueError(f'rounds needs augmentation "gibbs", not {augmentation!r}')
             if own.setdefault("rounds", rounds) != rounds:
                 raise ValueError(f"rounds={rounds} conflicts with rounds={own['rounds']} in augment_args: give one")
+        if augmentation == "gibbs" and given.get("columns") is not None:
+            # A student must infer the unread columns from the others, so the rows must keep their true relations.
+            own = {"rounds": 1, "temperature": 1.0, **own}
         if augmentation == "none":
             given["softening"] = Softening(**own)
         return cls(augmentation=augmentation, augmenter_options=own, size=size, **given)

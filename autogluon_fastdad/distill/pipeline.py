@@ -13,7 +13,7 @@ from autogluon_fastdad.columns.targets import Unlabelled
 from autogluon_fastdad.distill.augmentation import fit_synthesizer, make_augmenter
 from autogluon_fastdad.distill.budget import Budget, RowPlan
 from autogluon_fastdad.distill.dataset import GrowingDataset, read_unlabelled, real_dataset
-from autogluon_fastdad.distill.latency import LatencyLimit
+from autogluon_fastdad.distill.limits import make_limits
 from autogluon_fastdad.distill.log import Outcome, log_start
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.run import Run
@@ -22,7 +22,7 @@ from autogluon_fastdad.distill.select import plain_wins, rank
 from autogluon_fastdad.distill.sizing import plan_rows
 from autogluon_fastdad.distill.split import Split, check_scorable, split_rows
 from autogluon_fastdad.distill.stream import RowStream
-from autogluon_fastdad.distill.students import check_hyperparameters, make_plain_models, make_students
+from autogluon_fastdad.distill.students import check_students, make_plain_models, make_students
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.distill.train import Trainer
 from autogluon_fastdad.engines.catalog import open_engine
@@ -50,26 +50,27 @@ def _distill(run: Run) -> list[str]:
     check_scorable(host, split.validation)
     unlabelled, real = read_unlabelled(run, split.train), real_dataset(run, split)
     plan = plan_rows(run, split, unlabelled, students)
-    augmenter, latency = make_augmenter(run), LatencyLimit(run, split.validation.features)
-    check_hyperparameters(run, students, real)
+    augmenter, limits = make_augmenter(run), make_limits(run, split.validation.features, students)
+    check_students(run, students, real, limits)
     teacher, scorer, teachers_latency = _measure_teacher(run, split)
 
-    trainer = Trainer(run, replace(run.fit_settings, asinh_unit=scorer.asinh_unit()), scorer, latency)
+    trainer = Trainer(run, replace(run.fit_settings, asinh_unit=scorer.asinh_unit()), scorer, limits)
     plain_trials = [] if teacher is None else trainer.train_plain(make_plain_models(run, real), real)
     with _open_stream(run, split, unlabelled, augmenter, teacher, plan) as stream:
         dataset = GrowingDataset(run, split, stream, unlabelled, plan)
         with run.stopwatch.stage("score"):
             scorer.use_fresh_rows(dataset.fresh, teacher)
         plain = trainer.best_plain(plain_trials)
-        ranked = rank(scorer.estimator, trainer.train_students(students, dataset), latency)
+        ranked = rank(scorer.estimator, trainer.train_students(students, dataset), limits)
+    rule_costs = trainer.rule_costs(ranked[0], dataset.current)
 
     returned, others = ranked, [] if plain is None else [plain]
-    if plain is not None and plain_wins(scorer.estimator, plain, ranked[0], latency) and run.has_default_students:
+    if plain is not None and plain_wins(scorer.estimator, plain, ranked[0], limits) and run.has_default_students:
         returned, others = [plain, *ranked], []
     teachers_result = None if teacher is None else (teacher.name, scorer.score_teacher(teachers_latency))
     profile = profile_of(split.train.features, host.watched_features())
     outcome = Outcome(
-        run, split, scorer.estimator, teachers_result, plain, ranked, dataset.current.n_synthetic, profile
+        run, split, scorer.estimator, teachers_result, plain, ranked, dataset.current.n_synthetic, profile, rule_costs
     )
     with publishing(host.predictor, [candidate.model for candidate in (*returned, *others)]):
         for candidate in (*returned, *others):

@@ -15,6 +15,7 @@ from autogluon.common.utils.resource_utils import ResourceManager
 from autogluon_fastdad.columns.limits import check_classes
 from autogluon_fastdad.distill.budget import Budget
 from autogluon_fastdad.distill.options import DistillOptions
+from autogluon_fastdad.distill.rules import monotone_features, readable_features
 from autogluon_fastdad.host.models import is_ours
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.students.interface import FitSettings
@@ -75,7 +76,7 @@ class Run:
         """Students that the caller named each get an equal share of the work, and are all that is returned."""
         return self.options.hyperparameters is None
 
-    @property
+    @cached_property
     def fit_settings(self) -> FitSettings:
         return FitSettings(
             seed=self.options.random_state,
@@ -83,6 +84,8 @@ class Run:
             n_gpus=self.n_gpus,
             n_classes=self.host.n_classes,
             feature_metadata=self.host.feature_metadata,
+            features=readable_features(self.host, self.options.columns),
+            monotone=monotone_features(self.host, self.options.monotone or {}),
         )
 
     @property

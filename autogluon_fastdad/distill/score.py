@@ -46,6 +46,8 @@ class Scorer:
             validation_is_out_of_fold=split.validation_out_of_fold is not None,
         )
         self._real = split.out_of_fold or validation
+        # A gap that a rule forces is lost signal, however small.
+        self._noise_share = 0.0 if run.options.monotone or run.options.columns else RECIPE.teacher_noise_share
         self._fresh: LabelledRows | None = None
         self._simulated: Reference | None = None
 
@@ -130,7 +132,7 @@ class Scorer:
         if self._fresh is not None and self._simulated is not None and self._split.out_of_fold and not is_plain:
             predictions, latency = predict_and_time(student.predict_proba, self._fresh.features)
             estimate, teachers = (
-                self.estimator.on_simulated(self._simulated, predictions, RECIPE.teacher_noise_share),
+                self.estimator.on_simulated(self._simulated, predictions, self._noise_share),
                 self._fresh.labels,
             )
             rows, paired = self._simulated.rows, predictions[self._simulated.groups]

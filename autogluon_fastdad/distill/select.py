@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from autogluon_fastdad.distill.latency import LatencyLimit
+from autogluon_fastdad.distill.limits import Limits
 from autogluon_fastdad.distill.score import Scored
 from autogluon_fastdad.evaluation.estimate import Estimator
 from autogluon_fastdad.evaluation.verdict import is_clearly_better
@@ -17,21 +17,19 @@ from autogluon_fastdad.students.interface import Student
 class Candidate:
     model: Student
     scored: Scored
-    seconds_per_row: float
-    """As ``infer_limit`` counts it, where there is one."""
+    costs: dict[str, float]
+    """For each limit, in its units."""
     n_bytes: int
 
 
-def rank(estimator: Estimator, candidates: list[Candidate], limit: LatencyLimit) -> list[Candidate]:
+def rank(estimator: Estimator, candidates: list[Candidate], limits: Limits) -> list[Candidate]:
     """By score. Under a limit, those that meet it come first; without one, a tie for first goes to the smaller."""
-    ranked = sorted(candidates, key=lambda one: (not limit.allows(one.seconds_per_row), -one.scored.estimate.score))
+    ranked = sorted(candidates, key=lambda one: (not limits.allows(one.costs), -one.scored.estimate.score))
     best = ranked[0]
-    if not limit.allows(best.seconds_per_row):
-        fastest = min(ranked, key=lambda candidate: candidate.seconds_per_row)
-        raise limit.out_of_reach(fastest.model.name, fastest.seconds_per_row)
-    if limit.is_set:
-        if too_slow := [candidate.model.name for candidate in ranked if not limit.allows(candidate.seconds_per_row)]:
-            logger.warning(f"{too_slow} could not be made to meet infer_limit, and come last.")
+    if limits:
+        limits.check_reachable({candidate.model.name: candidate.costs for candidate in ranked})
+        if too_large := [candidate.model.name for candidate in ranked if not limits.allows(candidate.costs)]:
+            logger.warning(f"{too_large} could not be made to meet the limits, and come last.")
         return ranked
 
     for rival in ranked[1:]:
@@ -49,10 +47,10 @@ def rank(estimator: Estimator, candidates: list[Candidate], limit: LatencyLimit)
     return ranked
 
 
-def plain_wins(estimator: Estimator, plain: Candidate, first: Candidate, limit: LatencyLimit) -> bool:
+def plain_wins(estimator: Estimator, plain: Candidate, first: Candidate, limits: Limits) -> bool:
     """Warn if the plain model is clearly better than the first student."""
     own, students = plain.scored.estimate, first.scored.estimate
-    if not (limit.allows(plain.seconds_per_row) and is_clearly_better(estimator, own, students)):
+    if not (limits.allows(plain.costs) and is_clearly_better(estimator, own, students)):
         return False
     logger.warning(
         f"The plain model {plain.model.name}, which has no teacher, is clearly better than the first student: its "

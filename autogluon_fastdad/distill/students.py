@@ -10,8 +10,9 @@ import numpy as np
 from autogluon.tabular.configs.hyperparameter_configs import get_hyperparameter_config
 from autogluon.tabular.registry import ag_model_registry
 
+from autogluon_fastdad.distill.limits import Limits, probe
+from autogluon_fastdad.distill.rules import directions_by_name, monotone_features
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.train import probe
 from autogluon_fastdad.host.models import PLAIN_MARK
 from autogluon_fastdad.host.verbosity import at_verbosity
 from autogluon_fastdad.nets.cost import network_cost
@@ -20,7 +21,7 @@ from autogluon_fastdad.nets.options import NetworkOptions
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.catalog import STUDENTS, default_students
-from autogluon_fastdad.students.interface import Dataset, FitSettings, Student
+from autogluon_fastdad.students.interface import Dataset, Student
 
 CHECKED_ROWS = 100
 MIN_PLAIN_EPOCHS = 5
@@ -43,7 +44,25 @@ def make_students(run: Run) -> list[Student]:
         raise ValueError(f"hyperparameters names no type that can be a student, {list(STUDENTS)}, only {list(configs)}")
     if unable:
         logger.warning(f"Skipping {unable}, which cannot learn soft labels. Students can be {list(STUDENTS)}.")
+    if run.fit_settings.monotone:
+        students = _able_to_be_monotone(run, students)
+    for student in students:
+        if student.chosen_constraints is not None:
+            argument = f"The monotone constraint of {student.name}"
+            directions = directions_by_name(run.host, student.chosen_constraints, argument)
+            student.own_monotone = monotone_features(run.host, directions, argument)
     return sorted(students, key=lambda student: list(STUDENTS.values()).index(type(student)))
+
+
+def _able_to_be_monotone(run: Run, students: list[Student]) -> list[Student]:
+    reasons = {student.name: reason for student in students if (reason := student.why_not_monotone())}
+    able = [student for student in students if student.name not in reasons]
+    if reasons and (isinstance(run.options.hyperparameters, dict) or not able):
+        name, reason = next(iter(reasons.items()))
+        raise ValueError(f"{name} cannot be monotone, since {reason}. GBM and CAT students can be.")
+    if reasons:
+        logger.info(f"Leaving out {list(reasons)}, which cannot be monotone.")
+    return able
 
 
 def make_plain_models(run: Run, real: Dataset) -> list[Student]:
@@ -51,7 +70,9 @@ def make_plain_models(run: Run, real: Dataset) -> list[Student]:
     host = run.host
     # Our LightGBM student has no pinball loss.
     has_trees = host.problem_type != "quantile" and (host.n_classes or 0) <= RECIPE.max_classes_for_trees
-    keys = ["GBM"] * has_trees + ["MLPPLUS"] * (run.has_default_students or not has_trees)
+    keys = ["GBM"] * has_trees + ["MLPPLUS"] * (
+        (run.has_default_students and not run.fit_settings.monotone) or not has_trees
+    )
     table = TableShape.of(real.rows.features, n_outputs=host.n_outputs)
     options = NetworkOptions()
     epoch_effort = table.n_rows * network_cost(table, options).seconds_per_row(options.batch_size_for(table.n_rows))
@@ -62,27 +83,27 @@ def make_plain_models(run: Run, real: Dataset) -> list[Student]:
         return host.models.templates(chosen, run.options.models_name_suffix, mark=PLAIN_MARK)
 
 
-def check_hyperparameters(run: Run, students: Sequence[Student], real: Dataset) -> None:
-    """Only its library knows whether a value is valid, so each student with chosen values is fitted for a moment."""
+def check_students(run: Run, students: Sequence[Student], real: Dataset, limits: Limits) -> None:
+    """Fit students for a moment. Only its library knows whether a value is valid, and only a model shows its cost."""
     if run.host.problem_type == "quantile":  # students learn one column for each quantile
         real = replace(real, rows=replace(real.rows, labels=np.tile(real.rows.labels[:, None], run.host.n_outputs)))
-    real = replace(real, held_out=real.rows)
+    real, least_costs = replace(real, held_out=real.rows), {}
+    settings = replace(run.fit_settings, width_share=RECIPE.width_shares[-1] if limits else 1)
     for student in students:
-        if student.chosen_hyperparameters and (error := _probe_error(student, real, run.fit_settings)) is not None:
+        if not (student.chosen_hyperparameters or limits):
+            continue
+        try:
+            smallest = probe(student, real, settings, n_rows=CHECKED_ROWS)
+        except Exception as error:
             [default] = run.host.models.templates({type(student): {}}, None)
-            if _probe_error(default, real, run.fit_settings) is None:
-                chosen = student.chosen_hyperparameters
-                raise ValueError(
-                    f"{student.name} cannot be trained with the hyperparameters {chosen}: {error}"
-                ) from error
-
-
-def _probe_error(student: Student, data: Dataset, settings: FitSettings) -> Exception | None:
-    try:
-        probe(student, data, settings, n_rows=CHECKED_ROWS)
-    except Exception as error:
-        return error
-    return None
+            try:
+                probe(default, real, settings, n_rows=CHECKED_ROWS)
+            except Exception:  # so few rows are at fault, and not the values
+                continue
+            chosen = student.chosen_hyperparameters
+            raise ValueError(f"{student.name} cannot be trained with the hyperparameters {chosen}: {error}") from error
+        least_costs[student.name] = limits.costs(smallest)
+    limits.check_reachable(least_costs)
 
 
 def _student_configs(hyperparameters: dict[Any, Any] | str | None, n_classes: int) -> dict[Any, Any]:

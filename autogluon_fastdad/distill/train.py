@@ -7,11 +7,12 @@ import pickle
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from autogluon.core.utils.exceptions import TimeLimitExceeded
 
 from autogluon_fastdad.distill.dataset import GrowingDataset
-from autogluon_fastdad.distill.latency import LatencyLimit
+from autogluon_fastdad.distill.limits import Limits
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.score import Scorer
 from autogluon_fastdad.distill.select import Candidate
@@ -20,15 +21,14 @@ from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.interface import Dataset, FitSettings, Student
 
-PROBE_ROWS = 1024
-
 
 @dataclass(frozen=True)
 class Trial:
     unfitted: Student
     model: Student
     excess: float
-    seconds_per_row: float
+    costs: dict[str, float]
+    effort: float | None
 
 
 @dataclass
@@ -36,7 +36,8 @@ class Trainer:
     run: Run
     settings: FitSettings
     scorer: Scorer
-    latency: LatencyLimit
+    limits: Limits
+    _trials: dict[str, Trial] = field(default_factory=dict)
     _failures: list[Exception] = field(default_factory=list)
 
     def train_plain(self, models: Sequence[Student], data: Dataset) -> list[Trial]:
@@ -61,8 +62,9 @@ class Trainer:
             self.run.has_default_students and len(students) > 1 and dataset.fresh is not None,
         )
         effort, trials = budget.first_effort(len(students), is_race=is_race), []
+        n_controls = len(self.run.options.rules)
         for position, student in enumerate(students):
-            deadline, data = budget.for_student(len(students) - position), dataset.current
+            deadline, data = budget.for_student(len(students) - position + n_controls), dataset.current
             if is_race:
                 deadline = budget.for_stage(RECIPE.race_share / len(students))
                 data = replace(data, rows=data.rows.take(slice(data.n_real + dataset.plan.race)))
@@ -76,6 +78,7 @@ class Trainer:
         if trials:
             leader = min(trials, key=self._promise)
             trials[trials.index(leader)] = self._improved(leader, dataset, effort, is_race=is_race)
+        self._trials = {trial.model.name: trial for trial in trials}
         if candidates := self._scored(trials):
             return candidates
         if not self._failures:
@@ -84,12 +87,25 @@ class Trainer:
             f"No student could be trained. The first failure was {self._failures[0]!r}"
         ) from self._failures[0]
 
+    def rule_costs(self, first: Candidate, data: Dataset) -> dict[str, float]:
+        """Each rule's share of the student's error: against the same type, trained as long, without that rule."""
+        trial, rules, costs = self._trials[first.model.name], list(self.run.options.rules), {}
+        for position, rule in enumerate(rules):
+            logger.info(f"Measuring what {rule} costs ...")
+            lifted: Any = {"monotone": {"monotone": {}}, "columns": {"features": None}}.get(rule, {})
+            free = replace(self, settings=replace(self.settings, **lifted), limits=self.limits.without(rule))
+            control = free._try(trial.unfitted, data, trial.effort, self.run.budget.for_student(len(rules) - position))  # noqa: SLF001
+            for scored in self._scored([control] if control else []):
+                own, without = first.scored.estimate.score, scored.scored.estimate.score
+                costs[rule] = (without - own) / (self.run.host.metric.error(without) or 1.0)
+        return costs
+
     def _promise(self, trial: Trial) -> tuple[bool, float]:
         """Lower is better. A network gains more from longer training than trees do."""
         excess = trial.excess
         if self.scorer.knows_excess and not trial.model.has_rounds:
             excess -= abs(excess) * RECIPE.network_headway
-        return not self.latency.allows(trial.seconds_per_row), excess
+        return not self.limits.allows(trial.costs), excess
 
     def _improved(self, best: Trial, dataset: GrowingDataset, effort: float, *, is_race: bool) -> Trial:
         budget, plan = self.run.budget, dataset.plan
@@ -100,7 +116,7 @@ class Trainer:
                 if not dataset.can_grow:  # what labelling did not need goes to training
                     budget.plan_labelling(plan.effort_for(dataset.current.n_synthetic + plan.fresh))
                 effort, n_rows = budget.final_effort(), plan.planned
-            elif (spare := budget.spare_effort) >= RECIPE.min_growth * effort:
+            elif (spare := budget.spare_effort / (1 + len(self.run.options.rules))) >= RECIPE.min_growth * effort:
                 effort = min(RECIPE.growth * effort, RECIPE.training_share_of_spare * spare)
                 n_rows = dataset.current.n_synthetic + plan.rows_for(min(effort, spare - effort))
                 if best.model.generalisation_gap < RECIPE.gap_that_needs_rows:
@@ -111,11 +127,11 @@ class Trainer:
             has_more_rows = is_planned or len(dataset.current.rows) > n_before
             if not (has_more_rows or best.model.follows_effort):
                 break
-            deadline = budget.for_student(1)
+            deadline = budget.for_student(1 + len(self.run.options.rules))
             trial = self._try(best.unfitted, dataset.with_later_rows(deadline), effort, deadline)
             if not is_planned:
                 budget.spend(effort + plan.effort_for(len(dataset.current.rows) - n_before))
-            if trial is None or not self.latency.allows(trial.seconds_per_row):
+            if trial is None or not self.limits.allows(trial.costs):
                 break
             gain, is_planned = best.excess - trial.excess, False
             trial.model.fit_time += best.model.fit_time
@@ -141,11 +157,11 @@ class Trainer:
                 raise self.run.budget.too_short()
             with self.run.stopwatch.stage("train plain model" if is_plain else f"train {unfitted.ag_name}"):
                 model = self._fit(unfitted, data, replace(self.settings, effort=effort), deadline)
-            seconds_per_row = self.latency.trim(model)
+            costs = self.limits.trim(model)
             with self.run.stopwatch.stage("score"):
                 if not is_plain and self.run.options.uses_teacher:
                     self.scorer.calibrate(model)
-                return Trial(unfitted, model, 0.0 if is_plain else self.scorer.excess(model), seconds_per_row)
+                return Trial(unfitted, model, 0.0 if is_plain else self.scorer.excess(model), costs, effort)
         except (OutOfTime, TimeLimitExceeded):
             logger.warning(f"\tSkipping this fit of {unfitted.name}: the time limit leaves too little for it.")
         except Exception as error:
@@ -153,11 +169,7 @@ class Trainer:
         return None
 
     def _fit(self, unfitted: Student, data: Dataset, settings: FitSettings, deadline: Deadline) -> Student:
-        if self.latency.is_set and not unfitted.has_rounds:
-            width = self.latency.network_width(
-                lambda share: probe(unfitted, data, replace(settings, width_share=share))
-            )
-            settings = replace(settings, width_share=width)
+        settings = self.limits.shape(unfitted, data, settings)
         started = time.perf_counter()
         model = copy.deepcopy(unfitted).learn(data, replace(settings, time_limit=deadline.time_limit))
         model.fit_time = time.perf_counter() - started
@@ -172,7 +184,7 @@ class Trainer:
             except Exception as error:
                 self._skip(trial.model, error)
                 continue
-            candidates.append(Candidate(trial.model, scored, trial.seconds_per_row, len(pickle.dumps(trial.model))))
+            candidates.append(Candidate(trial.model, scored, trial.costs, len(pickle.dumps(trial.model))))
         return candidates
 
     def _skip(self, model: Student, error: Exception) -> None:
@@ -183,10 +195,3 @@ class Trainer:
 def _fits_twice(student: Student, data: Dataset) -> bool:
     """On real rows alone, a network's long training suits some tables, and its usual training with dropout others."""
     return data.held_out is None and not student.has_rounds and student.follows_effort
-
-
-def probe(unfitted: Student, data: Dataset, settings: FitSettings, n_rows: int = PROBE_ROWS) -> Student:
-    """A copy that is fitted only just enough to be run."""
-    few = data.rows.take(slice(None, None, max(len(data.rows) // n_rows, 1)))
-    data = Dataset(few, 0, data.validation.take(slice(n_rows)), None if data.held_out is None else few)
-    return copy.deepcopy(unfitted).learn(data, replace(settings, is_probe=True))

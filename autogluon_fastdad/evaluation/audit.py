@@ -14,6 +14,7 @@ from autogluon.tabular import TabularPredictor
 from scipy.stats import beta
 
 from autogluon_fastdad.evaluation.estimate import Estimator, Reference, Z
+from autogluon_fastdad.evaluation.rules import check_again, in_words
 from autogluon_fastdad.evaluation.shift import profile_of, shift_of
 from autogluon_fastdad.evaluation.slices import worst_slices
 from autogluon_fastdad.evaluation.verdict import verdict
@@ -41,6 +42,7 @@ class Audit:
     shift: pd.DataFrame
     scores: pd.DataFrame | None
     verdict: str | None
+    rules: pd.DataFrame
 
     def to_html(self, path: str | Path) -> Path:
         """Write one page that needs no other file, and return its path."""
@@ -66,6 +68,7 @@ class Audit:
                 f"They differ most where {worst['column']} is {worst['slice']}: "
                 f"{worst['agreement']:.1%} agreement on {worst['n_rows']:,} rows."
             )
+        found += [f"The rule {in_words(rule)}." for rule in self.rules.to_dict("records")]
         moved = [str(column) for column in self.shift.loc[self.shift["has_moved"], "column"]]
         if moved:
             more = f" and {len(moved) - 5} more" if len(moved) > 5 else ""
@@ -159,6 +162,7 @@ def audit(predictor: TabularPredictor, data: pd.DataFrame | str | Path, model: s
         shift=shift_of(features, profile),
         scores=scores,
         verdict=judged,
+        rules=check_again(host, model, record.get("rules", []), raw),
     )
 
 

@@ -11,6 +11,7 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.evaluation.figures import COLOURS, as_text, finish, new_figure
 from autogluon_fastdad.evaluation.measure import predict_and_time
+from autogluon_fastdad.evaluation.rules import in_words
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.runtime.checks import check_choice
 from autogluon_fastdad.runtime.log import logger
@@ -39,6 +40,7 @@ COLUMNS = [
     "size_bytes",
     "teacher",
     "teacher_saw_validation",
+    "rules",
 ]
 FORMAT_1_MEASUREMENTS = {
     "score_low": np.nan,
@@ -126,6 +128,7 @@ def _recorded(host: Host) -> pd.DataFrame:
                 "teacher": name if role == "teacher" else record["teacher"] or latest["teacher"],
                 "teacher_saw_validation": record["teacher_saw_validation"],
                 "is_single_teacher": role == "teacher" and name in undistilled,
+                "rules": "; ".join(map(in_words, records.get(name, {}).get("rules", []))) if role != "teacher" else "",
                 "own_gap_closed": _own_gap_closed(record, name),
             }
     report = pd.DataFrame.from_dict(rows, orient="index").astype({"agreement": float})

@@ -34,10 +34,14 @@ class Host:
         types_of = self.feature_metadata.get_feature_types_special
         return [name for name in self.feature_metadata.get_features() if set(types_of(name)) & set(special_types)]
 
+    def feature_links(self) -> dict[str, list[str]]:
+        """From each raw column that is used to the features made from it."""
+        return self.predictor._learner.feature_generator.get_feature_links()
+
     def watched_features(self) -> dict[str, str]:
         """For each raw column, the features that show whether it has moved: itself, or else the first made from it."""
         features, watched = set(self.feature_metadata.get_features()), {}
-        for column, made in self.predictor._learner.feature_generator.get_feature_links().items():
+        for column, made in self.feature_links().items():
             made = [column] if column in made else sorted(made, key=lambda name: "_count" not in str(name))[:3]
             watched.update({name: column for name in made if name in features})
         return watched

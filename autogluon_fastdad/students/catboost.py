@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from typing import Any
 
 import catboost
@@ -51,6 +52,13 @@ class CatBoostStudent(TreeStudent):
         n_seen = n_columns * params.get("rsm", 1)
         return (n_rows * (ROW_SECONDS + CELL_SECONDS * n_seen * depth) + LEAF_SECONDS * n_seen * 2**depth) * n_outputs
 
+    def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
+        return {"depth": max(params.get("depth", 6) + round(math.log2(share)), 2)}
+
+    def why_not_monotone(self) -> str | None:
+        is_symmetric = self._chosen_params().get("grow_policy", "SymmetricTree") == "SymmetricTree"
+        return None if is_symmetric else "CatBoost guarantees that only for symmetric trees"
+
     def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
         valid = set(inspect.signature(catboost.CatBoostRegressor.__init__).parameters) - set(SET_BY_THE_STUDENT)
         check_keys("The CAT student", params, valid)
@@ -62,6 +70,10 @@ class CatBoostStudent(TreeStudent):
         params = {"random_seed": self._seed, "thread_count": job.n_threads, "allow_writing_files": False, **job.params}
         params["allow_const_label"] = True  # a class that no row has is a constant target
         params["loss_function"] = loss if self.objective.n_outputs == 1 else f"Multi{loss}"
+        if (
+            self.monotone_key in params
+        ):  # CatBoost would shrink earlier trees, and then they could not be dropped or added to
+            params.setdefault("model_shrink_rate", 0)
         if "od_wait" in params:
             del params["early_stopping_rounds"]
         if {"subsample", "bagging_temperature"} & set(params) and params.get("bootstrap_type") == "No":

@@ -22,10 +22,14 @@ class ForestStudent(TreeStudent):
     library = "scikit-learn"
     rounds_name = "n_estimators"
     rounds_key = "n_estimators"
+    monotone_key = "monotonic_cst"
     real_row_defaults = {"n_estimators": 300, "max_features": 0.5, "max_leaf_nodes": 15_000}
 
     def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
         return {"n_estimators": 60, "min_samples_leaf": 2}
+
+    def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
+        return {"max_leaf_nodes": max(round(min(params["max_leaf_nodes"], n_rows / 2) * share), 4)}
 
     def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
         check_keys(f"The {self.ag_name} student", params, set(self.forest_class().get_params()) - {"warm_start"})

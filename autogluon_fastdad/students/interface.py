@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -46,7 +46,12 @@ class FitSettings:
     effort: float | None = None
     """Nominal seconds of one core, which a student turns into its size and its length of training."""
     width_share: float = 1.0
-    """Narrows a network, to meet a latency limit."""
+    """Narrows a network, or makes trees smaller, to meet a limit."""
+    max_rounds: int | None = None
+    features: list[str] | None = None
+    """Those that the student may read, if not all."""
+    monotone: dict[str, int] = field(default_factory=dict)
+    """From a feature to the direction, 1 or -1, in which it may move the answer."""
     asinh_unit: float = 0.0
     """See ``Objective``."""
     is_probe: bool = False
@@ -74,7 +79,9 @@ class Student(SupervisedModel):
 
     objective: Objective
     has_rounds: ClassVar[bool] = False
-    """Trees are made faster by dropping rounds after training. Other students are narrowed before it."""
+    """Trees meet a limit with fewer rounds, and other students with fewer units."""
+    own_monotone: dict[str, int] = {}
+    """The constraints in its hyperparameters, by feature."""
 
     generalisation_gap: float = math.nan
     """The share of its distance from the teacher that it has only on new rows. Only networks measure it."""
@@ -88,15 +95,30 @@ class Student(SupervisedModel):
         """False where the caller has set how long it trains."""
         return not {"max_epochs", "num_epochs"} & set(self.chosen_hyperparameters)
 
+    @property
+    def n_rounds(self) -> int:
+        return 1
+
+    @property
+    def chosen_constraints(self) -> Any:
+        """The monotone constraints in its hyperparameters, as they were given."""
+        return None
+
+    def why_not_monotone(self) -> str | None:
+        return "its type cannot guarantee that"
+
     def learn(self, data: Dataset, settings: FitSettings) -> Student:
         labels, self.asinh_unit = data.rows.labels, settings.asinh_unit
+        features, metadata = data.rows.features, settings.feature_metadata
+        if settings.features is not None and metadata is not None:  # AutoGluon's model then selects them from any rows
+            features, metadata = features[settings.features], metadata.keep_features(settings.features)
         return self.fit(
-            X=data.rows.features,
+            X=features,
             y=pd.Series(labels) if labels.ndim == 1 else pd.DataFrame(labels),
             time_limit=settings.time_limit,
             random_seed=settings.seed,
             total_resources={"num_cpus": settings.n_cpus, "num_gpus": settings.n_gpus},
-            feature_metadata=settings.feature_metadata,
+            feature_metadata=metadata,
             num_classes=settings.n_classes,
             data=data,
             settings=settings,

@@ -50,6 +50,13 @@ class LightGBMStudent(TreeStudent):
         per_row = math.log2(n_leaves) * (ROW_SECONDS + CELL_SECONDS * n_seen)
         return (n_rows * per_row + LEAF_SECONDS * n_seen * n_leaves) * self.objective.n_outputs
 
+    def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
+        return {"num_leaves": max(round(params.get("num_leaves", 31) * share), 4)}
+
+    def why_not_monotone(self) -> str | None:
+        chosen = self._chosen_params()
+        return next((f"{name} can break it" for name in ("linear_tree", "zero_as_missing") if chosen.get(name)), None)
+
     def _canonical(self, params: dict[str, Any]) -> dict[str, Any]:
         # LightGBM would skip an unknown name, and prefer our default to the user's alias of it.
         aliases = _ConfigAliases._get_all_param_aliases()  # noqa: SLF001

@@ -49,6 +49,7 @@ class TreeStudent(Student):
     """The hyperparameter that counts boosting rounds, or a forest's trees."""
     rounds_key: ClassVar[str]
     """The library's own name for it."""
+    monotone_key: ClassVar[str] = "monotone_constraints"
 
     @property
     def n_rounds(self) -> int:
@@ -74,6 +75,14 @@ class TreeStudent(Student):
     def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
         """Changes for when most rows are teacher-labelled: there is little noise to overfit, and more to learn."""
         raise NotImplementedError
+
+    def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
+        """The changes that leave each tree this share of its leaves."""
+        raise NotImplementedError
+
+    @property
+    def chosen_constraints(self) -> Any:
+        return self._chosen_params().get(self.monotone_key)
 
     def _grow(self, job: TreeJob) -> Any:
         raise NotImplementedError
@@ -119,18 +128,34 @@ class TreeStudent(Student):
             )
 
     def _params(self, job: Job, n_columns: int) -> dict[str, Any]:
-        params, chosen, effort = dict(self.real_row_defaults), self._chosen_params(), job.settings.effort
+        params, chosen, settings = dict(self.real_row_defaults), self._chosen_params(), job.settings
         if job.is_mostly_synthetic:
             params.update(self._synthetic_row_defaults(len(job.rows)))
+        if settings.width_share < 1:
+            params.update(self._smaller_trees(params, settings.width_share**2, len(job.rows)))
+        n_rounds, usual = (
+            chosen.get(self.rounds_key, params[self.rounds_key]),
+            min(params[self.rounds_key], RECIPE.usual_rounds),
+        )
         seconds = self._seconds_per_round(len(job.rows), n_columns, {**params, **chosen})
-        if effort is not None and seconds is not None and self.follows_effort:
-            usual = min(params[self.rounds_key], RECIPE.usual_rounds)
-            most = max(RECIPE.most_rounds_factor * usual, params[self.rounds_key])
-            params[self.rounds_key] = int(np.clip(effort / seconds, RECIPE.fewest_rounds, most))
+        if settings.effort is not None and seconds is not None and self.follows_effort:
+            n_rounds = int(
+                np.clip(
+                    settings.effort / seconds, RECIPE.fewest_rounds, max(RECIPE.most_rounds_factor * usual, n_rounds)
+                )
+            )
+        is_capped = settings.max_rounds is not None and settings.max_rounds < n_rounds
+        n_rounds = min(n_rounds, settings.max_rounds or n_rounds)
+        if seconds is not None and (is_capped or self.follows_effort) and not settings.is_probe:
             # Fewer rounds must take longer steps.
-            longer = np.clip((usual / params[self.rounds_key]) ** 0.5, 1, RECIPE.longest_step_factor)
-            params["learning_rate"] = min(float(params["learning_rate"] * longer), 0.5)
-        return {**params, **chosen, **({self.rounds_key: 1} if job.settings.is_probe else {})}
+            rate = min(params["learning_rate"] * np.clip((usual / n_rounds) ** 0.5, 1, RECIPE.longest_step_factor), 0.5)
+            params["learning_rate"] = float(max(rate, is_capped * min(RECIPE.total_step / n_rounds, 0.8)))
+        params = {**params, **chosen, self.rounds_key: n_rounds}
+        params.pop(self.monotone_key, None)
+        if directions := {**self.own_monotone, **settings.monotone}:
+            signs = [directions.get(name, 0) for name in self.tree_input.layout.number_columns]
+            params[self.monotone_key] = signs + [0] * (n_columns - len(signs))  # numbers come first in the matrix
+        return params
 
     def training_bytes(self, table: TableShape) -> int:
         return matrix_bytes(table)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from autogluon_fastdad.distill import latency
+from autogluon_fastdad.distill import limits
 from autogluon_fastdad.distill.select import Candidate, rank
 from autogluon_fastdad.evaluation.estimate import Estimator, Reference
 from autogluon_fastdad.host.predictor import Host
@@ -25,8 +25,8 @@ def cost(student):
 
 @pytest.fixture
 def made_up_costs(monkeypatch):
-    monkeypatch.setattr(latency.LatencyLimit, "seconds_per_row", lambda self, student: cost(student))
-    monkeypatch.setattr(latency, "median_seconds", lambda call: len(call()) * TRANSFORM_COST)
+    monkeypatch.setattr(limits, "seconds_per_row", lambda student, batch: cost(student))
+    monkeypatch.setattr(limits, "median_seconds", lambda call: len(call()) * TRANSFORM_COST)
 
 
 @pytest.mark.usefixtures("made_up_costs")
@@ -61,14 +61,14 @@ def test_the_real_clock_counts_seconds_for_each_row_of_a_batch(predictor, monkey
     predict = LightGBMStudent._predict_matrix
 
     def slow(self, matrix):
-        time.sleep(0.1 * (len(matrix) >= latency.SMALL_BATCH_ROWS))
+        time.sleep(0.1 * (len(matrix) >= limits.SMALL_BATCH_ROWS))
         return predict(self, matrix)
 
     monkeypatch.setattr(LightGBMStudent, "_predict_matrix", slow)
     students = {"GBM": {"num_boost_round": 3}}
     [student] = distill(predictor, hyperparameters=students, infer_limit=0.01)
     assert predictor._trainer.load_model(student).n_rounds == 3
-    monkeypatch.setattr(latency, "_transform_seconds_per_row", lambda *_: 0.0)
+    monkeypatch.setattr(limits, "_transform_seconds_per_row", lambda *_: 0.0)
     with pytest.raises(ValueError, match="The fastest found is LightGBM_2_DSTL"):
         distill(predictor, hyperparameters=students, infer_limit=5e-6)
 
@@ -95,11 +95,11 @@ def test_who_comes_first(predictor, harm, n_bytes, limit, first):
         Candidate(
             SimpleNamespace(name=name),
             SimpleNamespace(estimate=estimator.on_validation(np.where(rows.labels == 1, p, 1 - p))),
-            seconds_per_row=size,
+            costs={"infer_limit": size},
             n_bytes=size,
         )
         for name, p, size in [("rival", of_truth * np.exp(changes), n_bytes), ("best", of_truth, 10)]
     ]
-    allowed = SimpleNamespace(is_set=limit is not None, allows=lambda time: limit is None or time <= limit)
+    allowed = limits.Limits(() if limit is None else (limits.Limit("infer_limit", limit, cost),))
     assert candidates[0].scored.estimate.score < candidates[1].scored.estimate.score
     assert rank(estimator, candidates, allowed)[0].model.name == first

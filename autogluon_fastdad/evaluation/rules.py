@@ -1,0 +1,67 @@
+"""A student's rules: in words for the report, and checked again for the audit."""
+
+from __future__ import annotations
+
+import math
+import tempfile
+import timeit
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autogluon_fastdad.export.wheel.loading import imported
+from autogluon_fastdad.export.wheel.writer import export_wheel
+from autogluon_fastdad.host.predictor import Host
+
+SWEPT_ROWS = 200
+SWEPT_VALUES = 25
+ROUNDING = 1e-6
+LATENCY_TOLERANCE = 1.2
+"""Timings vary by about this much."""
+
+
+def in_words(rule: dict[str, Any]) -> str:
+    cost = "" if math.isnan(rule["cost"]) else f", and costs {rule['cost']:.1%} more error"
+    return f"{rule['rule']}={rule['asked']} {'holds' if rule['holds'] else 'does not hold'} ({rule['evidence']}){cost}"
+
+
+def check_again(host: Host, model: str, rules: list[dict[str, Any]], raw: pd.DataFrame) -> pd.DataFrame:
+    """What can be measured on these rows and this machine replaces what ``distill`` recorded."""
+    checked = []
+    for rule in rules:
+        if rule["rule"] == "monotone":
+            n_broken, n_sweeps = _broken_sweeps(host, model, rule["asked"], raw)
+            rule = {**rule, "holds": n_broken == 0, "evidence": f"{n_broken} of {n_sweeps} sweeps broke it"}
+        elif rule["rule"] == "latency_limit" and (seconds := _compiled_seconds(host, model, raw)) is not None:
+            holds = seconds <= LATENCY_TOLERANCE * rule["asked"]
+            rule = {**rule, "holds": holds, "evidence": f"{seconds:.3g} seconds, measured here"}
+        checked.append(rule)
+    return pd.DataFrame(checked, columns=["rule", "asked", "holds", "evidence", "cost"])
+
+
+def _broken_sweeps(host: Host, model: str, directions: dict[Any, int], raw: pd.DataFrame) -> tuple[int, int]:
+    raw = raw.rename(columns=str)
+    rows, predict, n_broken = raw.sample(min(len(raw), SWEPT_ROWS), random_state=0), host.models.loaded(model), 0
+    directions = {
+        str(name): sign for name, sign in directions.items() if str(name) in raw and raw[str(name)].notna().any()
+    }
+    for name, sign in directions.items():
+        values = np.sort(pd.to_numeric(raw[name].dropna()).unique())
+        values = values[np.unique(np.linspace(0, len(values) - 1, SWEPT_VALUES).astype(int))]
+        swept = rows.iloc[np.repeat(np.arange(len(rows)), len(values))].assign(**{name: np.tile(values, len(rows))})
+        answers = predict(host.rows.unlabelled(swept, "data")[0]).astype(np.float64).reshape(len(rows), -1)
+        n_broken += int((sign * np.diff(answers, axis=1) < -ROUNDING * np.abs(answers[:, 1:])).any(axis=1).sum())
+    return n_broken, len(rows) * len(directions)
+
+
+def _compiled_seconds(host: Host, model: str, raw: pd.DataFrame) -> float | None:
+    """One row through a wheel, if one can be built here."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            wheel = export_wheel(host.predictor, folder, model, data=raw)
+        except (ImportError, RuntimeError):
+            return None
+        with imported(wheel) as module:
+            predict, rows = module.predict, raw.head(SWEPT_ROWS).rename(columns=str).to_dict("records")
+            return min(timeit.repeat(lambda: [predict(row) for row in rows], number=5, repeat=9)) / (5 * len(rows))

@@ -1,0 +1,139 @@
+"""What an export costs to serve, worked out from its plain form with no compiler and no clock.
+
+The figures are fitted to wheels and ONNX files on the machine in docs/benchmarks.md.
+``benchmarks.export_costs`` fits them again.
+"""
+
+from __future__ import annotations
+
+from dataclasses import fields, is_dataclass
+
+import numpy as np
+
+from autogluon_fastdad.export import spec as form
+
+CACHED_WEIGHTS = 200_000
+CACHED_NODES = 60_000
+SECONDS: dict[str, float] = {
+    "model": 1.6e-07,
+    "column": 1.5e-08,
+    "date column": 3e-06,
+    "text feature": 9.5e-09,
+    "character": 1.4e-10,
+    "node": 5.6e-11,
+    "step": 7.1e-10,
+    "step past the cache": 2.6e-09,
+    "symmetric split": 1.6e-09,
+    "symmetric leaf value": 9.3e-12,
+    "network": 1.8e-08,
+    "field": 2.9e-08,
+    "weight": 3.6e-11,
+    "weight past the cache": 5.8e-11,
+    "interaction": 2e-10,
+}
+ONNX_BYTES: dict[str, float] = {
+    "model": 1700.0,
+    "column": 38.0,
+    "date column": 560.0,
+    "text feature": 160.0,
+    "character": 2.7,
+    "table value": 6.1,
+    "node": 32.0,
+    "step past the cache": 82.0,
+    "symmetric split": 17.0,
+    "symmetric leaf value": 3.8,
+    "network": 870.0,
+    "embedded value": 4.3,
+    "weight": 4.0,
+    "interaction": 0.0046,
+}
+WHEEL_BYTES: dict[str, float] = {
+    "model": 23000.0,
+    "date column": 1800.0,
+    "table value": 33.0,
+    "node": 6.8,
+    "step": 5.4,
+    "symmetric split": 21.0,
+    "symmetric leaf value": 0.48,
+    "network": 3100.0,
+    "field": 670.0,
+    "embedded value": 2.2,
+    "weight": 3.8,
+    "interaction": 0.035,
+}
+
+
+def one_row_seconds(spec: form.Spec) -> float:
+    """Through the wheel, from a dict to an answer."""
+    return _total(SECONDS, spec)
+
+
+def onnx_bytes(spec: form.Spec) -> float:
+    return _total(ONNX_BYTES, spec)
+
+
+def wheel_bytes(spec: form.Spec) -> float:
+    return _total(WHEEL_BYTES, spec)
+
+
+def _total(unit_costs: dict[str, float], spec: form.Spec) -> float:
+    return sum(unit_costs.get(part, 0.0) * count for part, count in count_parts(spec).items())
+
+
+def count_parts(spec: form.Spec) -> dict[str, float]:
+    model, lookups = (
+        spec.model,
+        [feature for feature in (*spec.numbers, *spec.codes) if isinstance(feature, form.Lookup)],
+    )
+    names = [*(key for lookup in lookups for key in lookup.table), *(column.name for column in spec.columns)]
+    parts: dict[str, float] = {
+        "model": 1,
+        "column": len(spec.columns),
+        "date column": len(spec.inputs["datetimes"]),
+        "text feature": sum(isinstance(feature, (form.TextStatistic, form.NgramCount)) for feature in spec.numbers),
+        "output": spec.n_outputs,
+        "character": sum(len(str(name)) + 8 for name in (*names, *(n for v in spec.vocabularies for n in v.ngrams))),
+    }
+    if isinstance(model, form.Network):
+        n_embedded = _n_values(model.numbers) + _n_values(model.levels)
+        n_weights = _n_values(model) - n_embedded
+        return {
+            **parts,
+            "network": 1,
+            "field": len(spec.numbers) + len(spec.codes),
+            "embedded value": n_embedded,
+            "weight": n_weights,
+            "weight past the cache": max(n_weights - CACHED_WEIGHTS, 0),
+            "interaction": _interaction_work(model.interaction, len(spec.numbers) + len(spec.codes)),
+        }
+    parts["table value"] = _n_values([column.table for column in model.columns])
+    if isinstance(model, form.SymmetricTrees):
+        return {**parts, "symmetric split": model.column.size, "symmetric leaf value": model.values.size}
+    sizes = np.diff(np.append(model.roots, len(model.column)))
+    n_steps = float(np.log2(sizes + 1).sum())
+    return {
+        **parts,
+        "node": len(model.column),
+        "leaf value": model.values.size + _n_values(model.linear),
+        "step": n_steps,
+        "step past the cache": n_steps * max(1 - CACHED_NODES / max(len(model.column), 1), 0),
+    }
+
+
+def _interaction_work(interaction: form.Interaction | None, n_fields: int) -> float:
+    """Attention and products use each weight once for every field."""
+    if interaction is None:
+        return 0.0
+    attended = sum(
+        n_fields * (_n_values(layer) + 4 * n_fields * layer.value.shape[1]) for layer in interaction.attention
+    )
+    inner = None if interaction.products is None else interaction.products.inner
+    return attended + interaction.d_field * _n_values(inner)
+
+
+def _n_values(part: object) -> int:
+    if isinstance(part, np.ndarray):
+        return part.size
+    if is_dataclass(part):
+        return sum(_n_values(getattr(part, field.name)) for field in fields(part))
+    return sum(map(_n_values, part)) if isinstance(part, list) else 0
