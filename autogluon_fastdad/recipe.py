@@ -58,6 +58,10 @@ class Recipe:
     """With no time limit, a call plans for this share of the teacher's fit time."""
     min_planned_effort: float = 10.0
     """A teacher that was quick to fit still needs a well-trained student."""
+    quick_teacher_seconds: float = 5.0
+    """A quicker teacher's recorded times are mostly noise. They are ignored, so that a whole script repeats exactly."""
+    quick_teacher_row_seconds: float = 3e-5
+    """What labelling a row is then taken to cost."""
     max_planned_effort: float = 200.0
     """More is spent only step by step, while the student gains."""
     sampler_share: float = 0.08

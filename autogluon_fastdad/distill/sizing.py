@@ -38,6 +38,8 @@ def plan_rows(run: Run, split: Split, unlabelled: Unlabelled | None, students: S
     )
     learning_per_row = cells / RECIPE.cells_learnt_per_second
     teacher_seconds, labelling_per_row = (0.0, 0.0) if run.teacher_name is None else host.models.costs(run.teacher_name)
+    if teacher_seconds < RECIPE.quick_teacher_seconds and labelling_per_row < 10 * RECIPE.quick_teacher_row_seconds:
+        teacher_seconds, labelling_per_row = 0.0, RECIPE.quick_teacher_row_seconds
     budget.plan(
         teacher_seconds=teacher_seconds,
         needed_effort=2 * (n_real + (chosen or 0)) * learning_per_row,

@@ -11,6 +11,7 @@ from scipy.stats import chi2_contingency
 from autogluon_fastdad.columns.kinds import Kind, kind_of
 
 N_BINS = 10
+MAX_ROWS = 20_000
 MOVED_DISTANCE = 0.1
 MOVED_P_VALUE = 0.001
 Profile = dict[str, dict[str, Any]]
@@ -19,7 +20,7 @@ Profile = dict[str, dict[str, Any]]
 
 def profile_of(features: pd.DataFrame, columns: dict[str, str]) -> Profile:
     """``columns`` maps the features to watch to the raw columns that they come from."""
-    profile = {}
+    features, profile = features[list(columns)].sample(min(len(features), MAX_ROWS), random_state=0), {}
     for name, column in columns.items():
         values = features[name]
         bins: dict[str, list[Any]]
