@@ -76,7 +76,6 @@ def augmenter_summary(found: pd.DataFrame) -> pd.DataFrame:
             "Median distance, over Gibbs's": distances.div(distances["Gibbs"], axis="index")
             .median()
             .map("{:.2f}".format),
-            "Median seconds": found["seconds"][AUGMENTERS].median().map("{:.0f}".format),
         }
     ).loc[AUGMENTERS]
 

@@ -13,6 +13,7 @@ from autogluon_fastdad.columns.targets import Unlabelled
 from autogluon_fastdad.distill.augmentation import fit_synthesizer, make_augmenter
 from autogluon_fastdad.distill.budget import Budget, RowPlan
 from autogluon_fastdad.distill.dataset import GrowingDataset, read_unlabelled, real_dataset
+from autogluon_fastdad.distill.fit import Fitter
 from autogluon_fastdad.distill.limits import make_limits
 from autogluon_fastdad.distill.log import Outcome, log_start
 from autogluon_fastdad.distill.options import DistillOptions
@@ -54,7 +55,7 @@ def _distill(run: Run) -> list[str]:
     check_students(run, students, real, limits)
     teacher, scorer, teachers_latency = _measure_teacher(run, split)
 
-    trainer = Trainer(run, replace(run.fit_settings, asinh_unit=scorer.asinh_unit()), scorer, limits)
+    trainer = Trainer(Fitter(run, replace(run.fit_settings, asinh_unit=scorer.asinh_unit()), scorer, limits))
     plain_trials = [] if teacher is None else trainer.train_plain(make_plain_models(run, real), real)
     with _open_stream(run, split, unlabelled, augmenter, teacher, plan) as stream:
         dataset = GrowingDataset(run, split, stream, unlabelled, plan)

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from autogluon.common.utils.resource_utils import ResourceManager
 
@@ -33,58 +34,48 @@ def plan_rows(run: Run, split: Split, unlabelled: Unlabelled | None, students: S
     n_real = len(split.train if split.out_of_fold is None else split.all_rows) + len(unlabelled or ())
     augments = run.options.uses_teacher and run.options.augmentation != "none"
     chosen = size.chosen_for(n_real) if augments else 0
-    cells = max(
-        RECIPE.min_row_cells, *(student.cells_per_row(features.shape[1], host.n_outputs) for student in students)
-    )
-    learning_per_row = cells / RECIPE.cells_learnt_per_second
-    teacher_seconds, labelling_per_row = (0.0, 0.0) if run.teacher_name is None else host.models.costs(run.teacher_name)
-    if teacher_seconds < RECIPE.quick_teacher_seconds and labelling_per_row < 10 * RECIPE.quick_teacher_row_seconds:
-        teacher_seconds, labelling_per_row = 0.0, RECIPE.quick_teacher_row_seconds
-    budget.plan(
-        teacher_seconds=teacher_seconds,
-        needed_effort=2 * (n_real + (chosen or 0)) * learning_per_row,
-        n_cpus=run.n_cpus,
-    )
-    n_sampled_columns = features.shape[1] - len(host.features_of_type(TEXT_TYPES))
-    per_row = labelling_per_row + sampling_effort_per_row(run, n_sampled_columns)
+    cells = max(student.cells_per_row(features.shape[1], host.n_outputs) for student in students)
+    learning_per_row = max(cells, RECIPE.min_row_cells) / RECIPE.cells_learnt_per_second
+    teacher_seconds, per_row = _teacher_costs(run)
+    per_row += sampling_effort_per_row(run, features.shape[1] - len(host.features_of_type(TEXT_TYPES)))
+    needed_effort = 2 * (n_real + (chosen or 0)) * learning_per_row
+    budget.plan(teacher_seconds=teacher_seconds, needed_effort=needed_effort, n_cpus=run.n_cpus)
 
-    has_limit, learnable = run.options.time_limit is not None, int(budget.final_effort() / learning_per_row)
-    if chosen is None:
-        affordable = max(
-            budget.effort(RECIPE.labelling_share) / per_row, min(RECIPE.min_size_factor * n_real, RECIPE.min_size)
-        )
-        planned = int(min(affordable, learnable, RECIPE.max_size_factor * n_real, size.max_size))
-    elif has_limit and learnable < chosen:
-        logger.info(f"\tThe time limit leaves room to learn {learnable:,} of the {chosen:,} synthetic rows wanted.")
-        planned = learnable
-    else:
-        planned = chosen
-
+    planned = _rows_within_time(run, chosen, n_real, per_row, int(budget.final_effort() / learning_per_row))
     can_stream = chosen is None or makes_rows_on_demand(run)
-    ceiling = int(min(size.max_size, RECIPE.window_rows)) if chosen is None else planned
-    fitting, shortage = _rows_within_memory(
-        min(ceiling, RECIPE.window_rows) if can_stream else ceiling, features, students, n_real, host.n_outputs
-    )
-    if (
-        chosen is not None
-        and fitting < planned
-        and (not can_stream or fitting < min(RECIPE.chunk_rows, RECIPE.window_rows))
-    ):
-        raise ValueError(f"{shortage(planned)} In augment_args, ask for at most {fitting:,}, or leave the size out.")
-    if chosen is None and fitting < planned:
-        logger.warning(f"{shortage(planned)} Making {fitting:,}.")
-        planned = fitting
+    most = int(min(size.max_size, RECIPE.window_rows)) if chosen is None else planned
+    most = min(most, RECIPE.window_rows) if can_stream else most
+    window, shortage = _rows_within_memory(most, features, students, n_real, host.n_outputs)
+    if window < planned and chosen is None:
+        logger.warning(f"{shortage(planned)} Making {window:,}.")
+        planned = window
+    elif window < planned and not (can_stream and window >= min(RECIPE.chunk_rows, RECIPE.window_rows)):
+        raise ValueError(f"{shortage(planned)} In augment_args, ask for at most {window:,}, or leave the size out.")
 
-    low, high = RECIPE.fresh_row_bounds
-    fresh = min(max(planned // 10, low), high)
+    fresh = int(np.clip(planned // 10, *RECIPE.fresh_row_bounds))
     budget.plan_labelling((planned + fresh) * per_row if augments else 0)
     race = max(int(budget.first_effort(len(students), is_race=True) / learning_per_row), RECIPE.chunk_rows)
-    first = (
-        min(race, planned)
-        if chosen is None and run.has_default_students and len(students) > 1
-        else min(planned, fitting)
-    )
-    return RowPlan(fresh, race, first, planned, fitting, per_row)
+    starts_small = chosen is None and run.has_default_students and len(students) > 1
+    return RowPlan(fresh, race, min(planned, race if starts_small else window), planned, window, per_row)
+
+
+def _teacher_costs(run: Run) -> tuple[float, float]:
+    """The seconds that it took to fit, and that it takes to label a row."""
+    fit_seconds, row_seconds = (0.0, 0.0) if run.teacher_name is None else run.host.models.costs(run.teacher_name)
+    if fit_seconds < RECIPE.quick_teacher_seconds and row_seconds < 10 * RECIPE.quick_teacher_row_seconds:
+        return 0.0, RECIPE.quick_teacher_row_seconds
+    return fit_seconds, row_seconds
+
+
+def _rows_within_time(run: Run, chosen: int | None, n_real: int, effort_per_row: float, learnable: int) -> int:
+    if chosen is None:
+        fewest = min(RECIPE.min_size_factor * n_real, RECIPE.min_size)
+        affordable = max(run.budget.effort(RECIPE.labelling_share) / effort_per_row, fewest)
+        return int(min(affordable, learnable, RECIPE.max_size_factor * n_real, run.options.size.max_size))
+    if run.options.time_limit is not None and learnable < chosen:
+        logger.info(f"\tThe time limit leaves room to learn {learnable:,} of the {chosen:,} synthetic rows wanted.")
+        return learnable
+    return chosen
 
 
 def _rows_within_memory(

@@ -9,8 +9,8 @@ import pytest
 
 from autogluon_fastdad import GibbsSampler
 from autogluon_fastdad.distill import teacher
+from autogluon_fastdad.distill.fit import Fitter
 from autogluon_fastdad.distill.score import Scorer
-from autogluon_fastdad.distill.train import Trainer
 from autogluon_fastdad.engines import local
 from autogluon_fastdad.evaluation import measure
 from autogluon_fastdad.host.labelling import LoadedModel
@@ -131,14 +131,14 @@ def test_large_whole_numbers_keep_their_last_digit():
 @pytest.fixture
 def fits(monkeypatch):
     """Each student's fit as (name, effort, rows), with its excess error taken from ``fits.excesses``."""
-    state, fit_once = SimpleNamespace(made=[], excesses=iter(())), Trainer._fit
+    state, fit_once = SimpleNamespace(made=[], excesses=iter(())), Fitter._shaped_and_trained
 
     def brief(self, unfitted, data, settings, limit):
         if "_DSTL" in unfitted.name:
             state.made.append((unfitted.name, settings.effort, len(data.rows)))
         return fit_once(self, unfitted, data, dataclasses.replace(settings, effort=0.01), limit)
 
-    monkeypatch.setattr(Trainer, "_fit", brief)
+    monkeypatch.setattr(Fitter, "_shaped_and_trained", brief)
     monkeypatch.setattr(Scorer, "excess", lambda self, student: next(state.excesses))
     return state
 
