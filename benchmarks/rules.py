@@ -98,7 +98,7 @@ def main() -> None:
             run = partial(measure, table, cached_teacher(table, arguments.cache, STACK))
             results.measure(partial(run, {}), table=name, rule="none", asked=None)
             [free] = results.find(table=name, rule="none")
-            rules = {
+            rules: dict[str, dict[str, Any]] = {
                 "monotone": {"monotone": MONOTONE[name]},
                 "columns": {"columns": list(table.train.columns.drop(LABEL)[::2])},
                 **{title: {"latency_limit": share * free["seconds"]} for title, share in LATENCY_SHARES.items()},
