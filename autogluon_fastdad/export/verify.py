@@ -27,7 +27,7 @@ Predict = Callable[[pd.DataFrame], np.ndarray]
 """From raw rows to probabilities where there are any, and otherwise to predictions."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Source:
     predictor: TabularPredictor
     spec: Spec

@@ -1,6 +1,7 @@
 import datetime
 import importlib.util
 import json
+import pickle
 import subprocess
 import sysconfig
 import venv
@@ -13,7 +14,8 @@ import pandas as pd
 import pytest
 
 from autogluon_fastdad import export_onnx, load_onnx
-from tests.support import QUANTILES, REPOSITORY, distill, fit, hard_table, mixed_table, run_python, with_surprises
+from tests.export.support import quick_students
+from tests.support import QUANTILES, REPOSITORY, fit, hard_table, mixed_table, run_python, with_surprises
 
 ROWS = with_surprises(hard_table(seed=1)).iloc[:60]
 
@@ -22,7 +24,7 @@ ROWS = with_surprises(hard_table(seed=1)).iloc[:60]
 def path(tmp_path_factory):
     folder = tmp_path_factory.mktemp("export")
     predictor = fit(hard_table(), path=folder / "predictor")
-    return export_onnx(predictor, folder / "model.onnx", model=distill(predictor, ["MLPPLUS"])[0])
+    return export_onnx(predictor, folder / "model.onnx", model=quick_students(predictor, ["MLPPLUS"])[0])
 
 
 @pytest.fixture(scope="module")
@@ -96,9 +98,13 @@ def test_threads_can_share_one_model(model):
         assert list(pool.map(model.predict_proba, rows)) == [model.predict_proba(row) for row in rows]
 
 
+def test_it_can_be_pickled(model):
+    assert pickle.loads(pickle.dumps(model)).predict_proba(ROWS).equals(model.predict_proba(ROWS))
+
+
 def test_a_quantile_row_is_a_dict_and_has_no_probabilities(predictor_for):
     predictor, row = predictor_for("quantile"), mixed_table().iloc[0].to_dict()
-    model = load_onnx(export_onnx(predictor, "model.onnx", model=distill(predictor)[0]))
+    model = load_onnx(export_onnx(predictor, "model.onnx", model=quick_students(predictor)[0]))
     assert list(model.predict(row)) == QUANTILES
     with pytest.raises(ValueError, match="quantile model has no probabilities"):
         model.predict_proba(row)
@@ -111,7 +117,7 @@ def test_cut_foreign_and_newer_files_are_refused(path, model):
     file = onnx.load(path)
     for metadata, message in [
         ({}, "not written by export_onnx"),
-        ({"autogluon_fastdad": json.dumps({**model.metadata, "format_version": 2})}, "format version 2"),
+        ({"autogluon_fastdad": json.dumps({**model.metadata, "format_version": 3})}, "format version 3"),
     ]:
         onnx.helper.set_model_props(file, metadata)
         onnx.save(file, "other.onnx")
@@ -119,6 +125,7 @@ def test_cut_foreign_and_newer_files_are_refused(path, model):
             load_onnx("other.onnx")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chosen", [None, "0"])
 def test_telemetry_is_off_before_the_import_unless_the_user_has_chosen(chosen, tmp_path):
     # A stand-in for the library, so that the real one is never imported with telemetry on.
@@ -128,7 +135,7 @@ def test_telemetry_is_off_before_the_import_unless_the_user_has_chosen(chosen, t
         if chosen is None
         else f"os.environ['ORT_DISABLE_TELEMETRY'] = {chosen!r}"
     )
-    runner = REPOSITORY / "autogluon_fastdad" / "export" / "runner.py"
+    runner = REPOSITORY / "autogluon_fastdad" / "export" / "onnx" / "runner.py"
     code = f"import os, runpy; {setting}; runpy.run_path({str(runner)!r})['import_onnxruntime']()"
     assert run_python(code, PYTHONPATH=str(tmp_path)).stdout.strip() == (chosen or "1")
 

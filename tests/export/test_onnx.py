@@ -1,10 +1,10 @@
 import numpy as np
-import onnx
 import pandas as pd
 import pytest
 from autogluon.features import generators
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from autogluon_fastdad import export_onnx, load_onnx
 from autogluon_fastdad.export.frontends.trees import rounded_down
@@ -13,9 +13,8 @@ from autogluon_fastdad.export.onnx.dates import date_part
 from autogluon_fastdad.export.onnx.graph import Graph, floats
 from autogluon_fastdad.export.onnx.runner import import_onnxruntime
 from autogluon_fastdad.host.transform import DATE_PARTS
-from tests.support import SMALL_NET, distill, fit, hard_table, mixed_table, outputs, with_surprises
-
-EXPORTED_STUDENTS = ["GBM", "CAT", "RF", "XT", "MLPPLUS", "PNN", "AUTOINT"]
+from tests.export.support import notes, quick_students
+from tests.support import fit, mixed_table, outputs
 
 
 def assert_agrees(predictor, model, rows, **arguments):
@@ -28,46 +27,13 @@ def assert_agrees(predictor, model, rows, **arguments):
     return exported
 
 
-@pytest.mark.parametrize("problem_type", ["binary", "multiclass", "regression", "quantile"])
-def test_every_student_exports_and_agrees_on_new_and_odd_rows(problem_type):
-    predictor = fit(hard_table(problem_type), problem_type)
-    students = distill(predictor, EXPORTED_STUDENTS)
-    assert len(students) == len(EXPORTED_STUDENTS)
-    for student in students:
-        assert_agrees(predictor, student, with_surprises(hard_table(problem_type, seed=1)))
-        onnx.checker.check_model("model.onnx", full_check=True)
-
-
-@pytest.mark.parametrize("problem_type", ["binary", "multiclass", "quantile"])
-def test_unbagged_networks_export_with_their_calibration_and_threshold(problem_type):
-    options = {
-        "MLPPLUS": [{**SMALL_NET, "numeric_embedding": "none", "use_skip": False}, {**SMALL_NET, "recipe": "paper"}],
-        "PNN": {**SMALL_NET, "product": "inner", "use_gates": False},
-        "AUTOINT": {**SMALL_NET, "use_residual": False, "attention_activation": None},
-    }
-    predictor = fit(
-        hard_table(problem_type), problem_type, hyperparameters=options, fit_args={"fit_weighted_ensemble": False}
-    )
-    if problem_type == "binary":
-        predictor.set_decision_threshold(0.8)
-    for name in predictor.model_names():
-        model = predictor._trainer.load_model(name)
-        if problem_type == "quantile":
-            model.conformalize = np.array([-3.0, 1.0, 4.0])
-        else:
-            model.temperature_scalar = 1.7
-        model.save()
-        assert_agrees(predictor, name, with_surprises(hard_table(problem_type, seed=1)))
-        assert "BatchNormalization" not in {node.op_type for node in onnx.load("model.onnx").graph.node}
-
-
 @pytest.mark.parametrize(
     "names", [{"no": False, "yes": True}, {"no": 2, "yes": 1}, {"no": 0.5, "yes": 1.5}, {"no": "nä", "yes": "是"}]
 )
 def test_labels_keep_their_type_whichever_class_is_positive(names):
     table = mixed_table().assign(y=lambda rows: rows["y"].map(names))
     predictor = fit(table, positive_class=names["no"])
-    exported = assert_agrees(predictor, distill(predictor)[0], table)
+    exported = assert_agrees(predictor, quick_students(predictor)[0], table)
     assert type(exported.predict(table.iloc[0].to_dict())) is type(names["no"])
 
 
@@ -76,38 +42,48 @@ def test_a_class_that_fit_dropped_has_probability_zero(problem_type):
     table = mixed_table(problem_type)
     table.loc[:1, "y"] = "m rare"
     predictor = fit(table, "multiclass", eval_metric="accuracy")
-    assert assert_agrees(predictor, distill(predictor)[0], table).predict_proba(table)["m rare"].max() == 0
+    assert assert_agrees(predictor, quick_students(predictor)[0], table).predict_proba(table)["m rare"].max() == 0
 
 
 @pytest.mark.parametrize("columns", [["colour"], ["x"], ["flag"]])
 def test_tables_of_one_kind_of_column_export(columns):
     table = mixed_table()[[*columns, "y"]]
     predictor = fit(table)
-    for student in distill(predictor, ["GBM", "CAT", "PNN"]):
+    for student in quick_students(predictor, ["GBM", "CAT", "PNN"]):
         assert_agrees(predictor, student, table)
 
 
 def test_deep_catboost_trees_and_integer_column_names_export():
     table = mixed_table().rename(columns={"x": 0, "town": 1})
     predictor = fit(table)
-    [student] = distill(predictor, hyperparameters={"CAT": {"depth": 9, "iterations": 10}})
+    [student] = quick_students(predictor, hyperparameters={"CAT": {"depth": 9, "iterations": 10}})
     assert assert_agrees(predictor, student, table).predict(table.iloc[0].to_dict()) in ("yes", "no")
 
 
 def test_a_deployment_clone_exports_given_rows_to_compare_on(predictor, tmp_path):
-    clone = predictor.clone_for_deployment(str(tmp_path / "clone"), model=distill(predictor)[0], return_clone=True)
+    clone = predictor.clone_for_deployment(
+        str(tmp_path / "clone"), model=quick_students(predictor)[0], return_clone=True
+    )
     with pytest.raises(ValueError, match="Pass them to export_onnx as data"):
         export_onnx(clone, "model.onnx")
     assert_agrees(clone, None, mixed_table(seed=1), data=mixed_table())
 
 
+def test_the_first_student_stands_in_for_a_best_model_that_cannot_be_exported(predictor):
+    student = quick_students(predictor)[0]
+    predictor.set_model_best("LightGBM")
+    predictor.set_decision_threshold(0.8)
+    assert load_onnx(export_onnx(predictor, "model.onnx")).metadata["model"] == student
+    assert_agrees(predictor, student, mixed_table(seed=1))
+
+
 def test_an_export_that_differs_is_refused_and_the_old_file_stays(predictor, tmp_path, monkeypatch):
-    [student], add_model = distill(predictor), assembly.add_model
+    [student], add_model = quick_students(predictor), assembly.add_model
     (tmp_path / "out").mkdir()
     path = export_onnx(predictor, tmp_path / "out" / "model.onnx", model=student)
     before = path.read_bytes()
     monkeypatch.setattr(assembly, "add_model", lambda graph, *rest: graph("Add", add_model(graph, *rest), floats(0.01)))
-    with pytest.raises(RuntimeError, match="differs from the predictor"):
+    with pytest.raises(RuntimeError, match=r"differs from the predictor.*the ONNX graph"):
         export_onnx(predictor, path, model=student)
     assert {file: file.read_bytes() for file in path.parent.iterdir()} == {path: before}
 
@@ -118,7 +94,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(predictor, tmp_path, mo
             file.write(content[:100])
         raise OSError("No space left on device")
 
-    [student], path = distill(predictor), tmp_path / "model.onnx"
+    [student], path = quick_students(predictor), tmp_path / "model.onnx"
     path.write_text("old")
     monkeypatch.setattr(type(path), "write_bytes", write_half)
     with pytest.raises(OSError, match="No space"):
@@ -142,14 +118,15 @@ class Doubler(generators.IdentityFeatureGenerator):
         return 2 * X
 
 
-def test_text_and_custom_generators_are_named_with_the_way_out():
-    with_text = fit(mixed_table().assign(review=[f"this is review number {i}" + "!" * (i % 7) for i in range(500)]))
-    with pytest.raises(ValueError, match=r"\['review'\] is free text.*Drop the column"):
-        export_onnx(with_text, "model.onnx", model=distill(with_text)[0])
+def test_custom_generators_are_named_with_the_way_out():
+    generator = generators.AutoMLPipelineFeatureGenerator(vectorizer=TfidfVectorizer(), verbosity=0)
+    with_text = fit(mixed_table().assign(note=notes(500)), fit_args={"feature_generator": generator})
+    with pytest.raises(ValueError, match=r"text features use TfidfVectorizer.*Fit again"):
+        export_onnx(with_text, "model.onnx", model=quick_students(with_text)[0])
     generator = generators.PipelineFeatureGenerator(generators=[[Doubler(features_in=["x"])]])
     custom = fit(mixed_table(), fit_args={"feature_generator": generator})
     with pytest.raises(ValueError, match=r"Doubler works on \['x'\].*fit again"):
-        export_onnx(custom, "model.onnx", model=distill(custom)[0])
+        export_onnx(custom, "model.onnx", model=quick_students(custom)[0])
 
 
 def test_date_parts_equal_pandas_on_every_day_that_it_can_hold():

@@ -37,7 +37,8 @@ def this_target() -> Target:
     cpu = ARCHITECTURES.get(platform.machine().lower())
     if cpu and sys.platform == "linux":
         if platform.libc_ver()[0] == "glibc":
-            return Target(f"{cpu}-linux-gnu.2.17", f"manylinux2014_{cpu}")
+            # Zig would spend seconds building its own runtime library, of which nothing is used.
+            return Target(f"{cpu}-linux-gnu.2.17", f"manylinux2014_{cpu}", link_arguments=("-rtlib=none", "-lm"))
         return Target(f"{cpu}-linux-musl", f"musllinux_1_2_{cpu}")
     if cpu and sys.platform == "darwin":
         tag = f"macosx_11_0_{platform.machine()}"
@@ -61,7 +62,7 @@ def build_extension(spec: Spec, target: Target, folder: Path) -> bytes:
     write_sources(spec, folder)
     # Debian keeps part of Python's headers beside the system's, which Zig does not search.
     includes = ["-I", sysconfig.get_path("include"), "-idirafter", "/usr/include"]
-    options = ["-target", target.triple, "-fvisibility=hidden", "-s", *SHARED_LIBRARY, *includes]
+    options = ["-target", target.triple, "-fvisibility=hidden", "-fno-sanitize=undefined", "-s", *SHARED_LIBRARY, *includes]
     compile_c(ZIG, [*options, "native.c", "-o", target.file_name, *target.link_arguments], folder)
     return (folder / target.file_name).read_bytes()
 
