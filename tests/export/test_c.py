@@ -90,7 +90,19 @@ def test_the_plain_code_has_no_writable_globals_and_calls_no_allocator(taught, m
     assert {kind for kind, _ in symbols} == {*"rRtTU"}
     assert all(name.startswith("student_") for kind, name in symbols if kind in "RT")
     needed = {name for kind, name in symbols if kind == "U"}
-    assert needed <= {"memcpy", "memset", "memcmp", "exp", "log", "sqrt", "floor", "frexp", "ldexp", "nearbyint", "_GLOBAL_OFFSET_TABLE_"}
+    assert needed <= {
+        "memcpy",
+        "memset",
+        "memcmp",
+        "exp",
+        "log",
+        "sqrt",
+        "floor",
+        "frexp",
+        "ldexp",
+        "nearbyint",
+        "copysign",
+    }
 
 
 @pytest.mark.slow

@@ -137,7 +137,8 @@ CELLS = {
     **dict.fromkeys([name for name in ROW if name.endswith(("level", "flag"))], st.sampled_from(LEVELS)),
     **dict.fromkeys(["nanoseconds", "microseconds", "seconds"], NAIVE),
     "zoned": st.none() | LOCAL_TEXT | AWARE | AWARE.map(dt.datetime.isoformat),
-    "written": MOMENTS.map(str) | NAIVE
+    "written": MOMENTS.map(str)
+    | NAIVE
     | AWARE
     | AWARE.map(str)
     | st.sampled_from(["unknown", "9999-12-31", "0000-00-00", "2022-02-30", ""]),

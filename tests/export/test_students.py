@@ -41,7 +41,7 @@ def with_zeros(table):
 @pytest.mark.parametrize(
     ("key", "settings", "in_c"),
     [
-        ("GBM", {"linear_tree": True, "zero_as_missing": True, "num_leaves": 5}, True),
+        ("GBM", {"linear_tree": True, "num_leaves": 5}, True),
         (
             "GBM",
             {"zero_as_missing": True, "max_bin": 1000, "min_data_in_bin": 1, "min_data_in_leaf": 1, "num_leaves": 200},

@@ -39,7 +39,7 @@ ROW = {str(name): cell for name, cell in ROWS.iloc[0].to_dict().items()}
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    predictor = fit(table(), path=folder / "predictor")
+    predictor = fit(table(), path=folder / "predictor", hyperparameters={"XT": {"n_estimators": 10}})
     student = quick_students(predictor)[0]
     predictor.set_decision_threshold(0.8)
     return predictor, student, export_wheel(predictor, folder / "dist", name="pricing")

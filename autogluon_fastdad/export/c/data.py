@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,12 @@ class Data:
     def define(self, **constants: float) -> None:
         self._parts += [f"#define {name} ({literal(value)})" for name, value in constants.items()]
 
+    @contextmanager
+    def only_if(self, condition: str) -> Iterator[None]:
+        self._parts.append(f"#if {condition}")
+        yield
+        self._parts.append("#endif")
+
     def needs(self, **sizes: int) -> None:
         self.scratch |= Counter(sizes)
 
@@ -44,7 +51,7 @@ class Data:
         for start in range(0, len(array), CELLS_PER_CHUNK):
             cells = _cells(array[start : start + CELLS_PER_CHUNK])
             lines += [",".join(cells[at : at + CELLS_PER_LINE]) for at in range(0, len(cells), CELLS_PER_LINE)]
-        self._declare(f"ALIGNED static const {c_type or C_TYPES[array.dtype.name]} {name}[]", lines)
+        self._declare(f"MODEL_DATA static const {c_type or C_TYPES[array.dtype.name]} {name}[]", lines)
 
     def structs(self, name: str, c_type: str, rows: Sequence[tuple[Any, ...]]) -> None:
         if rows:

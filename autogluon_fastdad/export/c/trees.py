@@ -10,6 +10,7 @@ from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.c.data import Data, Pool, padded_for_search
 
 GROUP = 8
+BUNDLE = 64
 BLOCK_ROWS = 256
 """Four of the widest vectors of bytes."""
 MAX_BORDERS = 255
@@ -86,7 +87,9 @@ def _write_symmetric(data: Data, trees: form.SymmetricTrees, inputs: _Inputs, pa
     data.array("leaf_values", np.pad(trees.values, ((0, n_added), (0, 0), (0, padding))), np.float32)
     data.array("first_leaves", np.arange(n_trees) << depth, np.uint32)
     n_splits = len(keys) if 2**depth <= MAX_LEAVES_IN_A_BYTE else 0
-    _write_byte_splits(data, asked[:n_splits], keys[:n_splits], np.arange(n_trees + 1) * depth)
+    starts = np.arange(n_trees + 1) * depth
+    splits = _write_byte_splits(data, asked[:n_splits], keys[:n_splits], starts)
+    _write_bundles(data, splits, starts, [], n_walked=len(keys) / 2)  # these steps do not wait for each other
 
 
 def _write_general(data: Data, trees: form.Trees, inputs: _Inputs, padding: int) -> None:
@@ -131,8 +134,11 @@ def _write_general(data: Data, trees: form.Trees, inputs: _Inputs, padding: int)
     splits, place = np.flatnonzero(~is_leaf & fits_bytes), np.empty(len(roots), int)
     place[order] = np.arange(len(order))
     splits = splits[np.lexsort((node_depths[splits], leftmost[splits], place[tree_of[splits]]))]
-    data.array("split_leaves", np.column_stack([leftmost[splits], n_leaves[child[splits]]]), np.uint8)
-    _write_byte_splits(data, asked[splits], keys[splits], np.cumsum([0, *(n_leaves[roots[order]] - 1)]))
+    leaves, starts = [leftmost[splits], n_leaves[child[splits]]], np.cumsum([0, *(n_leaves[roots[order]] - 1)])
+    with data.only_if("HAS_VECTORS"):
+        data.array("split_leaves", np.column_stack(leaves), np.uint8)
+    byte_splits = _write_byte_splits(data, asked[splits], keys[splits], starts)
+    _write_bundles(data, byte_splits, starts, leaves, n_walked=GROUP * sum(depth for _, depth in groups))
 
 
 def _shapes(is_leaf: np.ndarray, child: np.ndarray, roots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -166,8 +172,8 @@ def _grouped(outputs: np.ndarray, depths: np.ndarray) -> tuple[np.ndarray, list[
     return np.concatenate(order), groups
 
 
-def _write_byte_splits(data: Data, asked: np.ndarray, keys: np.ndarray, starts: np.ndarray) -> None:
-    """An input with more borders than a byte can count is several byte columns."""
+def _write_byte_splits(data: Data, asked: np.ndarray, keys: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Return each split's byte column, shifted past its border. An input with many borders is several columns."""
     borders, columns, splits = Pool(np.uint32), [], np.zeros(len(keys), np.int64)
     by_input = np.argsort(asked, kind="stable")
     for members in np.split(by_input, np.flatnonzero(np.diff(asked[by_input])) + 1):
@@ -180,5 +186,26 @@ def _write_byte_splits(data: Data, asked: np.ndarray, keys: np.ndarray, starts: 
     data.needs(bytes=(GROUP + len(columns)) * BLOCK_ROWS)
     data.structs("byte_columns", "byte_column", columns)
     borders.write(data, "borders")
-    data.array("byte_splits", splits, np.uint32)
-    data.array("split_starts", starts, np.uint32)
+    with data.only_if("HAS_VECTORS"):
+        data.array("byte_splits", splits, np.uint32)
+        data.array("split_starts", starts, np.uint32)
+    return splits
+
+
+def _write_bundles(
+    data: Data, splits: np.ndarray, starts: np.ndarray, leaves: list[np.ndarray], *, n_walked: float
+) -> None:
+    """The splits of 64 trees side by side, if one row gets through them sooner than through ``n_walked`` nodes."""
+    sizes, n_pages = np.diff(starts), (splits.max(initial=0) >> 8) // 16 + 1
+    first_steps = np.cumsum([0, *np.maximum.reduceat(sizes, np.arange(0, len(sizes), BUNDLE))])
+    # A step for 64 trees takes about as long as walking one node, and as long again for each 16 columns.
+    is_faster = len(splits) > 0 and n_pages <= 16 and first_steps[-1] * (1 + n_pages) < 0.8 * n_walked
+    data.define(N_BUNDLES=len(first_steps) - 1 if is_faster else 0)
+    if is_faster:
+        trees = np.repeat(np.arange(len(sizes)), sizes)
+        steps = np.zeros((first_steps[-1], 2 + len(leaves), BUNDLE), np.uint8)
+        fields = np.column_stack([splits >> 8, splits & 0xFF ^ 0x80, *leaves])
+        steps[first_steps[trees // BUNDLE] + np.arange(len(splits)) - starts[trees], :, trees % BUNDLE] = fields
+        with data.only_if("HAS_X86_PATHS"):
+            data.array("bundle_starts", first_steps, np.uint32)
+            data.array("bundle_steps", steps.view("<u4"), np.uint32)  # words compile faster than bytes

@@ -62,7 +62,15 @@ def build_extension(spec: Spec, target: Target, folder: Path) -> bytes:
     write_sources(spec, folder)
     # Debian keeps part of Python's headers beside the system's, which Zig does not search.
     includes = ["-I", sysconfig.get_path("include"), "-idirafter", "/usr/include"]
-    options = ["-target", target.triple, "-fvisibility=hidden", "-fno-sanitize=undefined", "-s", *SHARED_LIBRARY, *includes]
+    options = [
+        "-target",
+        target.triple,
+        "-fvisibility=hidden",
+        "-fno-sanitize=undefined",
+        "-s",
+        *SHARED_LIBRARY,
+        *includes,
+    ]
     compile_c(ZIG, [*options, "native.c", "-o", target.file_name, *target.link_arguments], folder)
     return (folder / target.file_name).read_bytes()
 

@@ -34,7 +34,7 @@ static void embed_numbers(size_t n, const double *numbers, float *fields) {
             float *restrict out = fields + row * FIELDS_STRIDE + (size_t)at * D_NUMBER;
             float value = out[0];
             size_t index = 0;
-            for (size_t step = field->half; step; step /= 2) index += step & (0 - (size_t)(knots[index + step - 1] <= value));
+            for (size_t step = field->half; step; step /= 2) index += step_if(knots[index + step - 1] <= value, step);
             if (isnan(value)) index = field->missing_piece, value = 0;
             const float *piece = weights + field->pieces_at + index * (1 + 2 * D_NUMBER);
             value -= piece[0];

@@ -4,17 +4,27 @@
 #define HAS_VECTORS 0
 #define INLINE static inline
 #define UNROLL
-#define ALIGNED
+#define MODEL_DATA
+#define KEEP_IN_REGISTER(value) (void)(value)
 #else
 #define HAS_VECTORS 1
 #define INLINE static inline __attribute__((always_inline, unused))
-#define ALIGNED __attribute__((aligned(64)))
+#define MODEL_DATA __attribute__((aligned(64), unused))
+/* Hides how a value was made, so that a compiler cannot turn arithmetic on it into a branch or into slow gathers. */
+#define KEEP_IN_REGISTER(value) __asm__("" : "+r"(value))
 #ifdef __clang__
 #define UNROLL _Pragma("unroll")
 #else
 #define UNROLL _Pragma("GCC unroll 32")
 #endif
 #endif
+
+/* One step of a binary search. Which way it goes cannot be predicted. */
+INLINE size_t step_if(int condition, size_t step) {
+    size_t mask = 0 - (size_t)condition;
+    KEEP_IN_REGISTER(mask);
+    return step & mask;
+}
 
 #if HAS_VECTORS && defined(__x86_64__)
 #define HAS_X86_PATHS 1

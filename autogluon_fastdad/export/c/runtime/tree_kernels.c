@@ -1,4 +1,4 @@
-/* One tree's leaf for every row of a block. A row's value is one byte, so an instruction asks up to 64 rows at once. */
+/* Leaves, found by asking every split. A value is one byte, so an instruction asks up to 64 rows, or 64 trees. */
 
 #if VECTOR_BYTES > 4
 typedef signed char PATH(bytes) __attribute__((vector_size(VECTOR_BYTES), may_alias));
@@ -7,6 +7,7 @@ typedef unsigned char PATH(counts) __attribute__((vector_size(VECTOR_BYTES), may
 #define COUNTS PATH(counts)
 #define N_VECTORS (VECTOR_BYTES == 64 ? 4 : 8)
 
+/* One tree's leaf for every row of a block. */
 TARGET static void PATH(find_leaves)(size_t tree, const unsigned char *bins, unsigned char *leaves) {
     const BYTES zero = {0};
     for (size_t first = 0; first < BLOCK_ROWS; first += N_VECTORS * VECTOR_BYTES) {
@@ -43,12 +44,49 @@ TARGET static void PATH(find_leaves)(size_t tree, const unsigned char *bins, uns
     }
 }
 
-static const kernel_set PATH(kernels) = {PATH(find_leaves)};
+#if VECTOR_BYTES >= 32 && N_BUNDLES
+/* One row's leaf in each of a bundle of trees. A step holds each tree's next split: its column, its border, and unless
+ * the trees are symmetric, its leftmost leaf and the number on its left. */
+TARGET static void PATH(find_row_leaves)(size_t bundle, const unsigned char *bins, unsigned char *leaves) {
+    enum { N_PAGES = (N_BYTE_COLUMNS + 15) / 16, N_PARTS = BUNDLE / VECTOR_BYTES, N_FIELDS = IS_SYMMETRIC ? 2 : 4 };
+    const COUNTS zero = {0}, *step = (const COUNTS *)bundle_steps + bundle_starts[bundle] * N_FIELDS * N_PARTS;
+    COUNTS leaf[N_PARTS];
+    UNROLL for (int part = 0; part < N_PARTS; part++) leaf[part] = zero;
+    for (size_t at = bundle_starts[bundle]; at < bundle_starts[bundle + 1]; at++, step += N_FIELDS * N_PARTS) {
+        UNROLL for (int part = 0; part < N_PARTS; part++) {
+            BYTES value = (BYTES)zero;
+            /* A shuffle picks among 16 bytes, and gives 0 for an index above 127, which any other page's column gets. */
+            UNROLL for (int page = 0; page < N_PAGES; page++) {
+                const __m128i sixteen = _mm_loadu_si128((const __m128i *)bins + page);
+                const COUNTS index = step[part] ^ (unsigned char)(16 * page);
+#if VECTOR_BYTES == 64
+                value |= (BYTES)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(sixteen),
+                                                    _mm512_adds_epu8((__m512i)index, _mm512_set1_epi8(0x70)));
+#else
+                value |= (BYTES)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(sixteen),
+                                                    _mm256_adds_epu8((__m256i)index, _mm256_set1_epi8(0x70)));
+#endif
+            }
+            const COUNTS is_above = (COUNTS)(value > (BYTES)step[N_PARTS + part]);
+#if IS_SYMMETRIC
+            leaf[part] += leaf[part] - is_above;
+#else
+            leaf[part] += (COUNTS)(leaf[part] == step[2 * N_PARTS + part]) & (is_above & step[3 * N_PARTS + part]);
+#endif
+        }
+    }
+    UNROLL for (int part = 0; part < N_PARTS; part++) ((COUNTS *)leaves)[part] = leaf[part];
+}
+
+static const kernel_set PATH(kernels) = {PATH(find_leaves), PATH(find_row_leaves)};
+#else
+static const kernel_set PATH(kernels) = {PATH(find_leaves), NULL};
+#endif
 #undef BYTES
 #undef COUNTS
 #undef N_VECTORS
 #else
-static const kernel_set PATH(kernels) = {NULL};
+static const kernel_set PATH(kernels) = {NULL, NULL};
 #endif
 
 #undef PATH

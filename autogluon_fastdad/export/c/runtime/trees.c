@@ -4,11 +4,13 @@
  * or the greatest, so a column is two inputs if its splits send missing values both ways. Input 0 always has key 0. */
 
 #define GROUP 8
+#define BUNDLE 64
 #define MIN_ROWS_FOR_BYTES 24
 #define LARGEST_ZERO 1e-35f
 
 typedef struct {
     void (*find_leaves)(size_t tree, const unsigned char *bins, unsigned char *leaves);
+    void (*find_row_leaves)(size_t bundle, const unsigned char *bins, unsigned char *leaves);
 } kernel_set;
 
 #include "paths.c"
@@ -47,8 +49,12 @@ INLINE void add_group(size_t group, const uint32_t *keys, float *sums) {
     UNROLL for (int lane = 0; lane < GROUP; lane++) {
         const size_t tree = group * GROUP + (size_t)lane;
         const tree_node *splits = nodes + tree * DEPTH;
+        KEEP_IN_REGISTER(splits); /* or every split is loaded ahead of the loop over rows, and spilt */
         size_t leaf = 0;
-        UNROLL for (int level = 0; level < DEPTH; level++) leaf += leaf + (keys[splits[level].link] > splits[level].threshold);
+        UNROLL for (int level = 0; level < DEPTH; level++) {
+            leaf += leaf + (keys[splits[level].link] > splits[level].threshold);
+            KEEP_IN_REGISTER(leaf);
+        }
         leaves[lane] = leaf_values + ((tree << DEPTH) + leaf) * LEAF_WIDTH;
     }
     add_leaves(sums, leaves);
@@ -115,7 +121,7 @@ static void make_bins(size_t n, const uint32_t *keys, unsigned char *bins) {
             size_t bin[GROUP] = {0};
             for (size_t step = column.half; step; step /= 2) {
                 UNROLL for (int lane = 0; lane < GROUP; lane++) {
-                    bin[lane] += step & (0 - (size_t)(below[bin[lane] + step - 1] < key[lane * N_INPUTS]));
+                    bin[lane] += step_if(below[bin[lane] + step - 1] < key[lane * N_INPUTS], step);
                 }
             }
             UNROLL for (int lane = 0; lane < GROUP; lane++) {
@@ -144,6 +150,24 @@ static void add_by_bytes(const kernel_set *kernels, size_t n, const uint32_t *ke
     }
 }
 
+static void add_row_by_bytes(const kernel_set *kernels, const uint32_t *keys, float *raw, unsigned char *found) {
+    unsigned char *bins = found + GROUP * BLOCK_ROWS;
+    for (int at = 0; at < N_BYTE_COLUMNS; at++) {
+        const uint32_t *below = borders + byte_columns[at].borders_at, key = keys[byte_columns[at].input];
+        size_t bin = 0;
+        for (size_t step = byte_columns[at].half; step; step /= 2) bin += step_if(below[bin + step - 1] < key, step);
+        bins[at] = (unsigned char)(bin ^ 0x80);
+    }
+    for (size_t tree = 0; tree < N_GROUPS * GROUP; tree += GROUP) {
+        const float *leaves[GROUP];
+        if (tree % BUNDLE == 0) kernels->find_row_leaves(tree / BUNDLE, bins, found);
+        UNROLL for (size_t lane = 0; lane < GROUP; lane++) {
+            leaves[lane] = leaf_values + ((size_t)first_leaves[tree + lane] + found[tree % BUNDLE + lane]) * LEAF_WIDTH;
+        }
+        add_leaves(raw + tree_groups[tree / GROUP].output, leaves);
+    }
+}
+
 static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space) {
     const kernel_set *kernels = kernels_of(path);
     uint32_t *keys = space.integers;
@@ -155,6 +179,10 @@ static void run_model(int path, size_t n, const double *numbers, const uint32_t 
 #endif
     if (N_BYTE_COLUMNS && kernels->find_leaves && n >= MIN_ROWS_FOR_BYTES) {
         add_by_bytes(kernels, n, keys, raw, space.bytes);
+        return;
+    }
+    if (kernels->find_row_leaves) {
+        for (size_t row = 0; row < n; row++) add_row_by_bytes(kernels, keys + row * N_INPUTS, raw + row * RAW_STRIDE, space.bytes);
         return;
     }
     /* All rows go through one group while it is in the cache. */
