@@ -7,10 +7,11 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from autogluon_fastdad.host.models import PLAIN_MARK
 from benchmarks.tables import Table
 from benchmarks.teachers import STACK, TEACHERS, cached_teacher, working_copy
 
-N_SYNTHETIC_ROWS = 12_000
+N_SYNTHETIC_ROWS = 40_000
 # A network's speed does not depend on how long it was trained.
 STUDENTS: dict[str, dict[str, Any]] = {
     "LightGBM": {"GBM": {}},
@@ -40,5 +41,6 @@ def cached_students(table: Table, teachers: Path, cache: Path) -> tuple[Path, di
                 num_cpus=1,
             )
             shutil.copytree(predictor.path, folder)
-        finished.write_text(json.dumps(dict(zip(STUDENTS, sorted(n for n in names if "Student" in n), strict=True))))
+        ours = sorted(name for name in names if name.startswith("Student") and PLAIN_MARK not in name)
+        finished.write_text(json.dumps(dict(zip(STUDENTS, ours, strict=True))))
     return folder, json.loads(finished.read_text())

@@ -1,6 +1,6 @@
 """Fit a bagged ensemble, distill it, and compare teacher, undistilled model and student on test rows.
 
-It ends by exporting the student to ONNX and timing that.
+It ends by compiling the student to a wheel, which answers one row.
 
 With no file it uses the Wisconsin breast cancer table (Wolberg, Street and Mangasarian), which comes
 with scikit-learn.
@@ -9,6 +9,9 @@ with scikit-learn.
 from __future__ import annotations
 
 import argparse
+import importlib
+import shutil
+import sys
 import tempfile
 import timeit
 from pathlib import Path
@@ -19,7 +22,7 @@ from autogluon.tabular import TabularPredictor
 from sklearn.datasets import load_breast_cancer
 from table_file import add_file_arguments, read_table
 
-from autogluon_fastdad import export_onnx, load_onnx
+from autogluon_fastdad import export_onnx, export_wheel
 
 
 def fit_teacher(train: pd.DataFrame, label: str, folder: str, time_limit: float) -> TabularPredictor:
@@ -53,25 +56,25 @@ def compare(predictor: TabularPredictor, models: dict[str, str], test: pd.DataFr
     )
 
 
-def export(predictor: TabularPredictor, student: str, test: pd.DataFrame, path: Path) -> None:
-    try:
-        served = load_onnx(export_onnx(predictor, path, model=student))
-    except ValueError as error:  # such as a free-text column
-        print(f"\n{error}")
-        return
-    frame, row = test.iloc[:1], test.iloc[0].to_dict()
-    seconds = min(timeit.repeat(lambda: served.predict(row), number=100, repeat=5)) / 100
-    teacher_seconds = min(timeit.repeat(lambda: predictor.predict(frame), number=1, repeat=5))
-    print(f"\nExported {student} to one ONNX file of {path.stat().st_size / 1e6:.2f} MB.")
-    speedup = teacher_seconds / seconds
-    print(f"Its latency for one row is {seconds * 1e6:.0f} microseconds, {speedup:,.0f} times faster than the teacher.")
+def serve(predictor: TabularPredictor, student: str, test: pd.DataFrame, wheel_folder: Path, scratch: Path) -> None:
+    wheel = export_wheel(predictor, wheel_folder, model=student)
+    print(f"\nCompiled {student} to a wheel of {wheel.stat().st_size / 1e6:.2f} MB, which needs no other package.")
+    shutil.unpack_archive(wheel, scratch / "installed", "zip")  # as `pip install` would
+    sys.path.insert(0, str(scratch / "installed"))
+    served = importlib.import_module("student")
+    frame, row = test.iloc[:1], test.iloc[:1].to_dict("records")[0]
+    seconds = min(timeit.repeat(lambda: served.predict(row), number=1000, repeat=5)) / 1000
+    speedup = min(timeit.repeat(lambda: predictor.predict(frame), number=1, repeat=5)) / seconds
+    print(f"For the first test row, whose label is {row[predictor.label]!r}, it answers {served.predict(row)!r}.")
+    print(f"That takes {seconds * 1e6:.1f} microseconds, {speedup:,.0f} times faster than the teacher.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_file_arguments(parser)
     parser.add_argument("--time-limit", type=float, default=120, help="seconds for all the fitting")
-    parser.add_argument("--export", type=Path, help="where to keep the student's ONNX file")
+    parser.add_argument("--export", type=Path, help="also write the student to this ONNX file")
+    parser.add_argument("--wheel-folder", type=Path, help="where to keep the student's wheel")
     arguments = parser.parse_args()
     if arguments.export and not arguments.export.parent.is_dir():
         parser.error(f"--export: there is no folder {arguments.export.parent}")
@@ -98,7 +101,9 @@ def main() -> None:
         models = {"teacher": predictor.model_best, "undistilled": plain[0], "student": students[0]}
         print(f"\nOn {len(test):,} test rows, through predictor.predict (lower is better):")
         print(compare(predictor, models, test).to_string(index=False, float_format="{:.4g}".format))
-        export(predictor, students[0], test, arguments.export or Path(folder, "student.onnx"))
+        if arguments.export:
+            export_onnx(predictor, arguments.export, model=students[0])
+        serve(predictor, students[0], test, arguments.wheel_folder or Path(folder), Path(folder))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from autogluon_fastdad.export.rows.values import MAX_TEXT_BYTES, Column
 
 FORMAT_VERSION = 2
 SETTINGS = {
-    "numbers": (),
+    "numbers": ("matches_decimals",),
     "strings": ("missing_text", "non_text_levels"),
     "datetimes": ("unit", "zone", "unreadable_is_missing"),
 }

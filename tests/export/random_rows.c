@@ -24,7 +24,8 @@ static double number(void) {
 }
 
 static student_string string(int may_be_broken) {
-    static const char *const parts[] = {"the ", "late", " ", "\xce\xa3", "\xc4\xb0", "red", "\xf0\x9f\x98\x80", "box! ", "'"};
+    static const char *const parts[] = {"the ",  "late", " ", "\xce\xa3", "\xc4\xb0", "red", "\xf0\x9f\x98\x80",
+                                        "box! ", "'"};
     char text[400];
     size_t size = 0;
     if (draw() % 10 == 0) return (student_string){NULL, (size_t)draw()};
@@ -52,7 +53,8 @@ int main(void) {
             float *outputs = malloc(n * STUDENT_N_OUTPUTS * sizeof *outputs);
             for (size_t at = 0; at != n * STUDENT_N_NUMBERS; at++) numbers[at] = number();
             for (size_t at = 0; at != n * STUDENT_N_STRINGS; at++) strings[at] = string(n < 3);
-            for (size_t at = 0; at != n * STUDENT_N_DATETIMES; at++) times[at] = draw() % 2 ? (int64_t)draw() : odd_times[draw() % 4];
+            for (size_t at = 0; at != n * STUDENT_N_DATETIMES; at++)
+                times[at] = draw() % 2 ? (int64_t)draw() : odd_times[draw() % 4];
             int status = student_predict_batch(workspace, n, numbers, strings, times, outputs);
             if (status && status != STUDENT_TEXT_NOT_UTF8) return 2;
             for (size_t at = 0; !status && at < n * STUDENT_N_OUTPUTS; at++) {

@@ -3,6 +3,7 @@ import importlib.util
 import json
 import pickle
 import subprocess
+import sys
 import sysconfig
 import venv
 from concurrent.futures import ThreadPoolExecutor
@@ -160,3 +161,20 @@ def test_the_serving_example_runs_with_only_onnxruntime_and_numpy(path, model, t
     answers = [json.loads(line) for line in served.stdout.splitlines()]
     assert [answer["prediction"] for answer in answers] == model.predict(ROWS).tolist()
     np.testing.assert_allclose([answer["probabilities"] for answer in answers], model.predict_proba(ROWS), atol=1e-5)
+
+
+@pytest.mark.slow
+def test_the_serving_example_skips_a_byte_order_mark_and_names_what_is_wrong_with_a_row(path, model):
+    row = json.loads(ROWS.iloc[20].to_json(date_format="iso")) | {"written": "unknown", "zoned": "1970-01-02T03:00"}
+    lines = [
+        json.dumps(row | change, ensure_ascii=False) for change in ({"zip": "10001"}, {"x": "many"}, {"town": "Köln"})
+    ]
+    content = b"\n".join([lines[0].encode("utf-8-sig"), lines[1].encode(), lines[2].encode("cp1252")])
+    served = subprocess.run(
+        [sys.executable, REPOSITORY / "examples" / "serve.py", path], input=content, capture_output=True
+    )
+    good, word, encoded = map(json.loads, served.stdout.splitlines())
+    assert good["probabilities"] == pytest.approx([*model.predict_proba(row | {"zip": "10001"}).values()], abs=1e-6)
+    assert "Column 'x' cannot hold 'many'" in word["error"]
+    assert "utf-8" in encoded["error"]
+    assert served.returncode == 1

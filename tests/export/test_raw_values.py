@@ -49,7 +49,7 @@ def training_table():
             "empty_level": pd.Categorical(one_of("", "a", "12", None)),
             "empty_flag": one_of("", None),
             "decimal_level": one_of(Decimal("0.1"), Decimal("12"), Decimal("12.5"), None),
-            "mixed_level": one_of(12, "a", "13"),
+            "mixed_level": one_of(12, "a", "x13", *"bcdefghij"),
             "nanoseconds": days(),
             "microseconds": days("us"),
             "seconds": days("s"),
@@ -178,7 +178,7 @@ def test_the_training_rows_get_the_predictors_answers(served):
         {"empty_level": "", "empty_flag": "", "text_level": ""},
         {"empty_level": None, "empty_flag": None, "text_level": None},
         {"note": "the " * 256, "title": "the box " * 257},
-        {"note": "ΟΔΟΣ ΟΔΟΣ'Α οδοσ ΟΔΟΣ\u0301", "title": "İyi İYİ GRÖẞE"},
+        {"note": "ΟΔΟΣ ΟΔΟΣ'Ω οδοσ ΟΔΟΣ\u0301", "title": "İyi İYİ GRÖẞE"},
     ],
 )
 def test_hard_cells_get_the_predictors_answer(served, cells):

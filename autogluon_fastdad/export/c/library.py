@@ -44,7 +44,7 @@ class Library:
 
     def predict(self, packed: Packed, path: int | None = None) -> np.ndarray:
         texts = [text.encode() for text in packed["strings"].ravel()]
-        strings = (_String * len(texts))(*((text, len(text)) for text in texts))
+        strings = (_String * len(texts))(*(_String(text, len(text)) for text in texts))
         numbers, datetimes = (np.ascontiguousarray(packed[name]) for name in ("numbers", "datetimes"))
         outputs = np.empty((len(numbers), self._width), np.float32)
         arrays = (numbers.ctypes, strings, datetimes.ctypes, outputs.ctypes)

@@ -44,6 +44,7 @@ def write_network(data: Data, spec: form.Spec, network: form.Network) -> tuple[i
     data.define(FIELDS_STRIDE=fields_stride, HIDDEN_STRIDE=hidden_stride, HAS_INTERACTION=interaction is not None)
     data.define(PANEL=PANEL, MAX_NARROW=MAX_NARROW)
     data.needs(floats=2 * BLOCK_ROWS * (fields_stride + hidden_stride) + n_spare)
+    data.needs(doubles=BLOCK_ROWS * len(spec.numbers) + VECTOR)
     return BLOCK_ROWS, raw_stride
 
 
@@ -89,7 +90,7 @@ def _write_numbers(data: Data, writer: _Writer, numbers: form.NumberEmbedding | 
         for at, (center, scale) in enumerate(zip(numbers.center, numbers.scale, strict=True)):
             knots, pieces = _pieces(numbers, at)
             padded, half = padded_for_search(knots, np.inf)
-            rows.append((center, scale, writer.weights.add(padded), half, writer.weights.add(pieces), len(pieces) - 1))
+            rows.append((center, scale, writer.weights.add(padded), half, writer.weights.add(pieces), len(knots)))
     data.structs("number_fields", "number_field", rows)
 
 
@@ -98,7 +99,7 @@ def _pieces(numbers: form.NumberEmbedding, at: int) -> tuple[np.ndarray, np.ndar
     starts, slopes = numbers.ramp_start[at].astype(np.float64), numbers.ramp_slope[at].astype(np.float64)
     weight, ramps = numbers.weight[at], numbers.ramp_weight[at]
     ends = np.append(starts[1:], starts[-1:] + 1 / np.where(slopes[-1:] > 0, slopes[-1:], np.inf))
-    knots = np.unique(np.float32([starts[slopes > 0], ends[slopes > 0]]))
+    knots = np.unique(np.array([starts[slopes > 0], ends[slopes > 0]], np.float32))
     origins = np.concatenate([knots[:1] if len(knots) else [0], knots, [0]])[:, None]
     vectors = origins * weight + numbers.bias[at] + ((origins - starts) * slopes).clip(0, 1) @ ramps
     rises = weight + ((origins == starts) * slopes) @ ramps

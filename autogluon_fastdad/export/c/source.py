@@ -49,7 +49,7 @@ def c_files(spec: form.Spec, name: str) -> dict[str, str]:
         "N_OUTPUTS": spec.n_outputs,
         "MAX_TEXT_BYTES": MAX_TEXT_BYTES,
         "WORKSPACE_DOUBLES": n_rows * len(spec.numbers) + needed["doubles"],
-        "WORKSPACE_INTEGERS": n_rows * len(spec.codes) + needed["integers"] + 1,
+        "WORKSPACE_INTEGERS": n_rows * len(spec.codes) + max(needed["integers"], n_rows),
         "WORKSPACE_FLOATS": n_rows * raw_stride + needed["floats"] + ALIGNMENT_BYTES // 4,
         "WORKSPACE_BYTES": needed["bytes"] + ALIGNMENT_BYTES,
     }

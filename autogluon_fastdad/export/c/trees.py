@@ -8,6 +8,7 @@ import numpy as np
 
 from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.c.data import Data, Pool, padded_for_search
+from autogluon_fastdad.export.reference import LARGEST_ZERO
 
 GROUP = 8
 BUNDLE = 64
@@ -55,6 +56,14 @@ class _Inputs:
         self.of_terms = np.searchsorted(self._pairs, 2 * terms)
         self.count = len(self._pairs)
 
+    def keys_of_codes(self, at: int) -> np.ndarray | None:
+        """Each code's key, if the input is a code's. Input 0 counts as the first column, as it does in the C."""
+        column, goes_right = divmod(max(self._pairs[at], 0), 2)
+        if (table := self._columns[column].table) is None:
+            return None
+        is_missing = self._columns[column].zero_is_missing & (np.abs(table) <= LARGEST_ZERO)
+        return np.where(is_missing, np.uint32(GREATEST_KEY * goes_right), keys_of(table))
+
     def write(self, data: Data) -> None:
         tables, rows = Pool(np.float32), []
         for pair in self._pairs.clip(min=0):
@@ -88,7 +97,7 @@ def _write_symmetric(data: Data, trees: form.SymmetricTrees, inputs: _Inputs, pa
     data.array("first_leaves", np.arange(n_trees) << depth, np.uint32)
     n_splits = len(keys) if 2**depth <= MAX_LEAVES_IN_A_BYTE else 0
     starts = np.arange(n_trees + 1) * depth
-    splits = _write_byte_splits(data, asked[:n_splits], keys[:n_splits], starts)
+    splits = _write_byte_splits(data, inputs, asked[:n_splits], keys[:n_splits], starts)
     _write_bundles(data, splits, starts, [], n_walked=len(keys) / 2)  # these steps do not wait for each other
 
 
@@ -137,7 +146,7 @@ def _write_general(data: Data, trees: form.Trees, inputs: _Inputs, padding: int)
     leaves, starts = [leftmost[splits], n_leaves[child[splits]]], np.cumsum([0, *(n_leaves[roots[order]] - 1)])
     with data.only_if("HAS_VECTORS"):
         data.array("split_leaves", np.column_stack(leaves), np.uint8)
-    byte_splits = _write_byte_splits(data, asked[splits], keys[splits], starts)
+    byte_splits = _write_byte_splits(data, inputs, asked[splits], keys[splits], starts)
     _write_bundles(data, byte_splits, starts, leaves, n_walked=GROUP * sum(depth for _, depth in groups))
 
 
@@ -172,16 +181,21 @@ def _grouped(outputs: np.ndarray, depths: np.ndarray) -> tuple[np.ndarray, list[
     return np.concatenate(order), groups
 
 
-def _write_byte_splits(data: Data, asked: np.ndarray, keys: np.ndarray, starts: np.ndarray) -> np.ndarray:
+def _write_byte_splits(
+    data: Data, inputs: _Inputs, asked: np.ndarray, keys: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
     """Return each split's byte column, shifted past its border. An input with many borders is several columns."""
-    borders, columns, splits = Pool(np.uint32), [], np.zeros(len(keys), np.int64)
+    borders, splits = Pool(np.uint32), np.zeros(len(keys), np.int64)
+    columns: list[tuple[int, ...]] = []
     by_input = np.argsort(asked, kind="stable")
     for members in np.split(by_input, np.flatnonzero(np.diff(asked[by_input])) + 1):
         own, ranks = np.unique(keys[members], return_inverse=True)
         splits[members] = (len(columns) + ranks // MAX_BORDERS) << 8 | ranks % MAX_BORDERS
         for start in range(0, len(own), MAX_BORDERS):
             padded, half = padded_for_search(own[start : start + MAX_BORDERS], GREATEST_KEY)
-            columns.append((asked[members[0]], borders.add(padded), half))
+            if (of_codes := inputs.keys_of_codes(asked[members[0]])) is not None:
+                padded = np.searchsorted(padded, of_codes) ^ 0x80
+            columns.append((asked[members[0]], borders.add(padded), min(len(own) - start, MAX_BORDERS), half))
     data.define(N_BYTE_COLUMNS=len(columns))
     data.needs(bytes=(GROUP + len(columns)) * BLOCK_ROWS)
     data.structs("byte_columns", "byte_column", columns)

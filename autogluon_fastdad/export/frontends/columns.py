@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,8 @@ class Features:
 
     def numbers(self, names: list[str]) -> tuple[list[form.NumberFeature], list[form.Vocabulary]]:
         """The named features, and as much of each vocabulary as they need."""
-        features, wanted, vocabularies = dict(self._numbers), set(names), []
+        features, wanted = dict(self._numbers), set(names)
+        vocabularies: list[form.Vocabulary] = []
         for counts in self._counts:
             ngrams = {name: words for name, words in counts.ngrams.items() if name in wanted or counts.total in wanted}
             if ngrams:
@@ -94,7 +96,8 @@ def _category(raw: RawColumn) -> Column:
     fills_gaps = raw.kind == "levels" and not isinstance(raw.dtype, pd.CategoricalDtype)
     levels = [level for level in raw.levels if not (fills_gaps and _is_empty_text(level))]
     if levels and all(map(_fits_a_float, levels)):
-        return Column(raw.name, "numbers", "category")
+        matches = raw.kind != "flag" or (pd.Series([Decimal(float(levels[0]))]) == levels[0]).all()
+        return Column(raw.name, "numbers", "category", matches_decimals=bool(matches))
     if levels and all(isinstance(level, (pd.Timestamp, np.datetime64)) for level in levels):
         return Column(raw.name, "datetimes", "category")
     texts = [level_text(level) for level in levels]

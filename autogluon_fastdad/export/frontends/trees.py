@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -102,6 +102,7 @@ def without_unread_columns(trees: AnyTrees) -> tuple[AnyTrees, list[int], list[i
         replace(column, source=int(np.searchsorted(numbers if column.table is None else codes, column.source)))
         for column in columns
     ]
-    if isinstance(trees, form.Trees) and linear is not None:
-        trees = replace(trees, linear=replace(linear, columns=renumbered[linear.columns]))
-    return replace(trees, columns=columns, column=renumbered[trees.column]), numbers, codes
+    changes: dict[str, Any] = {"columns": columns, "column": renumbered[trees.column]}
+    if linear is not None:
+        changes["linear"] = replace(linear, columns=renumbered[linear.columns])
+    return replace(trees, **changes), numbers, codes

@@ -134,7 +134,7 @@ def _array_cells(values: Any, column: Column) -> Any:
         ]
     if hasattr(getattr(values, "type", None), "index_type"):  # Arrow can lose the gaps of an encoded column
         values = values.cast(values.type.value_type)
-    dtype = values.type if hasattr(values, "to_pylist") else getattr(values, "dtype", None)
+    dtype: Any = values.type if hasattr(values, "to_pylist") else getattr(values, "dtype", None)
     dtype = getattr(dtype, "pyarrow_dtype", dtype)
     has_zone = bool(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None))
     found = np.asarray(values, dtype=f"datetime64[{dtype.unit}]" if hasattr(dtype, "tz") else None)

@@ -37,6 +37,8 @@ class Column:
     """What a missing string is packed as."""
     non_text_levels: tuple[str, ...] = ()
     """The levels of a string category that were numbers or other objects in training, and not text."""
+    matches_decimals: bool = True
+    """False of a flag whose value is one of NumPy's integers, which pandas finds unequal to every ``Decimal``."""
     unit: str = "ns"
     zone: str | None = None
     """Where times without a zone are local. ``None`` is UTC."""
@@ -64,7 +66,7 @@ class Column:
             if _type_code(value) in "Mmc":
                 raise TypeError("it is not a real number")
             return float(value)
-        number = _plain_number(value)
+        number: Any = None if isinstance(value, Decimal) and not self.matches_decimals else _plain_number(value)
         is_exact = number is not None and (abs(number) <= NO_LEVEL_NUMBER or isinstance(number, float))
         return float(number) if is_exact and float(number) == number else NO_LEVEL_NUMBER
 

@@ -7,14 +7,17 @@
 #include "student.c"
 
 enum { NUMBER, STRING, ONLY_IN_PYTHON, UTC_TIME, LOCAL_TIME };
-typedef struct { int reading; int64_t ticks_per_second; } column_reading;
+typedef struct {
+    int reading;
+    int64_t ticks_per_second;
+} column_reading;
 
 #include "columns.c"
 #include "time_text.c"
 
 #define N_COLUMNS (STUDENT_N_NUMBERS + STUDENT_N_STRINGS + STUDENT_N_DATETIMES)
 #define FIRST_DATETIME (STUDENT_N_NUMBERS + STUDENT_N_STRINGS)
-#define ROWS_PER_CHUNK (BLOCK_ROWS * (1 + (1 << 18) / (BLOCK_ROWS * N_COLUMNS)))
+#define ROWS_PER_CHUNK (BLOCK_ROWS * (1 + (1 << 15) / (BLOCK_ROWS * N_COLUMNS)))
 #define LARGEST_EXACT_INTEGER (1LL << 53)
 
 static PyObject *names[N_COLUMNS], *keys[STUDENT_N_OUTPUTS], *pack_in_python, *isoformat;
@@ -71,7 +74,8 @@ INLINE int pack_number(int column, PyObject *value, double *number) {
     if (PyLong_CheckExact(value) || PyBool_Check(value)) {
         int overflows;
         long long integer = PyLong_AsLongLongAndOverflow(value, &overflows);
-        if (!overflows && integer < LARGEST_EXACT_INTEGER && integer > -LARGEST_EXACT_INTEGER) return *number = (double)integer, 0;
+        if (!overflows && integer < LARGEST_EXACT_INTEGER && integer > -LARGEST_EXACT_INTEGER)
+            return *number = (double)integer, 0;
     }
     if (PyFloat_Check(value)) return *number = PyFloat_AsDouble(value), 0;
     if (!(value = packed_in_python(column, value))) return -1;
@@ -103,7 +107,8 @@ static int pack_time(int column, PyObject *value, int64_t *ticks) {
     Py_INCREF(value);
     if (how->reading != ONLY_IN_PYTHON) {
         /* The stable ABI cannot look into a datetime, but a datetime can spell itself. */
-        PyObject *text = PyUnicode_CheckExact(value) ? Py_NewRef(value) : PyObject_CallMethodObjArgs(value, isoformat, NULL);
+        PyObject *text =
+            PyUnicode_CheckExact(value) ? Py_NewRef(value) : PyObject_CallMethodObjArgs(value, isoformat, NULL);
         Py_ssize_t size;
         const char *spelt = text ? PyUnicode_AsUTF8AndSize(text, &size) : NULL;
         is_read = spelt && read_time(spelt, spelt + size, how->reading == LOCAL_TIME, how->ticks_per_second, ticks);
@@ -119,7 +124,8 @@ static int pack_time(int column, PyObject *value, int64_t *ticks) {
 
 INLINE int pack(chunk *rows, int column, size_t row, PyObject *value) {
     if (column < STUDENT_N_NUMBERS) return pack_number(column, value, rows->numbers + (size_t)column * rows->n + row);
-    if (column >= FIRST_DATETIME) return pack_time(column, value, rows->datetimes + (size_t)(column - FIRST_DATETIME) * rows->n + row);
+    if (column >= FIRST_DATETIME)
+        return pack_time(column, value, rows->datetimes + (size_t)(column - FIRST_DATETIME) * rows->n + row);
     size_t at = (size_t)(column - STUDENT_N_NUMBERS) * rows->n + row;
     return pack_string(column, value, rows->strings + at, rows->kept + at);
 }
@@ -166,10 +172,33 @@ static PyObject *predict_row(PyObject *module, PyObject *row) { return (void)mod
 
 static PyObject *predict_proba_row(PyObject *module, PyObject *row) { return (void)module, answer_row(row, 1); }
 
+/* Equal levels are often one object, which is read once. */
+static int pack_strings(chunk *rows, int column, PyObject *cells, size_t first) {
+    const size_t start = (size_t)(column - STUDENT_N_NUMBERS) * rows->n;
+    struct {
+        PyObject *value;
+        student_string text;
+    } seen[128] = {{NULL, {NULL, 0}}};
+    for (size_t at = start; at < start + rows->n; at++) {
+        PyObject *value = PyList_GetItem(cells, (Py_ssize_t)(first + at - start));
+        size_t slot = (size_t)((uintptr_t)value * HASH_FACTOR >> 57);
+        if (!value) return -1;
+        if (seen[slot].value == value) {
+            rows->strings[at] = seen[slot].text;
+        } else if (pack_string(column, value, rows->strings + at, rows->kept + at)) {
+            return -1;
+        } else if (rows->kept[at] == value) {
+            seen[slot].value = value, seen[slot].text = rows->strings[at];
+        }
+    }
+    return 0;
+}
+
 /* A column is a list of raw values, or the bytes of packed numbers or times. */
 static int pack_column(chunk *rows, int column, PyObject *cells, size_t first) {
     int is_number = column < STUDENT_N_NUMBERS;
-    if (PyBytes_Check(cells) && (is_number || column >= FIRST_DATETIME) && (size_t)PyBytes_Size(cells) / 8 >= first + rows->n) {
+    if (!is_number && column < FIRST_DATETIME) return pack_strings(rows, column, cells, first);
+    if (PyBytes_Check(cells) && (size_t)PyBytes_Size(cells) / 8 >= first + rows->n) {
         size_t at = (size_t)(is_number ? column : column - STUDENT_N_STRINGS) * rows->n;
         return memcpy((char *)rows->numbers + 8 * at, PyBytes_AsString(cells) + 8 * first, 8 * rows->n), 0;
     }
@@ -204,7 +233,8 @@ static PyObject *predict_columns(PyObject *module, PyObject *arguments) {
     Py_ssize_t n_rows;
     int wants_classes, status = 0;
     (void)module;
-    if (!is_ready() || !PyArg_ParseTuple(arguments, "O!np", &PyTuple_Type, &columns, &n_rows, &wants_classes)) return NULL;
+    if (!is_ready() || !PyArg_ParseTuple(arguments, "O!np", &PyTuple_Type, &columns, &n_rows, &wants_classes))
+        return NULL;
     if (n_rows < 0 || n_rows > PY_SSIZE_T_MAX / (4 * STUDENT_N_OUTPUTS)) return PyErr_NoMemory();
     size_t n = (size_t)n_rows;
     float *outputs = PyMem_Malloc(n * STUDENT_N_OUTPUTS * sizeof *outputs);
@@ -214,13 +244,15 @@ static PyObject *predict_columns(PyObject *module, PyObject *arguments) {
         workspace->path = row_workspace.path;
         for (size_t first = 0; !status && first < n; first += ROWS_PER_CHUNK) {
             size_t size = n - first < ROWS_PER_CHUNK ? n - first : ROWS_PER_CHUNK;
-            status = run_chunk(workspace, columns, first, size, outputs + first * STUDENT_N_OUTPUTS) || PyErr_CheckSignals();
+            status =
+                run_chunk(workspace, columns, first, size, outputs + first * STUDENT_N_OUTPUTS) || PyErr_CheckSignals();
         }
         for (size_t row = 0; !status && wants_classes && row < n; row++) {
             int32_t index = student_class_index(outputs + row * STUDENT_N_OUTPUTS);
             memcpy(outputs + row, &index, sizeof index);
         }
-        if (!status) answer = PyBytes_FromStringAndSize((char *)outputs, 4 * n_rows * (wants_classes ? 1 : STUDENT_N_OUTPUTS));
+        if (!status)
+            answer = PyBytes_FromStringAndSize((char *)outputs, 4 * n_rows * (wants_classes ? 1 : STUDENT_N_OUTPUTS));
     } else {
         PyErr_NoMemory();
     }
@@ -229,11 +261,13 @@ static PyObject *predict_columns(PyObject *module, PyObject *arguments) {
     return answer;
 }
 
-/* Takes the columns' names, the outputs' keys, and a function from a column's position and a value to the packed one. */
+/* Takes the columns' names, the outputs' keys, and a function from a column's position and a value to the packed one.
+ */
 static PyObject *prepare(PyObject *module, PyObject *arguments) {
     PyObject *given_names, *given_keys, *function;
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "O!O!O", &PyTuple_Type, &given_names, &PyTuple_Type, &given_keys, &function)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O!O!O", &PyTuple_Type, &given_names, &PyTuple_Type, &given_keys, &function))
+        return NULL;
     if (PyTuple_Size(given_names) != N_COLUMNS || PyTuple_Size(given_keys) != STUDENT_N_OUTPUTS) {
         return PyErr_Format(PyExc_ImportError, "Another version of this model is already loaded. Start Python again.");
     }

@@ -1,13 +1,17 @@
 /* The commonest spellings of a time: 2024-03-31 or 3/31/2024, then perhaps a clock and an offset. Any other text, and
  * any that is in doubt, is left to `rows/dates.py`, which holds the rules. */
 
-typedef struct { const char *at, *end; int is_valid; } time_reader;
+typedef struct {
+    const char *at, *end;
+    int is_valid;
+} time_reader;
 
 static int skips(time_reader *text, char wanted) { return text->at < text->end && *text->at == wanted && ++text->at; }
 
 static int read_digits(time_reader *text, int fewest, int most) {
     int value = 0, n = 0;
-    for (; n < most && text->at < text->end && *text->at >= '0' && *text->at <= '9'; n++) value = 10 * value + *text->at++ - '0';
+    for (; n < most && text->at < text->end && *text->at >= '0' && *text->at <= '9'; n++)
+        value = 10 * value + *text->at++ - '0';
     text->is_valid &= n >= fewest;
     return value;
 }

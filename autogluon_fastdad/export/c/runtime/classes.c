@@ -2,7 +2,9 @@
 
 #define N_LEARNT (N_RAW == 1 ? 2 : N_RAW)
 
-static double between(double value, double margin) { return value < margin ? margin : value > 1 - margin ? 1 - margin : value; }
+static double between(double value, double margin) {
+    return value < margin ? margin : value > 1 - margin ? 1 - margin : value;
+}
 
 static void normalise(double *weights) {
     double total = 0;
@@ -20,15 +22,18 @@ static void softmax(double *logits) {
 static void make_answers(const float *raw, float *outputs, double *learnt) {
     for (int k = 0; k < N_RAW; k++) learnt[k] = RAW_IS_PROBABILITY ? between(raw[k], RAW_FLOOR) : raw[k];
     if (N_RAW == 1) {
-        double odds_against = RAW_IS_PROBABILITY ? (1 - learnt[0]) / learnt[0] * exp(-LOGIT_SHIFT) : exp(-learnt[0] - LOGIT_SHIFT);
+        double odds_against =
+            RAW_IS_PROBABILITY ? (1 - learnt[0]) / learnt[0] * exp(-LOGIT_SHIFT) : exp(-learnt[0] - LOGIT_SHIFT);
         learnt[1] = 1 / (1 + odds_against);
     } else if (RAW_IS_PROBABILITY || RAW_IS_OWN_LOGIT) {
-        for (int k = 0; RAW_IS_OWN_LOGIT && k < N_RAW; k++) learnt[k] = 1 / (1 + exp(learnt[k] < -700 ? 700 : -learnt[k]));
+        for (int k = 0; RAW_IS_OWN_LOGIT && k < N_RAW; k++)
+            learnt[k] = 1 / (1 + exp(learnt[k] < -700 ? 700 : -learnt[k]));
         normalise(learnt);
     } else {
         softmax(learnt);
     }
-    /* These are AutoGluon's own steps, since a temperature magnifies its floor and its float32 rounding near 0 and 1. */
+    /* These are AutoGluon's own steps, since a temperature magnifies its floor and its float32 rounding near 0 and 1.
+     */
     for (int k = 0; IS_CALIBRATED && k < N_LEARNT; k++) learnt[k] = (float)between(learnt[k], CALIBRATION_FLOOR);
     if (N_RAW == 1) learnt[0] = 1 - (float)learnt[1];
     if (IS_CALIBRATED) {

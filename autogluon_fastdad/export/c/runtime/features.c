@@ -14,7 +14,9 @@ INLINE double clipped(double value) {
     return value > LARGEST_NUMBER ? LARGEST_NUMBER : value < -LARGEST_NUMBER ? -LARGEST_NUMBER : value;
 }
 
-INLINE double whole(double value) { return fabs(value) < 4e18 ? (double)(int64_t)value : isnan(value) ? 0 : clipped(value); }
+INLINE double whole(double value) {
+    return fabs(value) < 4e18 ? (double)(int64_t)value : isnan(value) ? 0 : clipped(value);
+}
 
 static void make_numbers(const packed_rows *rows, size_t n, double *numbers) {
     const size_t step = rows->row_step[NUMBERS];
@@ -89,6 +91,37 @@ INLINE uint32_t look_up(const packed_rows *rows, size_t row, const lookup_featur
     return find(feature->table, key, key_text, 0);
 }
 
+/* Equal levels of a batch are often one string in memory, and its address is quicker to look up than its text. */
+static void look_up_strings(const packed_rows *rows, size_t n, const lookup_feature *feature, uint32_t *codes) {
+    struct {
+        const char *data;
+        uint32_t size, code;
+    } seen[128];
+    for (int at = 0; at < 128; at++) seen[at].data = NULL, seen[at].size = UINT32_MAX;
+    const student_string *text = rows->strings + cell(rows, STRINGS, 0, feature->column);
+    for (size_t row = 0, step = rows->row_step[STRINGS]; row < n; row++) {
+        const student_string own = text[row * step];
+        size_t at = (size_t)((uintptr_t)own.data * HASH_FACTOR >> 57), size = own.data ? own.size : 0;
+        if (seen[at].data != own.data || seen[at].size != size) {
+            seen[at].data = own.data, seen[at].size = (uint32_t)size, seen[at].code = look_up(rows, row, feature);
+        }
+        codes[row] = seen[at].code;
+    }
+}
+
+static void make_lookups(const packed_rows *rows, size_t n, double *numbers, uint32_t *codes, uint32_t *spare) {
+    for (int at = 0; at < N_LOOKUPS; at++) {
+        const lookup_feature *feature = lookups + at;
+        uint32_t *found = feature->is_code ? codes + feature->target * n : spare;
+        if (feature->input == STRINGS && n >= 32) {
+            look_up_strings(rows, n, feature, found);
+        } else {
+            for (size_t row = 0; row < n; row++) found[row] = look_up(rows, row, feature);
+        }
+        for (size_t row = 0; !feature->is_code && row < n; row++) numbers[feature->target * n + row] = found[row];
+    }
+}
+
 static int make_features(const packed_rows *rows, size_t n, double *numbers, uint32_t *codes, scratch space) {
     for (int column = 0; column < STUDENT_N_STRINGS; column++) {
         for (size_t row = 0; row < n; row++) {
@@ -98,13 +131,7 @@ static int make_features(const packed_rows *rows, size_t n, double *numbers, uin
     }
     make_numbers(rows, n, numbers);
     make_dates(rows, n, numbers);
-    for (int at = 0; at < N_LOOKUPS; at++) {
-        const lookup_feature *feature = lookups + at;
-        for (size_t row = 0; row < n; row++) {
-            uint32_t found = look_up(rows, row, feature);
-            if (feature->is_code) codes[feature->target * n + row] = found; else numbers[feature->target * n + row] = found;
-        }
-    }
+    make_lookups(rows, n, numbers, codes, space.integers);
     for (size_t row = 0; N_STATISTICS + N_VOCABULARIES > 0 && row < n; row++) {
         int status = make_statistics(rows, row, n, numbers);
         if (status || (status = make_ngram_counts(rows, row, n, numbers, space)) != 0) return status;

@@ -112,7 +112,8 @@ TARGET static void PATH(dense)(const dense_layer *layer, size_t n, const float *
                 PATH(tile)(w + part, n_in, x + row * x_stride, x_stride, y + row * y_stride + part, y_stride, is_leaky);
             }
         }
-        for (size_t row = n_tiled; row < n; row++) PATH(panel_row)(w, n_in, x + row * x_stride, y + row * y_stride, is_leaky);
+        for (size_t row = n_tiled; row < n; row++)
+            PATH(panel_row)(w, n_in, x + row * x_stride, y + row * y_stride, is_leaky);
     }
 }
 
@@ -129,7 +130,55 @@ TARGET static void PATH(add)(const float *x, size_t size, float *y) {
     for (size_t k = 0; k < size; k += LANES) AT(y + k) += READ(x + k);
 }
 
-static const kernel_set PATH(kernels) = {PATH(dense), PATH(gate), PATH(add)};
+/* Each value's count of the knots at or below it. */
+TARGET static void PATH(count_knots)(const float *knots, size_t n_knots, const float *values, int32_t *counts) {
+#if VECTOR_BYTES == 4
+    for (size_t row = 0; row < BLOCK_ROWS; row++) counts[row] = 0;
+    for (size_t knot = 0; knot < n_knots; knot++) {
+        for (size_t row = 0; row < BLOCK_ROWS; row++) counts[row] += values[row] >= knots[knot];
+    }
+#else
+    typedef int32_t words __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+    words found[BLOCK_ROWS / LANES] = {{0}};
+    for (size_t knot = 0; knot < n_knots; knot++) {
+        UNROLL for (int v = 0; v < BLOCK_ROWS / LANES; v++) found[v] -= READ(values + v * LANES) >= knots[knot];
+    }
+    UNROLL for (int v = 0; v < BLOCK_ROWS / LANES; v++) ((words *)counts)[v] = found[v];
+#endif
+}
+
+/* In place, and exact to float32. Under SMALLEST_ASINH a value is its own asinh. */
+TARGET static void PATH(asinh)(double *values, size_t size) {
+#if VECTOR_BYTES < 32
+    for (size_t at = 0; at < size; at++) {
+        double x = fabs(values[at]);
+        if (x > SMALLEST_ASINH) values[at] = copysign(log(x + sqrt(x * x + 1)), values[at]);
+    }
+#else
+    typedef double doubles __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
+    typedef uint64_t bits __attribute__((vector_size(VECTOR_BYTES)));
+    const uint64_t sign_bit = UINT64_C(1) << 63, root_of_half = 0x3fe6a09e667f3bcd, two_to_52 = 0x4330000000000000;
+    for (doubles *at = (doubles *)values; (double *)at < values + size; at++) {
+        const bits sign = (bits)*at & sign_bit;
+        const doubles x = (doubles)((bits)*at ^ sign);
+#if VECTOR_BYTES == 64
+        const bits y = (bits)(x + (doubles)_mm512_sqrt_pd(x * x + 1));
+#else
+        const bits y = (bits)(x + (doubles)_mm256_sqrt_pd(x * x + 1));
+#endif
+        /* y is 2 ** exponent * m, with m near 1, and log(m) is 2 * (s + s ** 3 / 3 + s ** 5 / 5 + ...). */
+        const bits exponent = (y - root_of_half) >> 52;
+        const doubles m = (doubles)(y - (exponent << 52)), s = (m - 1) / (m + 1);
+        doubles series = {0};
+        UNROLL for (int power = 15; power > 0; power -= 2) series = series * (s * s) + 2.0 / power;
+        const doubles found = ((doubles)(exponent | two_to_52) - 0x1p52) * 0.6931471805599453 + s * series;
+        const bits is_large = (bits)(x > SMALLEST_ASINH);
+        *at = (doubles)(((bits)found & is_large) | ((bits)x & ~is_large) | sign);
+    }
+#endif
+}
+
+static const kernel_set PATH(kernels) = {PATH(dense), PATH(gate), PATH(add), PATH(count_knots), PATH(asinh)};
 
 #undef VECTOR
 #undef LANES

@@ -1,44 +1,63 @@
 /* Networks: each row's fields side by side, an MLP+ on them, and for PNN and AutoInt another on their interactions. */
 
 #define LEAKY_SLOPE 0.01f
+#define SMALLEST_ASINH 1e-4
+#define MIN_ROWS_FOR_COUNTING 8
 
 typedef struct {
-    void (*dense)(const dense_layer *, size_t n, const float *x, size_t x_stride, float *y, size_t y_stride, int is_leaky);
+    void (*dense)(const dense_layer *, size_t n, const float *x, size_t x_stride, float *y, size_t y_stride,
+                  int is_leaky);
     void (*gate)(const gate_layer *, size_t n, const float *x, float *y);
     void (*add)(const float *x, size_t size, float *y);
+    void (*count_knots)(const float *knots, size_t n_knots, const float *values, int32_t *counts);
+    void (*asinh)(double *values, size_t size);
 } kernel_set;
 
-typedef struct { float *fields, *gated, *hidden[2], *raw; } activations;
+typedef struct {
+    float *fields, *gated, *hidden[2], *raw;
+} activations;
 
 #include "paths.c"
 
-INLINE float scaled(double value, const number_field *field) {
-    value = (value - field->center) / field->scale;
-    double size = fabs(value);
-    /* libm's asinh takes several times as long. */
-    if (TAKES_ASINH && size > 1e-4) size = log(size + sqrt(size * size + 1));
-    return (float)copysign(size > LARGEST_SCALED ? LARGEST_SCALED : size, value);
+INLINE float limited(double value) {
+    return (float)(value > LARGEST_SCALED ? LARGEST_SCALED : value < -LARGEST_SCALED ? -LARGEST_SCALED : value);
 }
 
 /* Between two knots a number's vector is a straight line. A piece holds its start, its vector there, and its slope. */
-static void embed_numbers(size_t n, const double *numbers, float *fields) {
+INLINE void embed(const number_field *field, float value, size_t index, float *restrict out) {
+    if (isnan(value)) index = field->n_knots + 1, value = 0;
+    const float *piece = weights + field->pieces_at + index * (1 + 2 * D_NUMBER);
+    value -= piece[0];
+    for (int k = 0; k < D_NUMBER; k++) out[k] = piece[1 + k] + value * piece[1 + D_NUMBER + k];
+}
+
+static void embed_numbers(const kernel_set *kernels, size_t n, const double *restrict numbers, double *restrict scaled,
+                          float *fields) {
+    float values[BLOCK_ROWS];
+    int32_t counts[BLOCK_ROWS];
     for (int at = 0; at < N_NUMBER_FEATURES; at++) {
-        for (size_t row = 0; row < n; row++) {
-            fields[row * FIELDS_STRIDE + (size_t)at * D_NUMBER] = scaled(numbers[(size_t)at * n + row], number_fields + at);
+        for (size_t place = (size_t)at * n; place < (size_t)at * n + n; place++) {
+            /* Clipped, so that its square is finite. */
+            scaled[place] = clipped((numbers[place] - number_fields[at].center) / number_fields[at].scale);
         }
     }
-    for (int at = 0; at < N_NUMBER_FEATURES; at++) {
+    if (TAKES_ASINH) kernels->asinh(scaled, N_NUMBER_FEATURES * n);
+    for (int at = 0; at < N_NUMBER_FEATURES; at++, scaled += n, fields += D_NUMBER) {
         const number_field *field = number_fields + at;
         const float *knots = weights + field->knots_at;
+        if (n >= MIN_ROWS_FOR_COUNTING) {
+            for (size_t row = 0; row < n; row++) values[row] = limited(scaled[row]);
+            for (size_t row = n; row < BLOCK_ROWS; row++) values[row] = 0;
+            kernels->count_knots(knots, field->n_knots, values, counts);
+            for (size_t row = 0; row < n; row++)
+                embed(field, values[row], (size_t)counts[row], fields + row * FIELDS_STRIDE);
+            continue;
+        }
         for (size_t row = 0; row < n; row++) {
-            float *restrict out = fields + row * FIELDS_STRIDE + (size_t)at * D_NUMBER;
-            float value = out[0];
+            const float value = limited(scaled[row]);
             size_t index = 0;
             for (size_t step = field->half; step; step /= 2) index += step_if(knots[index + step - 1] <= value, step);
-            if (isnan(value)) index = field->missing_piece, value = 0;
-            const float *piece = weights + field->pieces_at + index * (1 + 2 * D_NUMBER);
-            value -= piece[0];
-            for (int k = 0; k < D_NUMBER; k++) out[k] = piece[1 + k] + value * piece[1 + D_NUMBER + k];
+            embed(field, value, index, fields + row * FIELDS_STRIDE);
         }
     }
 }
@@ -95,10 +114,11 @@ static void add_block(const kernel_set *kernels, const mlp_block *block, size_t 
 static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space) {
     const kernel_set *kernels = kernels_of(path);
     float *hidden = space.floats + 2 * BLOCK_ROWS * FIELDS_STRIDE;
-    const activations a = {space.floats, space.floats + BLOCK_ROWS * FIELDS_STRIDE, {hidden, hidden + BLOCK_ROWS * HIDDEN_STRIDE}, raw};
+    const activations a = {
+        space.floats, space.floats + BLOCK_ROWS * FIELDS_STRIDE, {hidden, hidden + BLOCK_ROWS * HIDDEN_STRIDE}, raw};
     for (size_t row = 0; row < n; row++) memcpy(raw + row * RAW_STRIDE, base_outputs, RAW_STRIDE * sizeof *raw);
     start_with_bias(layers + blocks[0].layers_at, n, a.hidden[0], HIDDEN_STRIDE);
-    embed_numbers(n, numbers, a.fields);
+    embed_numbers(kernels, n, numbers, space.doubles, a.fields);
     embed_levels(kernels, n, codes, &a);
     add_block(kernels, blocks, n, &a);
 #if HAS_INTERACTION

@@ -3,7 +3,9 @@
 enum { IS_WORD = 1, IS_SPACE = 2, IS_CASED = 4, IS_CASE_IGNORABLE = 8 };
 #define NOT_UTF8 UINT32_MAX
 
-typedef struct { const unsigned char *at, *end; } reader;
+typedef struct {
+    const unsigned char *at, *end;
+} reader;
 
 static reader reader_of(student_string text) {
     const unsigned char *start = (const unsigned char *)(text.data ? text.data : "");
@@ -31,7 +33,10 @@ static size_t position_in(const uint32_t *rising, size_t size, uint32_t wanted) 
     size_t low = 0;
     while (size - low > 1) {
         size_t middle = (low + size) / 2;
-        if (rising[middle] <= wanted) low = middle; else size = middle;
+        if (rising[middle] <= wanted)
+            low = middle;
+        else
+            size = middle;
     }
     return low;
 }
@@ -40,7 +45,9 @@ INLINE unsigned class_of(uint32_t character) {
     return character < 128 ? ascii_classes[character] : range_classes[position_in(range_starts, N_RANGES, character)];
 }
 
-typedef struct { uint32_t ascii[128], n_characters, n_words, n_special; } character_counts;
+typedef struct {
+    uint32_t ascii[128], n_characters, n_words, n_special;
+} character_counts;
 
 static int count_characters(reader text, character_counts *counts) {
     memset(counts, 0, sizeof *counts);
@@ -95,8 +102,8 @@ static int make_statistics(const packed_rows *rows, size_t row, size_t n, double
 
 typedef struct {
     const vocabulary *known;
-    uint32_t *counts;                 /* counts[0] is the number of different n-grams */
-    uint32_t runs[MAX_NGRAM_WORDS];   /* runs[k] is the node of the last k + 1 words, or 0 */
+    uint32_t *counts;               /* counts[0] is the number of different n-grams */
+    uint32_t runs[MAX_NGRAM_WORDS]; /* runs[k] is the node of the last k + 1 words, or 0 */
     unsigned char *word;
     size_t size, n_characters;
 } ngram_counter;
@@ -167,7 +174,8 @@ static int make_ngram_counts(const packed_rows *rows, size_t row, size_t n, doub
         ngram_counter counter = {known, space.integers, {0}, space.bytes, 0, 0};
         memset(counter.counts, 0, (known->n_ngrams + 1) * sizeof *counter.counts);
         for (uint32_t column = 0; column < known->n_columns; column++) {
-            student_string text = rows->strings[cell(rows, STRINGS, row, vocabulary_columns[known->columns_at + column])];
+            student_string text =
+                rows->strings[cell(rows, STRINGS, row, vocabulary_columns[known->columns_at + column])];
             int status = count_ngrams(reader_of(text), &counter);
             if (status) return status;
         }

@@ -7,6 +7,20 @@ typedef unsigned char PATH(counts) __attribute__((vector_size(VECTOR_BYTES), may
 #define COUNTS PATH(counts)
 #define N_VECTORS (VECTOR_BYTES == 64 ? 4 : 8)
 
+/* Replaces each key by the number of borders below it. Signed comparisons are the ones that every CPU has. */
+TARGET static void PATH(count_borders)(const uint32_t *rising, size_t n_borders, size_t n, uint32_t *keys) {
+    typedef int32_t words __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+    for (words *at = (words *)keys; (uint32_t *)at < keys + n; at += 4) {
+        words values[4], counts[4] = {{0}};
+        UNROLL for (int v = 0; v < 4; v++) values[v] = at[v] ^ INT32_MIN;
+        for (size_t border = 0; border < n_borders; border++) {
+            const int32_t limit = (int32_t)(rising[border] ^ 0x80000000u);
+            UNROLL for (int v = 0; v < 4; v++) counts[v] -= values[v] > limit;
+        }
+        UNROLL for (int v = 0; v < 4; v++) at[v] = counts[v];
+    }
+}
+
 /* One tree's leaf for every row of a block. */
 TARGET static void PATH(find_leaves)(size_t tree, const unsigned char *bins, unsigned char *leaves) {
     const BYTES zero = {0};
@@ -28,7 +42,8 @@ TARGET static void PATH(find_leaves)(size_t tree, const unsigned char *bins, uns
 #else
             /* Leaves count from the left, and a split comes before those under it. So the rows that have reached it
              * are those that now hold its leftmost leaf. */
-            const COUNTS leftmost = (COUNTS)zero + split_leaves[2 * at], n_left = (COUNTS)zero + split_leaves[2 * at + 1];
+            const COUNTS leftmost = (COUNTS)zero + split_leaves[2 * at],
+                         n_left = (COUNTS)zero + split_leaves[2 * at + 1];
             UNROLL for (int v = 0; v < N_VECTORS; v++) {
 #if VECTOR_BYTES == 64
                 __mmask64 is_here = _mm512_cmpeq_epi8_mask((__m512i)leaf[v], (__m512i)leftmost);
@@ -55,7 +70,8 @@ TARGET static void PATH(find_row_leaves)(size_t bundle, const unsigned char *bin
     for (size_t at = bundle_starts[bundle]; at < bundle_starts[bundle + 1]; at++, step += N_FIELDS * N_PARTS) {
         UNROLL for (int part = 0; part < N_PARTS; part++) {
             BYTES value = (BYTES)zero;
-            /* A shuffle picks among 16 bytes, and gives 0 for an index above 127, which any other page's column gets. */
+            /* A shuffle picks among 16 bytes, and gives 0 for an index above 127, which any other page's column gets.
+             */
             UNROLL for (int page = 0; page < N_PAGES; page++) {
                 const __m128i sixteen = _mm_loadu_si128((const __m128i *)bins + page);
                 const COUNTS index = step[part] ^ (unsigned char)(16 * page);
@@ -78,15 +94,15 @@ TARGET static void PATH(find_row_leaves)(size_t bundle, const unsigned char *bin
     UNROLL for (int part = 0; part < N_PARTS; part++) ((COUNTS *)leaves)[part] = leaf[part];
 }
 
-static const kernel_set PATH(kernels) = {PATH(find_leaves), PATH(find_row_leaves)};
+static const kernel_set PATH(kernels) = {PATH(count_borders), PATH(find_leaves), PATH(find_row_leaves)};
 #else
-static const kernel_set PATH(kernels) = {PATH(find_leaves), NULL};
+static const kernel_set PATH(kernels) = {PATH(count_borders), PATH(find_leaves), NULL};
 #endif
 #undef BYTES
 #undef COUNTS
 #undef N_VECTORS
 #else
-static const kernel_set PATH(kernels) = {NULL, NULL};
+static const kernel_set PATH(kernels) = {NULL, NULL, NULL};
 #endif
 
 #undef PATH

@@ -41,8 +41,11 @@ typedef struct { uint32_t target, is_code, input, column, if_missing; hash_table
 enum { CHAR_COUNT, WORD_COUNT, CAPITAL_RATIO, LOWER_RATIO, DIGIT_RATIO, SPECIAL_RATIO, SYMBOL_COUNT, SYMBOL_RATIO };
 typedef struct { uint32_t target, column, statistic, symbol, edges_at, n_edges; } statistic_feature;
 
-/* A run of words is a node. `steps` leads from a node and one more word to the next node. N-grams are the first nodes. */
-typedef struct { hash_table words, steps; uint32_t columns_at, n_columns, n_ngrams, count_mask, features_end; } vocabulary;
+/* A run of words is a node, and n-grams are the first nodes. `steps` leads from a node and a word to the next node. */
+typedef struct {
+    hash_table words, steps;
+    uint32_t columns_at, n_columns, n_ngrams, count_mask, features_end;
+} vocabulary;
 typedef struct { uint32_t target, ngram; } ngram_feature; /* n-gram 0 is the number of different ones */
 
 /* Trees */
@@ -50,13 +53,13 @@ typedef struct { uint32_t target, ngram; } ngram_feature; /* n-gram 0 is the num
 typedef struct { uint32_t source, is_code, table_at, zero_is_missing, missing_goes_right; double offset; } tree_input;
 typedef struct { uint32_t threshold, link; } tree_node;
 typedef struct { uint32_t output, depth; } tree_group;
-typedef struct { uint32_t input, borders_at, half; } byte_column;
+typedef struct { uint32_t input, borders_at, n_borders, half; } byte_column;
 
 /* Networks */
 
 typedef struct { uint32_t n_in, n_out, weight_at, bias_at; } dense_layer;
 typedef struct { uint32_t is_present, size, weight_at, bias_at; } gate_layer;
 typedef struct { gate_layer gate, skip_gate; uint32_t layers_at, n_layers, has_skip; } mlp_block;
-typedef struct { double center, scale; uint32_t knots_at, half, pieces_at, missing_piece; } number_field;
+typedef struct { double center, scale; uint32_t knots_at, half, pieces_at, n_knots; } number_field;
 typedef struct { uint32_t table_at, is_folded; } level_field;
 typedef struct { uint32_t layer, has_residual, is_leaky, norm_at; float epsilon; } attention_layer;
