@@ -11,7 +11,7 @@ from autogluon_fastdad.host.models import PLAIN_MARK
 from benchmarks.tables import Table
 from benchmarks.teachers import STACK, TEACHERS, cached_teacher, working_copy
 
-N_SYNTHETIC_ROWS = 40_000
+N_SYNTHETIC_ROWS = 12_000
 # A network's speed does not depend on how long it was trained.
 STUDENTS: dict[str, dict[str, Any]] = {
     "LightGBM": {"GBM": {}},
