@@ -2,7 +2,6 @@
 
 pip install mlflow dist/pricing-*.whl
 python mlflow_model.py dist/pricing-*.whl pricing-model
-mlflow models serve -m pricing-model
 """
 
 from __future__ import annotations
@@ -10,6 +9,7 @@ from __future__ import annotations
 import importlib
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ import mlflow
 
 
 def main(wheel: Path, folder: Path) -> None:
-    name = wheel.name.partition("-")[0]
+    with zipfile.ZipFile(wheel) as archive:
+        name = archive.namelist()[0].partition("/")[0]
 
     class Student(mlflow.pyfunc.PythonModel):
         def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:

@@ -147,5 +147,7 @@ def _type_code(value: Any) -> str:
 
 
 def _shortened(value: Any) -> str:
+    if is_many(value):
+        return f"a {type(value).__name__}"
     text = "a huge integer" if isinstance(value, int) and value.bit_length() > 1024 else repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
