@@ -22,7 +22,9 @@ from autogluon.tabular import TabularPredictor
 from sklearn.datasets import load_breast_cancer
 from table_file import add_file_arguments, read_table
 
-from autogluon_fastdad import export_onnx, export_wheel
+from autogluon_fastdad import distill_report, export_onnx, export_wheel
+
+ROLES = ("teacher", "undistilled", "student")
 
 
 def fit_teacher(train: pd.DataFrame, label: str, folder: str, time_limit: float) -> TabularPredictor:
@@ -93,12 +95,11 @@ def main() -> None:
         predictor = fit_teacher(train, label, folder, 0.4 * arguments.time_limit)
         if predictor.problem_type != "regression":  # a class that training never saw has no probability to score
             test = test[test[label].isin(predictor.class_labels)]
-        print("Fitting single models with no teacher, to compare ...", flush=True)
-        plain = predictor.distill(
-            augmentation="none", teacher_preds=None, models_name_suffix="PLAIN", time_limit=0.15 * arguments.time_limit
-        )
-        students = predictor.distill(augment_method="gibbs", time_limit=0.45 * arguments.time_limit, verbosity=2)
-        models = {"teacher": predictor.model_best, "undistilled": plain[0], "student": students[0]}
+        students = predictor.distill(augment_method="gibbs", time_limit=0.6 * arguments.time_limit, verbosity=2)
+        report = distill_report(predictor)
+        models = {
+            role: report.loc[report["role"] == role, "model"].iloc[0] for role in ROLES if role in set(report["role"])
+        }
         print(f"\nOn {len(test):,} test rows, through predictor.predict (lower is better):")
         print(compare(predictor, models, test).to_string(index=False, float_format="{:.4g}".format))
         if arguments.export:

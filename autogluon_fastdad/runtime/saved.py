@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Versioned:
     """Stamps an object's pickle with the format version, and refuses one from a newer release.
 
     A pickle also names the module of every class in it, so those module paths are part of the format.
+    What version 2 added has class-level defaults, under which state of version 1 behaves as it did.
     """
 
     def __getstate__(self) -> dict[str, Any]:

@@ -6,9 +6,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from autogluon_fastdad import GibbsSampler, export_onnx
 from autogluon_fastdad.runtime.saved import FORMAT_VERSION
-from tests.support import distill, fit, hard_table, outputs
+from tests.gibbs.tables import table_with_rules
+from tests.support import distill, fit, hard_table, outputs, skewed_prices
 
 TINY_NET = {"d_layers": [6], "d_embedding": 2, "n_bins": 4, "max_epochs": 8}
 NETWORKS = {"MLPPLUS": TINY_NET, "PNN": {**TINY_NET, "d_product": 2}, "AUTOINT": {**TINY_NET, "d_attention": 2}}
@@ -22,6 +25,30 @@ STUDENTS = {
     "NN_TORCH": {"num_epochs": 4, "hidden_size": 4, "num_layers": 1},
 }
 COLUMNS = ["x", "count", "flag", "colour", "town", "gappy", "when", "y"]
+
+
+def served_under(metric, path):
+    """Students with a compressed scale, a range, a threshold of their own, centred numbers and a rule."""
+    table = skewed_prices(300).assign(day=lambda rows: 20240101 + np.arange(len(rows)) % 28)
+    if metric == "f1":
+        table["y"] = table["y"] > 20
+    teacher = {"GBM": {"num_boost_round": 20}}
+    predictor = fit(
+        table, "binary" if metric == "f1" else "regression", path=path, eval_metric=metric, hyperparameters=teacher
+    )
+    distill(
+        predictor,
+        hyperparameters={key: STUDENTS[key] for key in ("GBM", "MLPPLUS")},
+        n_synthetic=200,
+        columns=["a", "day"],
+    )
+    predictor.save_space()
+    (path / "metadata.json").unlink()
+    rows = table.iloc[:8].assign(a=np.linspace(-9, 9, 8))
+    return {
+        "rows": rows.to_dict("list"),
+        "models": {name: outputs(predictor, rows, name).tolist() for name in predictor.model_names()},
+    }
 
 
 def main():
@@ -40,10 +67,16 @@ def main():
             GibbsSampler(name).fit(table[["gappy", "colour"]], time_limit=3) for name in ("pooled", "attention")
         ]
         (folder / "samplers.pkl").write_bytes(pickle.dumps(samplers))
+        ruled = GibbsSampler().fit(table_with_rules(200))
+        (folder / "ruled_sampler.pkl").write_bytes(pickle.dumps(ruled))
         rows.to_csv(folder / "rows.csv", index=False)
         expected = {
             "models": {model: outputs(predictor, rows, model).tolist() for model in predictor.model_names()},
             "samples": [json.loads(sampler.sample(20).to_json()) for sampler in samplers],
+            "ruled_samples": ruled.sample(20).astype(str).to_dict("list"),
+            "served": {
+                name: served_under(metric, folder / name) for name, metric in [("prices", "mape"), ("flags", "f1")]
+            },
         }
         (folder / "expected.json").write_text(json.dumps(expected))
         shutil.make_archive(str(target), "zip", folder)

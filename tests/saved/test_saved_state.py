@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad import GibbsSampler, distill_report, export_onnx, load_onnx
+from autogluon_fastdad import GibbsSampler, audit, distill_report, export_onnx, load_onnx
 from autogluon_fastdad.runtime import saved
 from tests.gibbs.tables import table_with_rules
 from tests.support import QUICK_STUDENTS, distill, fit, mixed_table, outputs
@@ -54,7 +54,7 @@ def test_state_from_a_newer_release_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(saved, "FORMAT_VERSION", saved.FORMAT_VERSION + 1)
         content = pickle.dumps(GibbsSampler())
-    with pytest.raises(ValueError, match=r"saved in format version 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"saved in format version 3.*Upgrade"):
         pickle.loads(content)
 
 
@@ -62,7 +62,7 @@ def test_a_predictor_from_a_newer_release_is_refused(predictor, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(saved, "FORMAT_VERSION", saved.FORMAT_VERSION + 1)
         [student] = distill(predictor, n_synthetic=50)
-    with pytest.raises(ValueError, match=r"LightGBMStudent was saved in format version 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"LightGBMStudent was saved in format version 3.*Upgrade"):
         TabularPredictor.load(predictor.path).predict(mixed_table(), model=student)
 
 
@@ -78,14 +78,18 @@ def test_a_saved_predictor_predicts_reports_exports_and_distills(expected):
         "predictor", verbosity=0, require_version_match=False, require_py_version_match=False
     )
     rows = pd.read_csv("rows.csv", parse_dates=["when"])
-    assert len(expected["models"]) == 3 + 1 + 8  # the networks, their ensemble and each type of student
+    assert (
+        len([name for name in expected["models"] if "_PLAIN" not in name]) == 3 + 1 + 8
+    )  # the networks, their ensemble and each type of student
     assert set(predictor.model_names()) == set(expected["models"])
     for model, probabilities in expected["models"].items():
         np.testing.assert_allclose(outputs(predictor, rows, model), probabilities, atol=1e-5, err_msg=model)
     assert (distill_report(predictor)["role"] == "student").sum() == 8
     exported = load_onnx(export_onnx(predictor, "again.onnx", model="CatBoost_DSTL"))
     np.testing.assert_allclose(exported.predict_proba(rows), expected["models"]["CatBoost_DSTL"], atol=1e-4)
+    assert audit(predictor, rows, "LightGBM_DSTL").scores["role"].tolist()[:2] == ["teacher", "student"]
     assert distill(predictor, n_synthetic=50) == ["LightGBM_2_DSTL"]
+    assert (distill_report(predictor)["role"] == "student").sum() == 9
 
 
 def test_a_saved_export_predicts_the_same(expected):
@@ -99,3 +103,18 @@ def test_saved_samplers_give_the_same_rows(expected):
     for sampler, rows in zip(samplers, expected["samples"], strict=True):
         wanted = pd.DataFrame(rows).reset_index(drop=True)
         pd.testing.assert_frame_equal(sampler.sample(20), wanted, atol=1e-3, check_column_type=False)
+
+
+@pytest.mark.parametrize("expected", range(2, saved.FORMAT_VERSION + 1), indirect=True)
+def test_calibrations_and_rules_are_saved(expected):
+    for folder, served in expected["served"].items():
+        predictor = TabularPredictor.load(
+            folder, verbosity=0, require_version_match=False, require_py_version_match=False
+        )
+        for model, answers in served["models"].items():
+            np.testing.assert_allclose(
+                outputs(predictor, pd.DataFrame(served["rows"]), model), answers, rtol=1e-4, atol=1e-6
+            )
+        assert distill_report(predictor)["rules"].str.contains("columns").sum() == 3
+    sampler = pickle.loads(Path("ruled_sampler.pkl").read_bytes())
+    assert sampler.sample(20).astype(str).to_dict("list") == expected["ruled_samples"]
