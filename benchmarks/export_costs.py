@@ -47,7 +47,7 @@ UNIT_COSTS = {"seconds": cost.SECONDS, "onnx_bytes": cost.ONNX_BYTES, "wheel_byt
 def one_row_seconds(module: Any, rows: pd.DataFrame) -> float:
     """The mean over different rows, so that no one path stays in the cache, and the least of several passes."""
     predict, records = module.predict, rows.to_dict("records")
-    passes = timeit.repeat(lambda: [predict(row) for row in records], time.process_time, number=3, repeat=7)  # type: ignore[arg-type]
+    passes = timeit.repeat(lambda: [predict(row) for row in records], time.process_time, number=3, repeat=7)
     return min(passes) / (3 * len(records))
 
 
