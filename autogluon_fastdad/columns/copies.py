@@ -10,6 +10,12 @@ def row_hashes(features: pd.DataFrame) -> np.ndarray:
     return pd.util.hash_pandas_object(features, index=False).to_numpy()
 
 
+def distinct_rows(features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The rising positions of the distinct rows, and for each row which of those it equals."""
+    codes, _ = pd.factorize(row_hashes(features))
+    return np.unique(codes, return_index=True)[1], codes
+
+
 def repeat_share(hashes: np.ndarray) -> float:
     """The share of rows that have a copy, which estimates how often a new row will be one."""
     return float(pd.Index(hashes).duplicated(keep=False).mean())

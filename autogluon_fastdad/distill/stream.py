@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.columns.copies import repeat_share, row_hashes
+from autogluon_fastdad.columns.copies import distinct_rows, repeat_share, row_hashes
 from autogluon_fastdad.columns.targets import LabelledRows, Unlabelled
 from autogluon_fastdad.distill.augmentation import Synthesizer
 from autogluon_fastdad.distill.run import Stopwatch
@@ -85,8 +85,7 @@ class RowStream:
 
     def label(self, rows: Unlabelled, deadline: Deadline) -> LabelledRows:
         """Label the first rows, or as many as the deadline allows. The teacher sees each distinct row once."""
-        codes, _ = pd.factorize(row_hashes(rows.features))
-        first_rows = np.unique(codes, return_index=True)[1]
+        first_rows, codes = distinct_rows(rows.features)
         distinct = rows.features if len(first_rows) == len(rows) else rows.features.iloc[first_rows]
         size, n_first = self.teacher.rows_per_call, len(distinct)
         if deadline.time_limit is not None:

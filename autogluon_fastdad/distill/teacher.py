@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.columns.copies import distinct_rows
 from autogluon_fastdad.evaluation.measure import Latency, one_row_seconds
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.recipe import RECIPE
@@ -40,7 +41,8 @@ class Teacher:
 
     def label_with_one_fold(self, features: pd.DataFrame) -> np.ndarray | None:
         one_fold = None if self.has_costly_calls else self._predict_many.with_one_fold()
-        return None if one_fold is None else one_fold(features)
+        first_rows, codes = distinct_rows(features)
+        return None if one_fold is None else one_fold(features.iloc[first_rows])[codes]
 
     def measure(self, features: pd.DataFrame, deadline: Deadline) -> tuple[np.ndarray, Latency]:
         """Predict for these rows, and learn the teacher's cost. Raise early if the time limit cannot cover it."""

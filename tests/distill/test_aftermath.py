@@ -76,7 +76,9 @@ def test_the_predictors_other_methods_work_afterwards_and_students_keep_what_the
     predictor = predictor_for(bagged=bagged)
     best, board = predictor.model_best, predictor.leaderboard().set_index("model")["score_val"]
     originals = {model: outputs(predictor, TEST, model) for model in predictor.model_names()}
-    learnt = {student: outputs(predictor, TEST, student) for student in distill(predictor, QUICK_STUDENTS)}
+    learnt = {
+        student: outputs(predictor, TEST, student) for student in distill(predictor, QUICK_STUDENTS, n_synthetic=300)
+    }
 
     predictor = TabularPredictor.load(predictor.path, verbosity=0)
     assert predictor.model_best == best

@@ -30,9 +30,9 @@ def test_the_default_call_returns_three_single_students_best_first(predictor_for
 def test_both_spellings_and_one_seed_give_one_result(predictor):
     states = np.random.get_state()[1].copy(), torch.get_rng_state()
     keys = list(QUICK_STUDENTS)
-    first = distill(predictor, keys, augmentation=None, augment_method="gibbs")
-    again = distill(predictor, keys, time_limit=3000)
-    other = distill(predictor, keys, random_state=1)
+    first = distill(predictor, keys, augmentation=None, augment_method="gibbs", n_synthetic=300)
+    again = distill(predictor, keys, time_limit=3000, n_synthetic=300)
+    other = distill(predictor, keys, random_state=1, n_synthetic=300)
     assert len({*first, *again, *other}) == 3 * len(keys)
     for one, same, different in zip(sorted(first), sorted(again), sorted(other), strict=True):
         np.testing.assert_array_equal(outputs(predictor, TEST, one), outputs(predictor, TEST, same))
@@ -228,7 +228,7 @@ def test_verbosity_0_is_silent(predictor, log, capfd, monkeypatch, recwarn, tmp_
     monkeypatch.setattr(progress, "SECONDS_BEFORE_A_BAR_SHOWS", 0)
     predictor = TabularPredictor.load(predictor.path, verbosity=2)
     log.clear(), capfd.readouterr()
-    distill(predictor, QUICK_STUDENTS, verbosity=0)
+    distill(predictor, QUICK_STUDENTS, n_synthetic=200, verbosity=0)
     assert (log.text, *capfd.readouterr()) == ("", "", "")
     assert not [warning for warning in recwarn if not issubclass(warning.category, DeprecationWarning)]
     assert [path.name for path in tmp_path.iterdir()] == ["predictor-0"]

@@ -33,7 +33,7 @@ def test_date_parts_agree_with_the_sampled_timestamp(zone, datasets):
     table.loc[::9, "when"] = pd.NaT
     distill(fit(table))
     features = datasets[0].rows.features
-    assert features["when"].nunique() > 800
+    assert features["when"].nunique() > table["when"].nunique() + 150
     for part in ["year", "month", "day", "dayofweek"]:
         np.testing.assert_array_equal(features[f"when.{part}"], getattr(pd.to_datetime(features["when"]).dt, part))
 

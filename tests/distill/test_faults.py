@@ -19,10 +19,10 @@ TEST = mixed_table(n_rows=100, seed=1)
 STAGES = {
     "checking": ("autogluon_fastdad.distill.pipeline", "check_writable"),
     "fitting the sampler": ("autogluon_fastdad.nets.optimizers:AdamW", "step"),
-    "sampling": ("autogluon_fastdad.gibbs.pooled:PooledChains", "redraw"),
+    "sampling": ("autogluon_fastdad.augment.gibbs:GibbsAugmenter", "sample_chunk"),
     "labelling": ("autogluon_fastdad.distill.teacher:Teacher", "label"),
     "training": ("autogluon_fastdad.students.catboost:_Watcher", "after_iteration"),
-    "saving a student": ("autogluon_fastdad.students.catboost:CatBoostStudent", "__getstate__"),
+    "saving a student": ("autogluon_fastdad.students.catboost:CatBoostStudent", "save"),
     "saving the trainer": ("autogluon.tabular.trainer:AutoTrainer", "__reduce_ex__"),
     "publishing": ("pathlib:Path", "replace"),
 }

@@ -7,7 +7,7 @@ from tests.support import QUICK_STUDENTS, distill, error, fit, mixed_table, outp
 @pytest.mark.parametrize("problem_type", ["binary", "multiclass", "regression", "quantile"])
 def test_every_student_comes_near_its_teacher(predictor_for, problem_type):
     predictor, test = predictor_for(problem_type), mixed_table(problem_type, seed=1)
-    students = distill(predictor, QUICK_STUDENTS, n_synthetic=3000)
+    students = distill(predictor, QUICK_STUDENTS, n_synthetic=2000)
     assert len(students) == len(QUICK_STUDENTS)
     for student in students:
         assert error(predictor, student, test) < 1.3 * error(predictor, None, test), student
@@ -78,7 +78,7 @@ def test_a_quantile_predictor_needs_its_teacher(predictor_for):
 def test_thirty_rows_with_classes_of_one_and_two(bagged):
     table = mixed_table(n_rows=30).assign(y=["a"] * 14 + ["b"] * 13 + ["pair"] * 2 + ["single"])
     predictor = fit(table, "multiclass", bagged=bagged)
-    students = distill(predictor, QUICK_STUDENTS, augment_args={})
+    students = distill(predictor, QUICK_STUDENTS, augment_args={"max_size": 300})
     assert len(students) == len(QUICK_STUDENTS)
     for student in students:
         assert list(predictor.predict_proba(table, model=student)) == ["a", "b", "pair", "single"]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from autogluon_fastdad import distill_report
+from autogluon_fastdad.columns.copies import row_hashes
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.evaluation import verdict
 from tests.support import distill, error, fit, mixed_table, noisy_classes, skewed_prices
@@ -31,9 +32,10 @@ def test_a_teacher_that_memorised_the_rows_does_not_flatter_its_student(datasets
 
 def test_a_teacher_that_is_wrong_on_its_own_rows_does_not_spoil_the_order(predictor_for, monkeypatch):
     predictor, label, own = predictor_for("regression", bagged=True), Teacher.label, mixed_table()
+    own = row_hashes(predictor.transform_features(own))
 
     def wrong_on_own_rows(self, features):
-        return np.where(features["x"].isin(own["x"]) & features["z"].isin(own["z"]), 1010, label(self, features))
+        return np.where(np.isin(row_hashes(features), own), 1010, label(self, features))
 
     monkeypatch.setattr(Teacher, "label", wrong_on_own_rows)
     configs = [{"num_boost_round": 12, "ag_args": {"name_suffix": "Short"}}, {"num_boost_round": 100}]
