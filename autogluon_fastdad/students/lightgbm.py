@@ -21,7 +21,15 @@ ROW_SECONDS, CELL_SECONDS, LEAF_SECONDS = 7e-9, 4e-10, 2.9e-6
 """Fitted to timings of one core."""
 ROUNDS_PER_CHECK = 10
 PATIENCE_ROUNDS = 100
-SET_BY_THE_STUDENT = ("objective", "num_class", "metric", "categorical_feature", "is_unbalance", "scale_pos_weight")
+SET_BY_THE_STUDENT = (
+    "objective",
+    "num_class",
+    "metric",
+    "categorical_feature",
+    "is_unbalance",
+    "scale_pos_weight",
+    "reg_sqrt",
+)
 
 Derivatives = Callable[[np.ndarray, lightgbm.Dataset], tuple[np.ndarray, np.ndarray]]
 

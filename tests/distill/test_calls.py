@@ -90,6 +90,7 @@ def test_rounds_reach_the_sampler(predictor, datasets):
         ({"hyperparameters": {"GMB": {}}}, r"'GBM'.*not \['GMB'\]"),
         ({"hyperparameters": {"KNN": {}}}, r"no type that can be a student.*\['KNN'\]"),
         ({"hyperparameters": {"GBM": {"num_leafs": 3}}}, r"'num_leaves'.*not \['num_leafs'\]"),
+        ({"hyperparameters": {"GBM": {"reg_sqrt": True}}}, r"not \['reg_sqrt'\]"),
         ({"hyperparameters": {"CAT": {"dept": 3}}}, r"'depth'.*not \['dept'\]"),
         ({"hyperparameters": {"RF": {"trees": 3}}}, r"'n_estimators'.*not \['trees'\]"),
         ({"hyperparameters": {"MLPPLUS": {"drop_out": 0}}}, r"'dropout'.*not \['drop_out'\]"),
