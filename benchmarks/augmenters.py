@@ -25,7 +25,7 @@ from autogluon_fastdad.runtime.deadline import Deadline
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.scoring import SMALLEST_PROBABILITY
 from benchmarks.tables import LABEL, Table, sampled_table
-from benchmarks.teachers import STACK, cached_teacher, working_copy
+from benchmarks.teachers import cached_teacher, working_copy
 
 TABLES = ("adult", "jungle-chess", "kin8nm", "phoneme", "protein")
 N_REAL_ROWS = 2000
@@ -135,7 +135,7 @@ def main() -> None:
     results = Results(arguments.cache, "augmenters")
     for name in arguments.tables:
         table = sampled_table(arguments.data, name, N_REAL_ROWS)
-        with working_copy(cached_teacher(table, arguments.cache, STACK)) as predictor:
+        with working_copy(cached_teacher(table, arguments.cache)) as predictor:
             trial = Trial(table, predictor)
         for seed in arguments.seeds:
             for augmenter, make in AUGMENTERS.items():

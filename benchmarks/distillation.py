@@ -21,7 +21,7 @@ from benchmarks.machine import cpu_seconds
 from benchmarks.results import Results, benchmark_parser
 from benchmarks.scoring import error_of, papers_score
 from benchmarks.tables import HELD_OUT_TABLES, TUNING_TABLES, Table, sampled_table, whole_table
-from benchmarks.teachers import STACK, TEACHERS, cached_teacher, fit_seconds, working_copy
+from benchmarks.teachers import TEACHERS, cached_teacher, fit_seconds, working_copy
 
 LATENCY_ROWS = 1000
 SAMPLE_ROWS = 2000
@@ -99,7 +99,7 @@ def main() -> None:
             small = sampled_table(arguments.data, name, SAMPLE_ROWS) if len(whole.train) > 2 * SAMPLE_ROWS else whole
             for method in arguments.methods:
                 table = whole if method in ON_WHOLE_TABLES else small
-                folder = cached_teacher(table, arguments.cache, STACK)
+                folder = cached_teacher(table, arguments.cache)
                 results.measure(partial(run_method, table, folder, method), table=name, method=method)
 
 

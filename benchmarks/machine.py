@@ -1,4 +1,4 @@
-"""Yardsticks of this machine, and measurements that need a process of their own."""
+"""Rates of this machine, and measurements that need a process of their own."""
 
 from __future__ import annotations
 

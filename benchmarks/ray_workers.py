@@ -26,10 +26,10 @@ from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from benchmarks.results import Results, benchmark_parser, show
-from benchmarks.tables import split_table
+from benchmarks.tables import whole_table
 from benchmarks.teachers import cached_teacher, fit_seconds, working_copy
 
-N_ROWS = 150_000
+N_ROWS = 100_000
 PROJECTED_ROWS = 1_000_000
 CORES_PER_NODE = 8
 
@@ -74,7 +74,7 @@ def main() -> None:
     results = Results(arguments.cache, "ray_workers")
     for name in arguments.tables:
         results.measure(
-            partial(measure, cached_teacher(split_table(arguments.data, name), arguments.cache)), table=name
+            partial(measure, cached_teacher(whole_table(arguments.data, name), arguments.cache)), table=name
         )
     frame = results.frame().set_index("table")
     frame["speedup"] = frame["seconds_on_1"] / frame["seconds_on_2"]

@@ -20,7 +20,7 @@ from benchmarks.export_costs import one_row_seconds
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.scoring import error_of
 from benchmarks.tables import LABEL, Table, sampled_table
-from benchmarks.teachers import STACK, TEACHERS, cached_teacher, working_copy
+from benchmarks.teachers import TEACHERS, cached_teacher, working_copy
 
 N_TRAIN_ROWS = 2000
 MONOTONE = {
@@ -95,7 +95,7 @@ def main() -> None:
     with threadpool_limits(1):
         for name in arguments.tables:
             table = sampled_table(arguments.data, name, N_TRAIN_ROWS)
-            run = partial(measure, table, cached_teacher(table, arguments.cache, STACK))
+            run = partial(measure, table, cached_teacher(table, arguments.cache))
             results.measure(partial(run, {}), table=name, rule="none", asked=None)
             [free] = results.find(table=name, rule="none")
             rules: dict[str, dict[str, Any]] = {

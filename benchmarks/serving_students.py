@@ -9,7 +9,7 @@ from typing import Any
 
 from autogluon_fastdad.host.models import PLAIN_MARK
 from benchmarks.tables import Table
-from benchmarks.teachers import STACK, TEACHERS, cached_teacher, working_copy
+from benchmarks.teachers import TEACHERS, cached_teacher, working_copy
 
 N_SYNTHETIC_ROWS = 12_000
 # A network's speed does not depend on how long it was trained.
@@ -32,7 +32,7 @@ def cached_students(table: Table, teachers: Path, cache: Path) -> tuple[Path, di
         for number, student in enumerate(STUDENTS.values()):
             [(key, settings)] = student.items()
             hyperparameters.setdefault(key, []).append({**settings, "ag_args": {"name": f"Student{number}"}})
-        with working_copy(cached_teacher(table, teachers, STACK)) as predictor:
+        with working_copy(cached_teacher(table, teachers)) as predictor:
             names = predictor.distill(
                 augmentation="spunge",
                 augment_args={"num_augmented_samples": N_SYNTHETIC_ROWS},

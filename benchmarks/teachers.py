@@ -1,4 +1,4 @@
-"""Bagged teachers, fitted once and cached. Every run distills a throw-away copy."""
+"""Two-level stacks, fitted once and cached. Every run distills a throw-away copy."""
 
 from __future__ import annotations
 
@@ -7,39 +7,24 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from autogluon.tabular import TabularPredictor
 
 from benchmarks.tables import LABEL, Table
 
 N_FOLDS = 5
-
-
-@dataclass(frozen=True)
-class Recipe:
-    families: dict[str, Any]
-    seconds_per_family: float
-    folder: str
-    n_stack_levels: int = 0
-
-
-# Faster rates than AutoGluon's 0.05, or one core could not fit and query dozens of these.
-WITH_OUR_NETWORKS = Recipe(
-    {"GBM": {"learning_rate": 0.1}, "CAT": {"learning_rate": 0.15}, "XT": {}, "MLPPLUS": {}, "PNN": {}}, 40, "teachers"
-)
-AUTOGLUONS_OWN = Recipe({"GBM": {}, "CAT": {}, "XT": {}, "NN_TORCH": {}}, 120, "stock-teachers")
+SECONDS_PER_FAMILY = 45
 NEIGHBOURS = [{"weights": weights, "ag_args": {"name_suffix": weights.title()}} for weights in ("uniform", "distance")]
-STACK = Recipe({"GBM": {"learning_rate": 0.1}, "XT": {}, "KNN": NEIGHBOURS, "MLPPLUS": {}}, 45, "stacks", 1)
+# A faster rate than AutoGluon's 0.05, or one core could not fit and query dozens of these.
+FAMILIES = {"GBM": {"learning_rate": 0.1}, "XT": {}, "KNN": NEIGHBOURS, "MLPPLUS": {}}
 TEACHERS = {"bagged": "WeightedEnsemble_L2", "stacked": "WeightedEnsemble_L3"}
 """A stack's first level is a bagged teacher of its own."""
 
 
-def cached_teacher(table: Table, cache: Path, recipe: Recipe = WITH_OUR_NETWORKS) -> Path:
+def cached_teacher(table: Table, cache: Path) -> Path:
     """Return the folder of the table's teacher, fitting it if the cache has none."""
-    folder = cache / recipe.folder / f"{table.name}-{len(table.train)}-{table.seed}"
+    folder = cache / "stacks" / f"{table.name}-{len(table.train)}-{table.seed}"
     finished = folder / "fit_seconds.txt"
     if not finished.exists():
         shutil.rmtree(folder, ignore_errors=True)
@@ -48,23 +33,18 @@ def cached_teacher(table: Table, cache: Path, recipe: Recipe = WITH_OUR_NETWORKS
             LABEL, problem_type=table.problem_type, eval_metric=table.metric, path=str(folder), verbosity=0
         ).fit(
             table.train,
-            hyperparameters=recipe.families,
+            hyperparameters=FAMILIES,
             num_bag_folds=N_FOLDS,
-            num_stack_levels=recipe.n_stack_levels,
+            num_stack_levels=1,
             dynamic_stacking=False,
             num_cpus=1,
             ag_args_ensemble={
                 "fold_fitting_strategy": "sequential_local",
-                "ag.max_time_limit": recipe.seconds_per_family,
+                "ag.max_time_limit": SECONDS_PER_FAMILY,
             },
         )
         finished.write_text(f"{time.perf_counter() - started:.1f}")
     return folder
-
-
-def distilled_folder(folder: Path) -> Path:
-    """Where a copy of a cached teacher is kept with its default students."""
-    return folder.with_name(f"{folder.name}-distilled")
 
 
 def fit_seconds(folder: Path) -> float:

@@ -14,7 +14,7 @@ from autogluon_fastdad import distill_report
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.scoring import error_of
 from benchmarks.tables import TUNING_TABLES, Table, sampled_table
-from benchmarks.teachers import STACK, TEACHERS, cached_teacher, working_copy
+from benchmarks.teachers import TEACHERS, cached_teacher, working_copy
 
 N_TRAIN_ROWS = 2000
 TABLES = (
@@ -89,7 +89,7 @@ def main() -> None:
     with threadpool_limits(1):
         for name in arguments.tables:
             table = sampled_table(arguments.data, name, N_TRAIN_ROWS)
-            folder = cached_teacher(table, arguments.cache, STACK)
+            folder = cached_teacher(table, arguments.cache)
             for kind in arguments.teachers:
                 results.measure(partial(measure, table, folder, TEACHERS[kind]), table=name, teacher=kind)
     records, error = results.records(), f"{arguments.rows}_error"

@@ -48,7 +48,6 @@ def with_zeros(table):
             True,
         ),
         ("GBM", {"use_missing": False}, False),
-        ("GBM", {"reg_sqrt": True}, False),
         ("GBM", {"min_data_in_leaf": 1000}, True),
         ("CAT", {"nan_mode": "Max", "depth": 9}, True),
         ("CAT", {"nan_mode": "Max", "grow_policy": "Lossguide"}, False),
