@@ -36,8 +36,9 @@ def rank(estimator: Estimator, candidates: list[Candidate], limits: Limits) -> l
         if rival.n_bytes * RECIPE.clearly_smaller > best.n_bytes:
             continue
         lead, error = estimator.lead(best.scored.estimate, rival.scored.estimate)
-        if best.scored.estimate.predictions is None:  # synthetic rows order two students with next to no noise
-            error = 0
+        if best.scored.estimate.predictions is None:
+            # Synthetic rows order two students with next to no noise, but miss what a network gains from true labels.
+            error = rival.scored.estimate.gap_error if best.model.has_rounds and not rival.model.has_rounds else 0
         size = estimator.metric.error(best.scored.estimate.score)
         if lead <= max(
             min(RECIPE.tie_in_standard_errors * error, RECIPE.match_tolerance * size), RECIPE.tie_share * size

@@ -8,7 +8,7 @@ import pytest
 
 from autogluon_fastdad.distill import limits
 from autogluon_fastdad.distill.select import Candidate, rank
-from autogluon_fastdad.evaluation.estimate import Estimator, Reference
+from autogluon_fastdad.evaluation.estimate import Estimate, Estimator, Reference
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.students.lightgbm import LightGBMStudent
 from tests.support import QUICK_STUDENTS, distill, error, mixed_table
@@ -103,3 +103,16 @@ def test_who_comes_first(predictor, harm, n_bytes, limit, first):
     allowed = limits.Limits(() if limit is None else (limits.Limit("infer_limit", limit, cost),))
     assert candidates[0].scored.estimate.score < candidates[1].scored.estimate.score
     assert rank(estimator, candidates, allowed)[0].model.name == first
+
+
+@pytest.mark.parametrize(("rival_is_tree", "first"), [(False, "rival"), (True, "best")])
+def test_on_synthetic_rows_only_a_smaller_network_gets_the_benefit_of_the_doubt(rival_is_tree, first):
+    def candidate(name, score, is_tree, n_bytes):
+        estimate = Estimate(score, -2, 0, "out-of-fold + synthetic rows", 1000, gap=score + 1, gap_error=0.018)
+        return Candidate(
+            SimpleNamespace(name=name, has_rounds=is_tree), SimpleNamespace(estimate=estimate), {}, n_bytes
+        )
+
+    estimator = SimpleNamespace(lead=lambda a, b: (a.score - b.score, 0.025), metric=SimpleNamespace(error=abs))
+    candidates = [candidate("best", -1.036, True, 10), candidate("rival", -1.04, rival_is_tree, 1)]
+    assert rank(estimator, candidates, limits.Limits())[0].model.name == first
