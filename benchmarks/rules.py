@@ -83,9 +83,11 @@ def draw(frame: pd.DataFrame) -> None:
     axes.set(
         xscale="log", xlabel="One row through the wheel (µs)", ylabel="Test error over the student with no limit (%)"
     )
+    axes.set_yscale("symlog", linthresh=2)
+    axes.set_yticks([-2, 0, 2, 5, 20, 50, 200], labels=["-2", "0", "2", "5", "20", "50", "200"])
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="upper center", ncols=2)
     finish(figure, PICTURE)
 
 
