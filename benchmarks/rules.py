@@ -84,6 +84,7 @@ def draw(frame: pd.DataFrame) -> None:
         xscale="log", xlabel="One row through the wheel (µs)", ylabel="Test error over the student with no limit (%)"
     )
     axes.set_yscale("symlog", linthresh=2)
+    axes.set_ylim(-3, 400)
     axes.set_yticks([-2, 0, 2, 5, 20, 50, 200], labels=["-2", "0", "2", "5", "20", "50", "200"])
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
