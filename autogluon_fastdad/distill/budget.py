@@ -35,7 +35,7 @@ class RowPlan:
 class Budget:
     def __init__(self, deadline: Deadline) -> None:
         self.deadline = deadline
-        self._planned = self._spare = self._labelling = 0.0
+        self._planned = self._spare = self._labelling = self._reserved = 0.0
         self._effort_per_second = 1.0
 
     def plan(self, *, teacher_seconds: float, needed_effort: float, n_cpus: int) -> None:
@@ -68,6 +68,10 @@ class Budget:
             return self._spare
         return self.deadline.remaining * self._effort_per_second
 
+    def reserve(self, seconds: float) -> None:
+        """Keep this much of the time limit for what follows the last fit."""
+        self._reserved = seconds
+
     def spend(self, effort: float) -> None:
         self._spare -= effort
 
@@ -80,7 +84,7 @@ class Budget:
 
     def for_student(self, n_students_left: int) -> Deadline:
         """An equal share, unless that would leave every student too little to be good."""
-        remaining = self.deadline.remaining
+        remaining = max(self.deadline.remaining - self._reserved, self.deadline.remaining / 2)
         seconds = max(remaining / n_students_left, min(remaining, RECIPE.good_student_seconds))
         return Deadline(RECIPE.student_fit_share * seconds)
 

@@ -62,6 +62,7 @@ def _distill(run: Run) -> list[str]:
         with run.stopwatch.stage("score"):
             scorer.use_fresh_rows(dataset.fresh, teacher)
         plain = trainer.best_plain(plain_trials)
+        run.budget.reserve(run.stopwatch.seconds["score"])  # the students take about as long to score
         ranked = rank(scorer.estimator, trainer.train_students(students, dataset), limits)
     rule_costs = trainer.rule_costs(ranked[0], dataset.current)
 

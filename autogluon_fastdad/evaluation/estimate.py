@@ -6,6 +6,7 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from scipy.stats import norm
@@ -22,6 +23,7 @@ MIN_GROUPS = 20
 MODEL_ERROR_SHARE = 0.3
 """How far a gap on simulated labels tends to be from the true one, as a share of itself."""
 MAX_RESAMPLED_ROWS = 10_000
+MAX_RESAMPLED_CELLS = 300_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Reference:
     """Rows of one group are not independent, so they are resampled together."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Estimate:
     score: float
     low: float
@@ -66,6 +68,7 @@ class Estimator:
     ) -> None:
         self._validation_is_out_of_fold = validation_is_out_of_fold
         self.metric, self.validation, self._method = metric, validation, method
+        self._leads: dict[tuple[Estimate, Estimate], tuple[float, float]] = {}
         self._is_anchored = out_of_fold is not None
         anchor = out_of_fold or validation
         self.teacher, self._teacher_error, self._bagging_gain = None, 0.0, 0.0
@@ -136,7 +139,10 @@ class Estimator:
     def lead(self, first: Estimate, second: Estimate) -> tuple[float, float]:
         """How much better ``first`` is, and the standard error of that."""
         if first.predictions is not None and second.predictions is not None:
-            return self.gap(self.validation, first.predictions, second.predictions)
+            if (first, second) not in self._leads:
+                lead, error = self.gap(self.validation, first.predictions, second.predictions)
+                self._leads.update({(first, second): (lead, error), (second, first): (-lead, error)})
+            return self._leads[first, second]
         return first.score - second.score, math.hypot(first.gap_error, second.gap_error)
 
     def gap(
@@ -148,7 +154,9 @@ class Estimator:
             some = rows.take(drawn)
             return self.metric.score(some, first[drawn]) - self.metric.score(some, second[drawn])
 
-        return difference(slice(None)), standard_error(difference, len(rows), reference.groups, n_resamples)
+        return difference(slice(None)), standard_error(
+            difference, len(rows), reference.groups, n_resamples, first[0].size
+        )
 
     def _error(self, reference: Reference, predictions: np.ndarray) -> float:
         rows = reference.rows.without_features()
@@ -156,7 +164,7 @@ class Estimator:
         def score(drawn: np.ndarray) -> float:
             return self.metric.score(rows.take(drawn), predictions[drawn])
 
-        error = standard_error(score, len(rows), reference.groups)
+        error = standard_error(score, len(rows), reference.groups, row_cells=predictions[0].size)
         # With no mistake in the rows, every resample is perfect too. New rows may still hold one or two.
         return max(error, 1 / len(rows)) if self.metric.needs_classes else error
 
@@ -173,19 +181,22 @@ def standard_error(
     n_rows: int,
     groups: np.ndarray | None = None,
     n_resamples: int = N_RESAMPLES,
+    row_cells: int = 1,
 ) -> float:
     """By the bootstrap. ``statistic`` takes row positions. Of many rows it draws fewer, and scales the result."""
+    n_resamples = min(n_resamples, max(MAX_RESAMPLED_CELLS // (50 * row_cells), 20))  # many classes are slow to score
+    resample = partial(_bootstrap, statistic, n_resamples, min(MAX_RESAMPLED_ROWS, MAX_RESAMPLED_CELLS // row_cells))
     codes = np.arange(n_rows) if groups is None else np.unique(groups, return_inverse=True)[1]
     if groups is None or codes.max() >= MIN_GROUPS - 1:
-        return _bootstrap(statistic, codes, n_resamples)
-    by_rows = _bootstrap(statistic, np.arange(n_rows), n_resamples)  # a few groups can agree by chance
-    return max(by_rows, _bootstrap(statistic, codes, n_resamples)) if codes.max() else by_rows
+        return resample(codes)
+    by_rows = resample(np.arange(n_rows))  # a few groups can agree by chance
+    return max(by_rows, resample(codes)) if codes.max() else by_rows
 
 
-def _bootstrap(statistic: Callable[[np.ndarray], float], codes: np.ndarray, n_resamples: int) -> float:
+def _bootstrap(statistic: Callable[[np.ndarray], float], n_resamples: int, most_rows: int, codes: np.ndarray) -> float:
     order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
     starts, generator, values = np.cumsum(sizes) - sizes, np.random.default_rng(0), []
-    n_drawn = min(len(sizes), max(len(sizes) * MAX_RESAMPLED_ROWS // len(codes), 2))
+    n_drawn = min(len(sizes), max(len(sizes) * most_rows // len(codes), 2))
     for _ in range(n_resamples):
         drawn = generator.integers(len(sizes), size=n_drawn)
         lengths = sizes[drawn]
