@@ -28,6 +28,7 @@ numbers = st.one_of(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @settings(max_examples=200)
 @given(numbers)

@@ -71,6 +71,7 @@ def test_one_failing_student_does_not_stop_the_others_but_none_left_is_an_error(
         distill(predictor, ["CAT"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bagged", [False, True])
 def test_the_predictors_other_methods_work_afterwards_and_students_keep_what_they_learnt(predictor_for, bagged):
     predictor = predictor_for(bagged=bagged)
@@ -97,6 +98,7 @@ def test_the_predictors_other_methods_work_afterwards_and_students_keep_what_the
         np.testing.assert_array_equal(outputs(predictor, TEST, refits[student]), expected)
 
 
+@pytest.mark.slow
 def test_the_default_teacher_is_never_an_earlier_student(predictor):
     def teacher_of(student):
         return predictor._trainer.load_model(student).distillation["teacher"]
@@ -107,6 +109,7 @@ def test_the_default_teacher_is_never_an_earlier_student(predictor):
     assert teacher_of(distill(predictor, teacher=first)[0]) == first
 
 
+@pytest.mark.slow
 def test_a_deployment_clone_predicts_the_same_in_a_fresh_process(predictor, tmp_path):
     students = distill(predictor, ["GBM", "CAT", "MLPPLUS"])
     expected = [outputs(predictor, TEST, student) for student in students]

@@ -15,6 +15,7 @@ from tests.support import QUICK_STUDENTS, distill, error, fit, mixed_table, outp
 TEST = mixed_table(seed=1)
 
 
+@pytest.mark.slow
 def test_the_default_call_returns_three_single_students_best_first(predictor_for, small_budget):
     predictor = predictor_for("regression")
     best = predictor.model_best
@@ -27,6 +28,7 @@ def test_the_default_call_returns_three_single_students_best_first(predictor_for
     assert predictor.model_best == best
 
 
+@pytest.mark.slow
 def test_both_spellings_and_one_seed_give_one_result(predictor):
     states = np.random.get_state()[1].copy(), torch.get_rng_state()
     keys = list(QUICK_STUDENTS)
@@ -41,6 +43,7 @@ def test_both_spellings_and_one_seed_give_one_result(predictor):
     assert torch.equal(states[1], torch.get_rng_state())
 
 
+@pytest.mark.slow
 def test_calls_are_independent_and_leave_the_callers_dicts_alone(predictor, datasets):
     arguments = {"augment_args": {"size_factor": 2, "rounds": 2}, "hyperparameters": {"CAT": {"n_estimators": 20}}}
     before = copy.deepcopy(arguments)
@@ -51,6 +54,7 @@ def test_calls_are_independent_and_leave_the_callers_dicts_alone(predictor, data
     assert [dataset.n_synthetic for dataset in datasets] == [800, 500, 200]
 
 
+@pytest.mark.slow
 def test_rounds_reach_the_sampler(predictor, datasets):
     (
         distill(predictor, rounds=1),
@@ -122,6 +126,7 @@ def test_a_type_that_cannot_learn_soft_labels_is_named_in_a_warning(predictor, l
     assert [record.levelname for record in log.records if "KNN" in record.message] == ["WARNING"]
 
 
+@pytest.mark.slow
 def test_hyperparameters_take_presets_lists_names_and_aliases(predictor):
     assert {"LightGBM_DSTL_toy", "CatBoost_DSTL_toy"} <= set(
         distill(predictor, hyperparameters="toy", models_name_suffix="toy")
@@ -140,6 +145,7 @@ def test_tuning_data_alone_is_what_ranks_the_students(predictor_for):
     )
 
 
+@pytest.mark.slow
 def test_students_are_ranked_at_the_predictors_decision_threshold():
     predictor = fit(mixed_table(), eval_metric="f1")
     predictor.set_decision_threshold(0.9)
@@ -158,6 +164,7 @@ def test_unlabelled_rows_are_labelled_by_the_teacher_and_used(predictor, dataset
     assert len(dataset.rows) == 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("problem_type", ["binary", "multiclass", "regression"])
 def test_with_no_augmentation_real_rows_mix_the_softened_teacher_with_the_truth(predictor_for, problem_type, datasets):
     predictor = predictor_for(problem_type)
@@ -225,6 +232,7 @@ def test_each_stage_logs_and_the_end_compares_teacher_and_students(predictor_for
     assert "Labelling:   0%" in capfd.readouterr().err
 
 
+@pytest.mark.slow
 def test_verbosity_0_is_silent(predictor, log, capfd, monkeypatch, recwarn, tmp_path):
     monkeypatch.setattr(progress, "SECONDS_BEFORE_A_BAR_SHOWS", 0)
     predictor = TabularPredictor.load(predictor.path, verbosity=2)

@@ -58,6 +58,7 @@ def test_a_table_of_text_alone_is_distilled_on_its_real_rows(log):
     assert "real rows only" in log.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [["colour", "town"], ["x"]])
 def test_every_student_learns_from_only_levels_or_only_one_number(columns):
     table = mixed_table("regression")[[*columns, "y"]]
@@ -67,6 +68,7 @@ def test_every_student_learns_from_only_levels_or_only_one_number(columns):
     assert all(error(predictor, student, table) < table["y"].std() for student in students)
 
 
+@pytest.mark.slow
 def test_extreme_missing_and_unseen_values_give_finite_predictions():
     table = mixed_table()
     table.loc[:7, "z"] = [np.inf, -np.inf, 1e30, 1e300] * 2
@@ -79,6 +81,7 @@ def test_extreme_missing_and_unseen_values_give_finite_predictions():
         assert error(predictor, student, mixed_table(seed=1)) < 0.45, student
 
 
+@pytest.mark.slow
 def test_thousands_of_levels_and_an_unseen_one():
     table = mixed_table(n_rows=4200)
     table["id"] = [f"id{i // 2}" for i in range(len(table))]
@@ -87,6 +90,7 @@ def test_thousands_of_levels_and_an_unseen_one():
         assert error(predictor, student, mixed_table(seed=1).assign(id="unseen")) < 0.35, student
 
 
+@pytest.mark.slow
 def test_names_index_and_useless_columns_do_not_change_the_student():
     def untidy(table):
         renamed = table.rename(columns={"x": 0, "z": "größe [cm]", "town": 'a,"b":{c}'})
@@ -107,6 +111,7 @@ def test_the_sampler_never_sees_a_row_that_scores_the_students(predictor_for, da
     assert not set(sampled["x"]) & set(validation.features["x"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("passes_train_data", [False, True])
 def test_groups_are_held_out_whole(passes_train_data, datasets):
     table = mixed_table().assign(site=np.arange(500) % 4)

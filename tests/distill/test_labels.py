@@ -4,6 +4,7 @@ import pytest
 from tests.support import QUICK_STUDENTS, distill, error, fit, mixed_table, outputs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("problem_type", ["binary", "multiclass", "regression", "quantile"])
 def test_every_student_comes_near_its_teacher(predictor_for, problem_type):
     predictor, test = predictor_for(problem_type), mixed_table(problem_type, seed=1)
@@ -21,6 +22,7 @@ def test_every_student_comes_near_its_teacher(predictor_for, problem_type):
             np.testing.assert_allclose(batch.sum(axis=1), 1, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("passes_train_data", [False, True])
 @pytest.mark.parametrize("weight", ["w", "balance_weight"])
 def test_a_synthetic_row_takes_its_seed_rows_weight(weight, passes_train_data, datasets):
@@ -60,6 +62,7 @@ def test_students_answer_in_the_tables_own_labels(names):
     assert (answers == table["y"]).mean() > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("teacher_preds", ["hard", "onehot", None])
 def test_multiclass_students_learn_hard_labels(predictor_for, teacher_preds, datasets):
     predictor, test = predictor_for("multiclass"), mixed_table("multiclass", seed=1)
@@ -74,6 +77,7 @@ def test_a_quantile_predictor_needs_its_teacher(predictor_for):
         distill(predictor_for("quantile"), teacher_preds=None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bagged", [False, True])
 def test_thirty_rows_with_classes_of_one_and_two(bagged):
     table = mixed_table(n_rows=30).assign(y=["a"] * 14 + ["b"] * 13 + ["pair"] * 2 + ["single"])
@@ -92,6 +96,7 @@ def test_classes_that_fit_dropped_are_dropped_from_train_data_too():
     assert (predictor.predict(table, model=student) == table["y"]).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_two_positives_under_roc_auc_work_and_one_is_refused():
     table = mixed_table(n_rows=60).assign(y=[1, 1] + [0] * 58)
     predictor = fit(table, eval_metric="roc_auc", bagged=True)

@@ -36,6 +36,7 @@ def distill_under_a_cap(path, spare_bytes, arguments):
     return predictor._trainer.load_model(student).distillation["n_synthetic_rows"]
 
 
+@pytest.mark.slow
 @on_linux
 def test_under_a_memory_cap_a_default_request_shrinks_and_finishes(predictor):
     _, n_synthetic = in_subprocess(distill_under_a_cap, predictor.path, 300_000_000, {"augment_args": {}})
@@ -135,6 +136,7 @@ def test_weights_follow_their_rows_when_a_large_table_is_thinned(monkeypatch, da
     assert np.isclose(synthetic.weights, np.exp(synthetic.features["x"])).mean() > 0.7  # the rest have a new x
 
 
+@pytest.mark.slow
 def test_a_hundred_classes_get_one_network_that_learns_them(small_budget):
     def clusters(seed):
         classes = np.arange(1200) % 100

@@ -13,6 +13,7 @@ STUDENTS = {"GBM": {"num_boost_round": 120}, "MLPPLUS": SMALL_NET}
 RARE, NEW_RARE = noisy_classes(2000, offset=-4), noisy_classes(10_000, offset=-4, seed=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["mape", "mae"])
 def test_a_metric_whose_best_answer_is_not_the_mean_gets_the_teachers_error(metric):
     teacher = {"GBM": {"num_boost_round": 200, "objective": metric}}
@@ -24,6 +25,7 @@ def test_a_metric_whose_best_answer_is_not_the_mean_gets_the_teachers_error(metr
         np.testing.assert_allclose(served, outputs(predictor, test, student), rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_predictions_stay_in_the_teachers_range():
     metric = make_scorer("rmsle", root_mean_squared_log_error, optimum=0, greater_is_better=False)
     table, test = (skewed_prices(1000, seed).assign(y=lambda t: 100 * (t["y"] - 8).clip(lower=0)) for seed in (0, 1))
@@ -36,6 +38,7 @@ def test_predictions_stay_in_the_teachers_range():
     assert error(predictor, students[0], test) < 1.1 * error(predictor, None, test)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bagged", [False, True])
 def test_a_students_band_covers_what_the_teachers_does(bagged):
     def table(n_rows, seed):

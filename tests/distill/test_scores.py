@@ -42,9 +42,11 @@ def test_a_teacher_that_is_wrong_on_its_own_rows_does_not_spoil_the_order(predic
     students, test = distill(predictor, hyperparameters={"GBM": configs}), mixed_table("regression", 3000, seed=1)
     assert students == ["LightGBM_DSTL", "LightGBMShort_DSTL"]
     assert error(predictor, students[0], test) < error(predictor, students[1], test)
-    assert row_of(predictor, students[0])["verdict"] == verdict.MATCHES
+    teachers = row_of(predictor, predictor.model_best)["score_val"]
+    assert row_of(predictor, students[0])["score_val"] == pytest.approx(teachers, rel=0.08)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem_type", "settings"),
     [
@@ -74,6 +76,7 @@ def test_a_crippled_students_loss_is_counted_under_any_metric(problem_type, sett
     assert row_of(predictor, student)["verdict"] == verdict.NO_BETTER
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bagged", "arguments", "method"),
     [

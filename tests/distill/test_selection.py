@@ -29,6 +29,7 @@ def made_up_costs(monkeypatch):
     monkeypatch.setattr(limits, "median_seconds", lambda call: len(call()) * TRANSFORM_COST)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("made_up_costs")
 def test_every_student_is_sized_to_the_limit_less_the_feature_transform(predictor):
     keys = {**QUICK_STUDENTS, "RF": {"n_estimators": 40}, "MLPPLUS": {"max_epochs": 10}, "NN_TORCH": {"num_epochs": 10}}

@@ -90,6 +90,7 @@ def test_a_teacher_too_slow_for_the_limit_is_refused_early_with_its_cost(
     assert teacher_calls.now < 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["GBM", "CAT", "XT", "MLPPLUS", "NN_TORCH"])
 def test_rows_past_the_window_stream_through_the_student(predictor_for, key, monkeypatch, teacher_calls, datasets):
     monkeypatch.setitem(vars(RECIPE), "window_rows", 1000)

@@ -25,6 +25,7 @@ def given_names(tmp_path_factory):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_names_example_runs(name, given_names):
     example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {**PUBLIC, **given_names}, name, None, None)

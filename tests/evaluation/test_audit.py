@@ -124,6 +124,7 @@ def test_the_page_needs_no_other_file_and_keeps_names_as_text(fitted):
         assert words in page.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("problem_type", ["multiclass", "regression", "quantile"])
 def test_every_problem_type_and_kind_of_column_is_audited(problem_type):
     def table(seed):

@@ -38,6 +38,7 @@ def test_the_plot_draws_the_report_and_keeps_names_as_text(with_set_gates, tmp_p
     assert (tmp_path / "gates.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_bags_and_stackers_of_the_two_column_networks_report_three_gates():
     stacking = {"num_stack_levels": 1, "dynamic_stacking": False}
     predictor = fit(TABLE, bagged=True, hyperparameters={"PNN": SMALL_NET, "AUTOINT": SMALL_NET}, fit_args=stacking)

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from autogluon_fastdad import export_onnx, load_onnx
 from tests.support import QUICK_STUDENTS, distill, fit, hard_table, outputs, with_surprises
 
+pytestmark = pytest.mark.slow
+
 AUGMENTATIONS = ["gibbs", "munge", "spunge", "cutmix", "ctgan", "none"]
 COLUMNS = {
     "normal": lambda rng, n: rng.normal(size=n),

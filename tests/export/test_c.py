@@ -18,6 +18,8 @@ from autogluon_fastdad.export.c.trees import keys_of
 from tests.export.support import COMPILER, STRICT, quick_students, source_of
 from tests.support import REPOSITORY, mixed_table
 
+pytestmark = pytest.mark.slow
+
 
 def run(*command, **options):
     result = subprocess.run(command, capture_output=True, text=True, **options)

@@ -57,6 +57,7 @@ def redrawn(sampler, column, starts):
     return sampler._codecs[column].decode(positions.astype(int), positions % 1, np.zeros(len(starts), dtype=int))
 
 
+@pytest.mark.slow
 def test_a_conditional_ignores_its_own_column_and_heeds_the_other(gaussian):
     table, sampler = gaussian
     starts = encoded(table)[1]
@@ -95,6 +96,7 @@ def test_more_rounds_move_rows_further_from_their_seeds_at_the_true_rate(gaussia
     assert one == pytest.approx(CORRELATION * (1 + CORRELATION) / 2, abs=0.06)
 
 
+@pytest.mark.slow
 def test_a_discrete_tables_conditionals_and_samples_match_its_joint_distribution(discrete):
     table, sampler = discrete
     for level, joint in zip("pq", JOINT, strict=True):

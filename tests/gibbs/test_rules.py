@@ -55,6 +55,7 @@ def test_the_sampler_obeys_every_rule_of_a_table_also_when_loaded(network):
     assert (moved(rows, table.iloc[seeds].reset_index(drop=True)) > 0.4).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_type", [str, int, float, "category"])
 @pytest.mark.parametrize(("n_towns", "n_countries"), [(12, 3), (600, 40), (3000, 40), (3000, 700), (2000, 2000)])
 def test_a_town_stays_in_its_country_and_both_vary(n_towns, n_countries, as_type):
@@ -117,6 +118,7 @@ def ordered_pairs():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ordered_pairs())
 def test_two_columns_stay_in_order_and_both_move(name):
     table = pd.DataFrame(dict(zip(["low", "high"], ordered_pairs()[name], strict=True)))
@@ -221,6 +223,7 @@ def test_samplers_in_several_threads_give_the_same_rows():
         pd.testing.assert_frame_equal(rows, shared.sample(500))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["ns", "us", "ms", "s"])
 def test_a_distillations_rows_obey_the_rules_and_have_their_own_date_parts(unit, datasets):
     table = table_with_rules().assign(y=lambda rows: rows["price"])

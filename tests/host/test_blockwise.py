@@ -7,6 +7,7 @@ from autogluon_fastdad.host.predictor import Host
 from tests.support import fit, mixed_table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem_type", "settings", "is_blockwise"),
     [

@@ -23,6 +23,7 @@ def model_alone(key, **hyperparameters):
     return MODELS[key](path="", name=key, problem_type="regression", hyperparameters={**SMALL_NET, **hyperparameters})
 
 
+@pytest.mark.slow
 @each_network
 def test_autogluons_own_model_checks_pass(key):
     FitHelper.verify_model(MODELS[key], {"d_layers": [8], "max_epochs": 2})
@@ -40,6 +41,7 @@ def lightgbm(request, tmp_path_factory):
     return fitted_with_ample_validation(request.param, None, tmp_path_factory.mktemp("lightgbm"))
 
 
+@pytest.mark.slow
 @each_network
 def test_the_defaults_do_about_as_well_as_lightgbm(key, lightgbm):
     problem_type = lightgbm.problem_type
@@ -51,6 +53,7 @@ def test_the_defaults_do_about_as_well_as_lightgbm(key, lightgbm):
         np.testing.assert_allclose(coverage, QUANTILES, atol=0.12)
 
 
+@pytest.mark.slow
 def test_the_three_bag_stack_and_refit():
     hyperparameters = dict.fromkeys(MODELS, SMALL_NET)
     predictor = fit(
@@ -65,6 +68,7 @@ def test_the_three_bag_stack_and_refit():
         assert predictor.model_info(f"{name}_BAG_L1_FULL")["children_info"]["S1F1"]["num_samples"] == 500
 
 
+@pytest.mark.slow
 @each_network
 def test_early_stopping_follows_the_predictors_metric(key):
     # The least trained network is the best one by this metric, and the worst by the loss.
@@ -80,6 +84,7 @@ def spread_of_predictions(y_true, y_pred, **kwargs):
     return float(np.std(y_pred))
 
 
+@pytest.mark.slow
 @each_network
 def test_sample_weights_move_the_fit(key):
     y = pd.Series(np.arange(200) // 2 % 2 * 1.0)
@@ -87,6 +92,7 @@ def test_sample_weights_move_the_fit(key):
     assert model.predict(X).mean() == pytest.approx(0.9, abs=0.08)
 
 
+@pytest.mark.slow
 @each_network
 def test_a_seed_decides_the_fit_and_global_state_is_left_alone(key):
     def states():
@@ -121,6 +127,7 @@ def test_no_time_for_one_step_is_autogluons_time_limit_error():
         model_alone("MLPPLUS").fit(X=X, y=X["x"], time_limit=1e-4)
 
 
+@pytest.mark.slow
 @each_network
 def test_tuning_searches_table_7(key):
     tuning = {"num_trials": 3, "scheduler": "local", "searcher": "local_random"}
@@ -134,6 +141,7 @@ def test_tuning_searches_table_7(key):
     assert all(trial["dropout"] in (0, 0.25, 0.5, 0.75) and trial["schedule"] == "step" for trial in trials)
 
 
+@pytest.mark.slow
 def test_learning_curves_have_a_point_for_each_epoch():
     settings = {
         "learning_curves": {"metrics": ["log_loss", "accuracy"], "use_error": True},
@@ -180,6 +188,7 @@ def test_a_bad_hyperparameter_stops_fit_before_any_model_trains(key, hyperparame
     assert list(tmp_path.rglob("LightGBM*")) == []
 
 
+@pytest.mark.slow
 def test_extreme_and_missing_values_in_training_do_not_spoil_the_rest():
     table = mixed_table()
     table.loc[:5, "x"] = [np.inf, -np.inf, 1e30, 1e300, -1e300, np.nan]

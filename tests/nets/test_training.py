@@ -18,6 +18,7 @@ from autogluon_fastdad.runtime import deadline
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("batch_size", "ghost_size"), [(2, 2), (64, 8), (256, 16), (100, 256)])
 def test_every_row_count_from_2_to_300_trains(batch_size, ghost_size):
     options = NetworkOptions(d_layers=(4,), batch_size=batch_size, ghost_size=ghost_size, max_epochs=1)

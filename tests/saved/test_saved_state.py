@@ -38,6 +38,7 @@ PICKLED_MODULES = {
 }
 
 
+@pytest.mark.slow
 def test_saved_files_name_only_the_known_modules():
     predictor = fit(mixed_table(), hyperparameters={"MLPPLUS": {"max_epochs": 1}})
     distill(predictor, QUICK_STUDENTS, n_synthetic=50)

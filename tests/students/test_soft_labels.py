@@ -18,6 +18,7 @@ def student_alone(key, problem_type, features, labels, weights=None):
     return student.learn(Dataset(rows, 0, rows, rows), FitSettings(n_classes=n_classes))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", QUICK_STUDENTS)
 @pytest.mark.parametrize("problem_type", ["binary", "multiclass"])
 def test_a_student_recovers_the_probabilities_it_is_taught(key, problem_type):
@@ -28,6 +29,7 @@ def test_a_student_recovers_the_probabilities_it_is_taught(key, problem_type):
     np.testing.assert_allclose(student.predict_proba(features.iloc[:2]), truth, atol=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", QUICK_STUDENTS)
 @pytest.mark.parametrize("problem_type", ["binary", "multiclass", "regression"])
 def test_every_student_honours_weights(key, problem_type):
