@@ -137,11 +137,12 @@ def test_every_problem_type_and_kind_of_column_is_audited(problem_type):
     result = audit(predictor, test.assign(when=test["when"] + pd.Timedelta(days=2000)))
     assert result.shift.loc[0, "column"] == "when"
     assert set(result.shift["column"]) == set(predictor.features("original"))
+    result = audit(predictor, test)
     assert 0.5 < result.agreement_low < result.agreement
     assert np.isnan(result.flags_kept)
     if problem_type != "multiclass":
         expected = r2_score(predictor.predict(test), predictor.predict(test, model=student))
-        assert audit(predictor, test).agreement == pytest.approx(expected, abs=1e-4)
+        assert result.agreement == pytest.approx(expected, abs=1e-4)
     assert audit(predictor, test[:1]).to_html("one.html").stat().st_size > 1000
 
 
