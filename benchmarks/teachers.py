@@ -7,19 +7,27 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from autogluon.tabular import TabularPredictor
 
+from autogluon_fastdad.nets.options import ONE_MEMBER, NetworkOptions
 from benchmarks.tables import LABEL, Table
 
 N_FOLDS = 5
 SECONDS_PER_FAMILY = 45
 NEIGHBOURS = [{"weights": weights, "ag_args": {"name_suffix": weights.title()}} for weights in ("uniform", "distance")]
 # A faster rate than AutoGluon's 0.05, or one core could not fit and query dozens of these.
-FAMILIES = {"GBM": {"learning_rate": 0.1}, "XT": {}, "KNN": NEIGHBOURS, "MLPPLUS": {}}
+FAMILIES = {"GBM": {"learning_rate": 0.1}, "XT": {}, "KNN": NEIGHBOURS}
 TEACHERS = {"bagged": "WeightedEnsemble_L2", "stacked": "WeightedEnsemble_L3"}
 """A stack's first level is a bagged teacher of its own."""
+
+
+def one_member(problem_type: str) -> dict[str, Any]:
+    """The published figures' MLP+. It is twice as quick to fit as the default of four members."""
+    return asdict(NetworkOptions.from_params({}, owner="MLPPLUS", defaults=ONE_MEMBER.get(problem_type, {})))
 
 
 def cached_teacher(table: Table, cache: Path) -> Path:
@@ -33,7 +41,7 @@ def cached_teacher(table: Table, cache: Path) -> Path:
             LABEL, problem_type=table.problem_type, eval_metric=table.metric, path=str(folder), verbosity=0
         ).fit(
             table.train,
-            hyperparameters=FAMILIES,
+            hyperparameters={**FAMILIES, "MLPPLUS": one_member(table.problem_type)},
             num_bag_folds=N_FOLDS,
             num_stack_levels=1,
             dynamic_stacking=False,

@@ -123,14 +123,16 @@ def _symmetric(trees: form.SymmetricTrees, matrix: np.ndarray) -> np.ndarray:
 def _network(network: form.Network, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
     parts = [] if network.numbers is None else [_embedded(network.numbers, numbers)]
     flat = np.hstack([*parts, *(table[column] for table, column in zip(network.levels, codes.T, strict=True))])
-    raw = _block(network.block, flat)
+    raw = _blocks(network.blocks, flat)
     if (interaction := network.interaction) is None:
         return raw
     fields = _gated(interaction.gate, flat).reshape(len(flat), -1, interaction.d_field)
+    if interaction.token_mixing is not None:
+        fields = interaction.token_mixing.T @ fields
     for layer in interaction.attention:
         fields = _attention(layer, fields)
     mixed = fields.reshape(len(flat), -1) if interaction.products is None else _products(interaction.products, fields)
-    return raw + _block(interaction.block, mixed)
+    return raw + _blocks(interaction.blocks, mixed)
 
 
 def _embedded(embedding: form.NumberEmbedding, numbers: np.ndarray) -> np.ndarray:
@@ -148,6 +150,10 @@ def leaky(x: np.ndarray) -> np.ndarray:
 
 def _gated(gate: form.Gate | None, x: np.ndarray) -> np.ndarray:
     return x if gate is None else leaky(x * gate.weight + gate.bias)
+
+
+def _blocks(blocks: list[form.Block], x: np.ndarray) -> np.ndarray:
+    return np.sum([_block(block, x) for block in blocks], axis=0)
 
 
 def _block(block: form.Block, x: np.ndarray) -> np.ndarray:

@@ -212,18 +212,21 @@ class Interaction:
     gate: Gate | None
     d_field: int
     products: Products | None
+    token_mixing: np.ndarray | None
+    """(fields, tokens). Attention then acts on these sums of the fields."""
     attention: list[Attention]
-    block: Block
+    blocks: list[Block]
 
 
 @dataclass(frozen=True)
 class Network:
-    """The fields' vectors side by side, numbers first, go through ``block`` and ``interaction``, whose outputs add."""
+    """The fields' vectors side by side, numbers first, go through ``blocks`` and ``interaction``. All outputs add."""
 
     numbers: NumberEmbedding | None
     levels: list[np.ndarray]
     """For each code, (codes, d)."""
-    block: Block
+    blocks: list[Block]
+    """One for each member."""
     interaction: Interaction | None
 
 

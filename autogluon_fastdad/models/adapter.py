@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, ClassVar
 
@@ -16,12 +17,13 @@ from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.models.curves import LearningCurves
 from autogluon_fastdad.models.supervised import SupervisedModel
 from autogluon_fastdad.nets.memory import TableShape, peak_bytes
-from autogluon_fastdad.nets.options import NetworkOptions
+from autogluon_fastdad.nets.options import ONE_MEMBER, NetworkOptions, Recipe
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 
 
 class NetworkModel(SupervisedModel, AbstractTorchModel):
     options_class: ClassVar[type[NetworkOptions]]
+    default_recipe: ClassVar[Recipe] = ONE_MEMBER
 
     library = "network"
     default_resources_physical_cores_only = True
@@ -37,7 +39,11 @@ class NetworkModel(SupervisedModel, AbstractTorchModel):
 
     @classmethod
     def _options(cls, params: dict[str, Any], problem_type: str | None = None) -> NetworkOptions:
-        return cls.options_class.from_params(cls._fixed(params), owner=cls.ag_key, problem_type=problem_type)
+        return cls.options_class.from_params(cls._fixed(params), owner=cls.ag_key, defaults=cls._defaults(problem_type))
+
+    @classmethod
+    def _defaults(cls, problem_type: str | None) -> Mapping[str, Any]:
+        return cls.default_recipe.get(problem_type, {})
 
     def _set_default_params(self) -> None:
         recipe = self._fixed(self._user_params).get("recipe", "default")

@@ -5,12 +5,16 @@ Their default search spaces are the paper's Table 7.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from autogluon.common.space import Categorical
 
 from autogluon_fastdad.models.adapter import NetworkModel
-from autogluon_fastdad.nets.options import AutoIntOptions, NetworkOptions, PNNOptions
+from autogluon_fastdad.nets.options import FOUR_MEMBERS, AutoIntOptions, NetworkOptions, PNNOptions
+
+MAX_TOKENS = 16
+"""Attention's time is quadratic in the tokens. On wide tables, more were no more accurate."""
 
 
 def _shared_search_space() -> dict[str, Any]:
@@ -45,6 +49,7 @@ class MLPPlusModel(NetworkModel):
     ag_name = "MLPPlus"
     ag_priority = 55
     options_class = NetworkOptions
+    default_recipe = FOUR_MEMBERS
 
     def _get_default_searchspace(self) -> dict[str, Any]:
         return _shared_search_space()
@@ -99,6 +104,10 @@ class AutoIntModel(NetworkModel):
     options_class = AutoIntOptions
     # Attention is quadratic in the columns, and one text column makes thousands of these.
     _default_auxiliary_params_extra = {"ignored_type_group_special": ["text_ngram"]}
+
+    @classmethod
+    def _defaults(cls, problem_type: str | None) -> Mapping[str, Any]:
+        return {**super()._defaults(problem_type), "max_tokens": MAX_TOKENS}
 
     def _get_default_searchspace(self) -> dict[str, Any]:
         return {

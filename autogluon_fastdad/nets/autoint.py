@@ -2,8 +2,10 @@
 
 ::
 
-    fields ─┬─ gate ─ self-attention x n ─ MLP+ ─┬─ weighted average
-            └─ MLP+ ─────────────────────────────┘
+    fields ─┬─ gate ─ token mixing ─ self-attention x n ─ MLP+ ─┬─ weighted average
+            └─ MLP+ ────────────────────────────────────────────┘
+
+The token mixing is not in the paper. It is there only where the fields outnumber ``max_tokens``.
 """
 
 from __future__ import annotations
@@ -41,9 +43,22 @@ class InteractingLayer(nn.Module):
         return self.norm(self.activation(attended + parts[3] if self.use_residual else attended))
 
 
+class TokenMixing(nn.Module):
+    """Fewer tokens, each a learnt sum of the fields. (rows, fields, d) -> (rows, tokens, d)."""
+
+    def __init__(self, n_fields: int, n_tokens: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(n_fields, n_tokens, bias=False)
+
+    def forward(self, fields: Tensor) -> Tensor:
+        return self.linear(fields.transpose(1, 2)).transpose(1, 2)
+
+
 class AutoInt(TwoColumns):
     def __init__(self, fields: FieldSummary, d_out: int, options: AutoIntOptions) -> None:
         d_heads = options.n_heads * options.d_attention
         widths = [options.d_embedding] + [d_heads] * (options.n_attention_layers - 1)
-        attention = nn.Sequential(*(InteractingLayer(d_in, options) for d_in in widths), nn.Flatten())
-        super().__init__(fields, d_out, options, interaction=attention, d_interaction=fields.n_fields * d_heads)
+        n_tokens = options.n_tokens_for(fields.n_fields)
+        mixing = [TokenMixing(fields.n_fields, n_tokens)] if n_tokens < fields.n_fields else []
+        attention = nn.Sequential(*mixing, *(InteractingLayer(d_in, options) for d_in in widths), nn.Flatten())
+        super().__init__(fields, d_out, options, interaction=attention, d_interaction=n_tokens * d_heads)

@@ -63,7 +63,8 @@ def network_cost(table: TableShape, options: NetworkOptions) -> StepCost:
     n_fields, d = table.n_fields, options.d_embedding
 
     def block(d_in: int) -> StepCost:
-        return mlp_cost([d_in, *options.d_layers, table.n_outputs]) + mlp_cost([d_in, table.n_outputs])
+        main = mlp_cost([d_in, *options.d_layers, table.n_outputs])
+        return StepCost(main.per_step, main.per_row * options.n_members) + mlp_cost([d_in, table.n_outputs])
 
     cost = embedding_cost(table, d=d, n_bins=options.n_bins) + block(n_fields * d)
     if isinstance(options, PNNOptions):
@@ -71,8 +72,9 @@ def network_cost(table: TableShape, options: NetworkOptions) -> StepCost:
         cost += mlp_cost([n_fields * d, 2 * options.d_product]) + block(3 * options.d_product)
         cost += StepCost(LAYER_SECONDS, UNIT_SECONDS * n_units)
     if isinstance(options, AutoIntOptions):
-        d_attended = n_fields * options.n_heads * options.d_attention
-        per_layer = 5 * UNIT_SECONDS * d_attended + ATTENDED_PAIR_SECONDS * options.n_heads * (n_fields**2 + 500)
+        n_tokens = options.n_tokens_for(n_fields)
+        d_attended = n_tokens * options.n_heads * options.d_attention
+        per_layer = 5 * UNIT_SECONDS * d_attended + ATTENDED_PAIR_SECONDS * options.n_heads * (n_tokens**2 + 500)
         n_layers = options.n_attention_layers
         cost += block(d_attended) + StepCost(2 * LAYER_SECONDS * n_layers, per_layer * n_layers)
     return cost

@@ -21,9 +21,10 @@ def gate_shares(estimator: NetworkEstimator, frame: pd.DataFrame) -> pd.DataFram
     totals = torch.zeros(len(gates) + 1, embedding.d_out, dtype=torch.float64)
     for batch in batches(estimator.encode(frame)):
         fields = embedding(*batch)
-        passes = torch.stack([gate(fields) > 0 for gate in gates.values()])
+        by_member = [gate(fields).view(len(fields), -1, embedding.d_out) > 0 for gate in gates.values()]
+        passes = torch.stack(torch.broadcast_tensors(*by_member))
         agrees = (passes == passes[0]).all(dim=0, keepdim=True)
-        totals += torch.cat([passes, agrees]).sum(dim=1).cpu()
+        totals += torch.cat([passes, agrees]).sum(dim=(1, 2)).cpu().double() / passes.shape[2]
 
     columns = [*estimator.layout.number_columns, *estimator.layout.levels]
     by_column = np.array([part.mean(dim=1).numpy() for part in totals.split(embedding.widths, dim=1)]) / len(frame)

@@ -66,7 +66,7 @@ class GhostBatchNorm(nn.Module):
     def _normalize(self, x: Tensor, n_ghosts: int) -> tuple[Tensor, Tensor]:
         """Return the normalised rows, and the ghost batches' means and variances as (2, n_ghosts, d)."""
         d = x.shape[1]
-        mean, variance = x.new_zeros(n_ghosts * d), x.new_zeros(n_ghosts * d)
+        mean, variance = self.weight.new_zeros(n_ghosts * d), self.weight.new_zeros(n_ghosts * d)
         weight, bias = self.weight.expand(n_ghosts, d).flatten(), self.bias.expand(n_ghosts, d).flatten()
         # With a momentum of 1, batch_norm leaves this batch's own statistics in the two buffers.
         output = F.batch_norm(x.reshape(-1, n_ghosts * d), mean, variance, weight, bias, True, 1.0, self.eps)

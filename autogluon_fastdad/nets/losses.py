@@ -16,6 +16,10 @@ def loss_for(objective: Objective, device: str) -> Callable[[Tensor, Tensor, Ten
     levels = torch.tensor(objective.quantile_levels, device=device)
 
     def loss(raw: Tensor, wanted: Tensor, weights: Tensor | None) -> Tensor:
+        if raw.ndim == 3:  # each member has a loss of its own
+            n_members, raw = raw.shape[1], raw.flatten(0, 1)
+            wanted = wanted.repeat_interleave(n_members, dim=0)
+            weights = None if weights is None else weights.repeat_interleave(n_members)
         if objective.loss == "binary":
             losses = F.binary_cross_entropy_with_logits(raw, wanted, reduction="none")
         elif objective.loss == "multiclass":

@@ -8,33 +8,47 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 from torch import Tensor, nn
 
 from autogluon_fastdad.nets.embeddings import FieldEmbedding, FieldSummary
 from autogluon_fastdad.nets.layers import Dropout, GhostBatchNorm, LeakyGate, WeightedAverage
+from autogluon_fastdad.nets.members import MemberGates, MemberNorms, MemberOutputs
 from autogluon_fastdad.nets.options import NetworkOptions
 
 
-def gate_or_identity(d: int, options: NetworkOptions) -> nn.Module:
-    return LeakyGate(d, is_open=options.gate_init == "open") if options.use_gates else nn.Identity()
+def gate_or_identity(d: int, options: NetworkOptions, n_members: int = 1) -> nn.Module:
+    if not options.use_gates:
+        return nn.Identity()
+    is_open = options.gate_init == "open"
+    return LeakyGate(d, is_open=is_open) if n_members == 1 else MemberGates(n_members, d, is_open=is_open)
 
 
 class MLPPlusBlock(nn.Module):
-    """The gated MLP and its gated skip layer. (rows, d_in) -> (rows, d_out)."""
+    """The gated MLP and its gated skip layer. (rows, d_in) -> (rows, d_out).
+
+    Several members share the skip layer. In training each has its own loss, so the output is (rows, members, d_out).
+    In prediction it is their mean.
+    """
 
     def __init__(self, d_in: int, d_out: int, options: NetworkOptions) -> None:
         super().__init__()
-        widths = [d_in, *options.d_layers]
-        self.main_gate = gate_or_identity(d_in, options)
+        widths, self.n_members = [d_in, *options.d_layers], options.n_members
+        norm: Callable[..., nn.Module] = GhostBatchNorm
+        output: Callable[..., nn.Module] = nn.Linear
+        if self.n_members > 1:
+            norm, output = partial(MemberNorms, self.n_members), partial(MemberOutputs, self.n_members)
+        self.main_gate = gate_or_identity(d_in, options, self.n_members)
         self.main = nn.Sequential()
         for d_before, d_after in pairwise(widths):
             self.main.append(nn.Linear(d_before, d_after, bias=False))  # the norm has the bias
-            self.main.append(GhostBatchNorm(d_after, ghost_size=options.ghost_size))
+            self.main.append(norm(d_after, ghost_size=options.ghost_size))
             self.main.append(nn.LeakyReLU(inplace=True))
             self.main.append(Dropout(options.dropout))
-        self.main.append(nn.Linear(widths[-1], d_out))
+        self.main.append(output(widths[-1], d_out))
         self.use_skip = options.use_skip
         if self.use_skip:
             self.skip_gate = gate_or_identity(d_in, options)
@@ -43,7 +57,12 @@ class MLPPlusBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         main = self.main(self.main_gate(x))
-        return self.average(main, self.skip(self.skip_gate(x))) if self.use_skip else main
+        if self.n_members > 1 and not self.training:
+            main = main.mean(dim=1)
+        if not self.use_skip:
+            return main
+        skip = self.skip(self.skip_gate(x))
+        return self.average(main, skip[:, None] if main.ndim == 3 else skip)
 
 
 class MLPPlus(nn.Module):

@@ -10,12 +10,24 @@ from autogluon_fastdad.runtime.checks import check_choice, check_count, check_ke
 
 Options = TypeVar("Options", bound="NetworkOptions")
 
-BY_PROBLEM_TYPE: dict[str | None, dict[str, Any]] = {
+Recipe = Mapping[str | None, Mapping[str, Any]]
+"""For each problem type, the changes to the classes' defaults. Those are fixed, since saved networks rely on them."""
+
+ONE_MEMBER: Recipe = {
     "multiclass": {"dropout": 0.25},
-    "regression": {"dropout": 0.125, "ghost_size": 128},
-    "quantile": {"dropout": 0.125, "ghost_size": 128},
+    **{values: {"dropout": 0.125, "ghost_size": 128} for values in ("regression", "quantile")},
 }
-"""The classes' defaults suit binary labels. The noise of dropout and of small ghost batches blurs finer targets."""
+"""For PNN, AutoInt and students. The noise of dropout and of small ghost batches blurs all but binary targets."""
+
+_MEMBERS = {"n_members": 4, "optimizer": "soap"}
+FOUR_MEMBERS: Recipe = {
+    **{classes: {**_MEMBERS, "dropout": 0.25, "ghost_size": 64} for classes in (None, "binary", "multiclass")},
+    **{
+        values: {**_MEMBERS, "dropout": 0.0625, "ghost_size": 256, "learning_rate": 0.012, "patience": "long"}
+        for values in ("regression", "quantile")
+    },
+}
+"""For MLP+ in ``fit``. Members regularise each other, so they need less dropout. Values go on improving for longer."""
 
 PAPER_RECIPE: dict[str, Any] = {
     "numeric_embedding": "linear",
@@ -43,7 +55,7 @@ class TrainingOptions:
     weight_decay: float = 0.01
     batch_size: int | Literal["auto"] = "auto"
     max_epochs: int = 200
-    patience: int | Literal["auto"] = "auto"
+    patience: int | Literal["auto", "long"] = "auto"
     schedule: Literal["constant", "step", "cosine"] = "constant"
     step_epochs: int = 10
     average_weights: bool = True
@@ -55,8 +67,8 @@ class TrainingOptions:
         check_number("weight_decay", self.weight_decay, allow_zero=True)
         if self.batch_size != "auto":
             check_count('batch_size, unless "auto",', self.batch_size, minimum=2)
-        if self.patience != "auto":
-            check_count('patience, unless "auto",', self.patience)
+        if self.patience not in tuple(MOST_PATIENCE):
+            check_count('patience, unless "auto" or "long",', self.patience)
         for name in ("max_epochs", "step_epochs"):
             check_count(name, getattr(self, name))
         check_choice("schedule", self.schedule, ("constant", "step", "cosine"))
@@ -71,13 +83,16 @@ class TrainingOptions:
 
     def patience_for(self, n_rows: int) -> int:
         """A large table's epochs are long and its validation scores steady, so fewer of them settle it."""
-        return min(max(PATIENCE_ROWS // n_rows, 4), 10) if self.patience == "auto" else self.patience
+        if not isinstance(self.patience, str):
+            return self.patience
+        return min(max(PATIENCE_ROWS // n_rows, 4), MOST_PATIENCE[self.patience])
 
 
 AUTO_BATCH_SIZES = ((500, 64), (2_000, 128), (12_000, 256), (200_000, 512))
 """Pairs of (fewer rows than this, batch size)."""
 LARGEST_AUTO_BATCH = 1024
 PATIENCE_ROWS = 120_000
+MOST_PATIENCE = {"auto": 10, "long": 25}
 MAX_ROTATED_WIDTH = 512
 """Under SOAP, a wider side of a matrix keeps its own axes, since finding a basis costs the cube of the width."""
 
@@ -96,14 +111,17 @@ class NetworkOptions(TrainingOptions):
     numeric_embedding: Literal["piecewise", "linear", "none"] = "piecewise"
     numeric_scaling: Literal["robust", "standard"] = "robust"
     n_bins: int = 48
+    n_members: int = 1
     recipe: Literal["default", "paper"] = "default"
 
     @classmethod
-    def from_params(cls: type[Options], params: Mapping[str, Any], *, owner: str, problem_type: str | None) -> Options:
-        """Options that are not given come from the recipe."""
+    def from_params(
+        cls: type[Options], params: Mapping[str, Any], *, owner: str, defaults: Mapping[str, Any]
+    ) -> Options:
+        """Options that are not given come from ``defaults``, or from the paper's recipe."""
         names = [field.name for field in fields(cls)]
         check_keys(owner, params, names)
-        recipe = PAPER_RECIPE if params.get("recipe") == "paper" else BY_PROBLEM_TYPE.get(problem_type, {})
+        recipe = PAPER_RECIPE if params.get("recipe") == "paper" else defaults
         return cls(**{**{name: value for name, value in recipe.items() if name in names}, **params})
 
     def __post_init__(self) -> None:
@@ -117,6 +135,7 @@ class NetworkOptions(TrainingOptions):
         check_count("ghost_size", self.ghost_size, minimum=2)
         check_count("d_embedding", self.d_embedding)
         check_count("n_bins", self.n_bins)
+        check_count("n_members", self.n_members)
         check_choice("use_gates", self.use_gates, (True, False))
         check_choice("gate_init", self.gate_init, ("random", "open"))
         check_choice("use_skip", self.use_skip, (True, False))
@@ -151,11 +170,17 @@ class AutoIntOptions(InteractionOptions):
     attention_dropout: float = 0.0
     attention_activation: Literal["leaky_relu"] | None = "leaky_relu"
     use_residual: bool = True
+    max_tokens: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in ("n_attention_layers", "n_heads", "d_attention"):
             check_count(name, getattr(self, name))
+        if self.max_tokens is not None:
+            check_count("max_tokens, unless None,", self.max_tokens, minimum=2)
         check_number("attention_dropout", self.attention_dropout, allow_zero=True, below=1)
         check_choice("attention_activation", self.attention_activation, ("leaky_relu", None))
         check_choice("use_residual", self.use_residual, (True, False))
+
+    def n_tokens_for(self, n_fields: int) -> int:
+        return min(n_fields, self.max_tokens or n_fields)

@@ -14,6 +14,7 @@ from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNMod
 from autogluon_fastdad.nets.cost import network_cost
 from autogluon_fastdad.nets.memory import TORCH_BYTES, TableShape, peak_bytes
 from autogluon_fastdad.nets.mix import RowMix
+from autogluon_fastdad.nets.options import ONE_MEMBER
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.students.gap import GapMeter
 from autogluon_fastdad.students.interface import Job, Student
@@ -109,7 +110,7 @@ def _narrowed_params(params: dict[str, Any], share: float) -> dict[str, Any]:
 
 
 class MLPPlusStudent(NetworkStudent, MLPPlusModel):  # type: ignore[misc]
-    pass
+    default_recipe = ONE_MEMBER  # each member would cost as much again to serve
 
 
 class PNNStudent(NetworkStudent, PNNModel):  # type: ignore[misc]

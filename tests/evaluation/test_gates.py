@@ -10,12 +10,14 @@ TABLE = mixed_table()
 
 @pytest.fixture
 def with_set_gates():
-    """An MLP+ whose gates see raw scaled numbers, and pass known sides of their medians."""
+    """An MLP+ whose gates see raw scaled numbers, and pass known sides of their medians. One member blocks all of x."""
     table = TABLE[["x", "z", "gappy", "y"]].rename(columns={"z": r"$\cost$"})
-    predictor = fit(table, hyperparameters={"MLPPLUS": {**SMALL_NET, "numeric_embedding": "none"}})
+    predictor = fit(table, hyperparameters={"MLPPLUS": {**SMALL_NET, "numeric_embedding": "none", "n_members": 2}})
     predictor.persist(["MLPPlus"])
     block = predictor._trainer.load_model("MLPPlus").model.network.block
-    block.main_gate.load_state_dict({"weight": torch.tensor([1.0, 1, 0]), "bias": torch.tensor([0.0, 99, -1])})
+    block.main_gate.load_state_dict(
+        {"weight": torch.tensor([1.0, 1, 0] * 2), "bias": torch.tensor([0.0, 99, -1, -99, 99, -1])}
+    )
     block.skip_gate.load_state_dict({"weight": torch.tensor([-1.0, 1, 0]), "bias": torch.tensor([1e-6, 0, -1])})
     return predictor, table
 
@@ -24,7 +26,7 @@ def test_the_report_counts_what_each_gate_passes(with_set_gates):
     report = gate_report(with_set_gates[0], "MLPPlus", with_set_gates[1])
     assert list(report.index) == ["gappy", r"$\cost$", "x"]
     np.testing.assert_allclose(
-        report[["main_gate", "skip_gate", "agreement"]], [[0, 0, 1], [1, 0.5, 0.5], [0.5, 0.5, 0]], atol=0.04
+        report[["main_gate", "skip_gate", "agreement"]], [[0, 0, 1], [1, 0.5, 0.5], [0.25, 0.5, 0.25]], atol=0.04
     )
     assert report["drop_candidate"].tolist() == [True, False, False]
 

@@ -79,8 +79,8 @@ def test_network_options_calibration_and_the_objectives_link_are_exported(proble
     small = {**SMALL_NET, "max_epochs": 2}
     options = {
         "MLPPLUS": [{**small, "numeric_embedding": "none", "use_skip": False}, {**small, "recipe": "paper"}],
-        "PNN": {**small, "product": "inner", "use_gates": False},
-        "AUTOINT": {**small, "use_residual": False, "attention_activation": None},
+        "PNN": {**small, "product": "inner", "use_gates": False, "n_members": 2},
+        "AUTOINT": {**small, "use_residual": False, "attention_activation": None, "max_tokens": 3, "n_members": 3},
     }
     table = mixed_table(problem_type)
     predictor = fit(table, problem_type, hyperparameters=options, fit_args={"fit_weighted_ensemble": False})

@@ -164,6 +164,7 @@ def test_the_papers_recipe_is_selectable_and_yields_to_given_options(key):
         15,
         0.5,
     )
+    assert (options.n_members, options.optimizer, getattr(options, "max_tokens", None)) == (1, "adamw", None)
 
 
 @pytest.mark.parametrize(
@@ -206,7 +207,9 @@ def test_a_memory_estimate_grows_with_rows_columns_and_network():
 
     wide = pd.DataFrame(np.zeros((200, 300)))
     assert estimate("MLPPLUS", X) < estimate("MLPPLUS", pd.concat([X] * 100))
-    assert estimate("MLPPLUS", X) < estimate("MLPPLUS", wide) < estimate("PNN", wide) < estimate("AUTOINT", wide)
+    assert estimate("MLPPLUS", X) < estimate("MLPPLUS", wide, n_members=1) < estimate("MLPPLUS", wide)
+    assert estimate("PNN", X) < estimate("PNN", wide) < estimate("PNN", wide, optimizer="soap")
+    assert estimate("AUTOINT", wide) < estimate("AUTOINT", wide, max_tokens=None)
     assert estimate("MLPPLUS", X) < estimate("MLPPLUS", X, d_layers=[4096, 4096]) - 4096 * 4096 * 16
 
 

@@ -59,9 +59,12 @@ def test_the_check_catches_a_read_and_a_copy(device):
 @each_device
 @pytest.mark.parametrize("options", ARCHITECTURES, ids=lambda options: options.__name__)
 @pytest.mark.parametrize("optimizer_class", [AdamW, partial(Soap, dtype=torch.bfloat16)], ids=["adamw", "soap"])
-def test_a_networks_training_step(device, options, optimizer_class):
+@pytest.mark.parametrize("n_members", [1, 2])
+def test_a_networks_training_step(device, options, optimizer_class, n_members):
     rows = LabelledRows(TABLE.drop(columns="y"), TABLE["y"].to_numpy(), TABLE["count"].to_numpy() + 1.0)
-    estimator = NetworkEstimator(options(max_epochs=1, ghost_size=8), Objective("squared", 1), n_threads=1)
+    estimator = NetworkEstimator(
+        options(max_epochs=1, ghost_size=8, n_members=n_members), Objective("squared", 1), n_threads=1
+    )
     estimator.fit(rows, None, deadline=Deadline(), seed=0).move_to(device)
     network, mix = estimator.network.train(), RowMix(n_real=20, real_share=0.25)
     encoded = TrainingRows(rows, estimator.objective, encode=estimator.encode, forward=network, device=device, mix=mix)

@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional as F
 
-from autogluon_fastdad.nets.autoint import InteractingLayer
+from autogluon_fastdad.nets.autoint import AutoInt, InteractingLayer
+from autogluon_fastdad.nets.embeddings import FieldSummary
 from autogluon_fastdad.nets.mlp_plus import MLPPlusBlock
 from autogluon_fastdad.nets.options import AutoIntOptions, NetworkOptions, PNNOptions
 from autogluon_fastdad.nets.pnn import InnerProduct, OuterProduct, ProductBlock
@@ -48,6 +50,15 @@ def test_an_interacting_layer_equals_attention_written_head_by_head(fields, use_
     expected = torch.cat(heads, dim=-1) + (residual[0] if use_residual else 0)
     expected = F.leaky_relu(expected) if activation else expected
     torch.testing.assert_close(layer(fields), F.layer_norm(expected, [12]), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("max_tokens", "n_tokens"), [(None, 5), (9, 5), (3, 3)])
+def test_attention_sees_at_most_max_tokens_and_each_token_reads_every_field(fields, max_tokens, n_tokens):
+    summary = FieldSummary(np.tile(np.float32([0, 1]), (5, 1)), False, [], np.zeros(0))
+    interaction = AutoInt(summary, 1, AutoIntOptions(max_tokens=max_tokens)).interaction
+    attended = interaction(fields.requires_grad_()).unflatten(1, (-1, 16))
+    assert attended.shape[1] == n_tokens
+    assert torch.autograd.grad(attended[:, 0, 0].sum(), fields)[0].abs().sum(dim=2).min() > 0
 
 
 def test_ghost_layer_norm_is_plain_layer_norm(fields):

@@ -65,3 +65,9 @@ def test_dropout_drops_its_rate_at_every_position_and_keeps_the_mean(rate):
     torch.testing.assert_close((output == 0).float().mean(0), torch.full((8,), rate), atol=0.015, rtol=0)
     assert output.mean().item() == pytest.approx(1, abs=0.02)
     assert Dropout(rate).eval()(torch.ones(5)).tolist() == [1] * 5
+
+
+def test_ghost_batches_train_under_mixed_precision():
+    rows, norm = torch.randn(64, 5), GhostBatchNorm(5, ghost_size=8)
+    expected = GhostBatchNorm(5, ghost_size=8)(rows)
+    torch.testing.assert_close(norm(rows.bfloat16()).float(), expected, atol=0.06, rtol=0)

@@ -27,10 +27,10 @@ def write_network(data: Data, spec: form.Spec, network: form.Network) -> tuple[i
     raw_stride = _rounded_up(spec.n_raw, VECTOR if spec.n_raw <= MAX_NARROW else PANEL)
     data.files.update({"model.c": "networks.c", "kernels.c": "network_kernels.c", "interaction.c": None})
     _write_numbers(data, writer, network.numbers)
-    blocks = [_write_levels(data, writer, network, raw_stride)]
+    blocks = [_write_levels(data, writer, network, raw_stride), *network.blocks[1:]]
     n_spare = 0
     if interaction is not None:
-        blocks.append(interaction.block)
+        blocks += interaction.blocks
         n_spare = _write_interaction(data, writer, interaction, len(spec.numbers) + len(spec.codes))
     data.structs("blocks", "mlp_block", [writer.block(block) for block in blocks])
     data.structs("layers", "dense_layer", writer.layers)
@@ -42,7 +42,7 @@ def write_network(data: Data, spec: form.Spec, network: form.Network) -> tuple[i
     fields_stride = _rounded_up(max(len(block.layers[0].weight) for block in blocks), PANEL) + VECTOR
     hidden_stride = _rounded_up(max(len(layer.bias) for block in blocks for layer in block.layers), PANEL) + VECTOR
     data.define(FIELDS_STRIDE=fields_stride, HIDDEN_STRIDE=hidden_stride, HAS_INTERACTION=interaction is not None)
-    data.define(PANEL=PANEL, MAX_NARROW=MAX_NARROW)
+    data.define(N_MEMBERS=len(network.blocks), PANEL=PANEL, MAX_NARROW=MAX_NARROW)
     data.needs(floats=2 * BLOCK_ROWS * (fields_stride + hidden_stride) + n_spare)
     data.needs(doubles=BLOCK_ROWS * len(spec.numbers) + VECTOR)
     return BLOCK_ROWS, raw_stride
@@ -109,13 +109,13 @@ def _pieces(numbers: form.NumberEmbedding, at: int) -> tuple[np.ndarray, np.ndar
 
 
 def _write_levels(data: Data, writer: _Writer, network: form.Network, raw_stride: int) -> form.Block:
-    """Return the block without the inputs of the columns that were folded into tables."""
-    block, rows = network.block, []
+    """Return the first block, without the inputs of the columns that were folded into tables."""
+    block, rows = network.blocks[0], []
     first, start = block.layers[0], 0 if network.numbers is None else network.numbers.weight.size
     is_kept = np.ones(len(first.weight), dtype=bool)
     for table in network.levels:
         own, start = slice(start, start + table.shape[1]), start + table.shape[1]
-        is_folded = network.interaction is None and len(table) <= MAX_FOLDED_CODES
+        is_folded = network.interaction is None and len(network.blocks) == 1 and len(table) <= MAX_FOLDED_CODES
         if is_folded:
             is_kept[own] = False
             hidden = _gated(block.gate, own, table) @ first.weight[own]
@@ -156,7 +156,9 @@ def _write_interaction(data: Data, writer: _Writer, interaction: form.Interactio
         return (2 + d) * stride + d * max(n_fields, d)
 
     data.files["interaction.c"] = "attention.c"
-    rows, first = [], interaction.attention[0]
+    rows, first, mixing = [], interaction.attention[0], interaction.token_mixing
+    n_tokens = n_fields if mixing is None else mixing.shape[1]
+    data.define(N_TOKENS=n_tokens, TOKEN_MIXING_AT=0 if mixing is None else writer.weights.add(mixing))
     for layer in interaction.attention:
         weights = [layer.query, layer.key, layer.value, *([] if layer.residual is None else [layer.residual])]
         norm_at = writer.weights.add([layer.norm_weight, layer.norm_bias])
@@ -167,4 +169,4 @@ def _write_interaction(data: Data, writer: _Writer, interaction: form.Interactio
         N_ATTENTION_LAYERS=len(rows), N_HEADS=first.n_heads, D_ATTENDED=first.query.shape[1], PROJECTION_STRIDE=stride
     )
     data.structs("attention_layers", "attention_layer", rows)
-    return n_fields * (stride + 1)
+    return n_tokens * max(stride + 1, d)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,10 +11,11 @@ from torch import Tensor, nn
 
 from autogluon_fastdad.columns.scaling import LARGEST_SCALED, NumberScaler
 from autogluon_fastdad.export import spec as form
-from autogluon_fastdad.nets.autoint import InteractingLayer
+from autogluon_fastdad.nets.autoint import InteractingLayer, TokenMixing
 from autogluon_fastdad.nets.embeddings import RAMP_GAIN, NumberEmbedding
 from autogluon_fastdad.nets.estimator import NetworkEstimator
 from autogluon_fastdad.nets.layers import GhostBatchNorm, LeakyGate
+from autogluon_fastdad.nets.members import MemberOutputs
 from autogluon_fastdad.nets.pnn import InnerProduct, OuterProduct, ProductBlock
 from autogluon_fastdad.nets.two_columns import TwoColumns
 
@@ -24,16 +26,17 @@ def read_network(estimator: NetworkEstimator) -> form.Network:
     levels = network.embedding.levels
     tables = [] if levels is None else np.split(_array(levels.table), levels.offsets[1:].tolist())
     if not isinstance(network, TwoColumns):
-        return form.Network(numbers, tables, _block(network.block, 1.0), None)
+        return form.Network(numbers, tables, _blocks(network.block, 1.0), None)
     share, mixer = _share(network), network.interaction
     interaction = form.Interaction(
         _gate(network.interaction_gate),
         network.d_embedding,
         _products(mixer) if isinstance(mixer, ProductBlock) else None,
+        next((_array(layer.linear.weight.T) for layer in mixer.children() if isinstance(layer, TokenMixing)), None),
         [_attention(layer) for layer in mixer.children() if isinstance(layer, InteractingLayer)],
-        _block(network.interaction_block, share),
+        _blocks(network.interaction_block, share),
     )
-    return form.Network(numbers, tables, _block(network.block, 1 - share), interaction)
+    return form.Network(numbers, tables, _blocks(network.block, 1 - share), interaction)
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -68,18 +71,29 @@ def _dense(layer: Any, factor: float = 1.0) -> form.Dense:
     return form.Dense(_array(factor * layer.weight.T), _array(factor * layer.bias))
 
 
-def _block(block: Any, factor: float) -> form.Block:
-    """``factor`` times the block's output."""
-    layers = []
+def _blocks(block: Any, factor: float) -> list[form.Block]:
+    """One for each member. Their sum is ``factor`` times the block's output."""
+    share = _share(block) if block.use_skip else 1.0
+    blocks = [_member(block, member, factor * share / block.n_members) for member in range(block.n_members)]
+    if block.use_skip:
+        blocks[0] = replace(blocks[0], skip_gate=_gate(block.skip_gate), skip=_dense(block.skip, factor * (1 - share)))
+    return blocks
+
+
+def _member(block: Any, member: int, factor: float) -> form.Block:
+    def own(side_by_side: Tensor) -> Tensor:
+        return side_by_side.view(block.n_members, -1)[member]
+
+    layers, gate, last = [], block.main_gate, block.main[-1]
     for linear, norm in pairwise(block.main):
         if isinstance(norm, GhostBatchNorm):
-            gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-            layers.append(form.Dense(_array(linear.weight.T * gain), _array(norm.bias - norm.running_mean * gain)))
-    share = _share(block) if block.use_skip else 1.0
-    layers.append(_dense(block.main[-1], factor * share))
-    if not block.use_skip:
-        return form.Block(_gate(block.main_gate), layers, None, None)
-    return form.Block(_gate(block.main_gate), layers, _gate(block.skip_gate), _dense(block.skip, factor * (1 - share)))
+            gain = own(norm.weight / (norm.running_var + norm.eps).sqrt())
+            bias = own(norm.bias) - own(norm.running_mean) * gain
+            layers.append(form.Dense(_array(linear.weight.T * gain), _array(bias)))
+    weight = last.weight[member] if isinstance(last, MemberOutputs) else last.weight.T
+    layers.append(form.Dense(_array(factor * weight), _array(factor * own(last.bias))))
+    own_gate = form.Gate(_array(own(gate.weight)), _array(own(gate.bias))) if isinstance(gate, LeakyGate) else None
+    return form.Block(own_gate, layers, None, None)
 
 
 def _products(block: ProductBlock) -> form.Products:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial, reduce
+
 import numpy as np
 
 from autogluon_fastdad.export import spec as form
@@ -21,16 +23,19 @@ def add_network(graph: Graph, features: Features, network: form.Network) -> str:
         slots = graph("Add", features.codes, integers(np.cumsum(sizes) - sizes))
         parts.append(graph("Flatten", graph("Gather", np.concatenate(network.levels), slots)))
     flat = graph.beside(parts)
-    raw = _block(graph, flat, network.block)
+    raw = _blocks(graph, flat, network.blocks)
     if (interaction := network.interaction) is None:
         return raw
     gated = _gate(graph, flat, interaction.gate)
     fields = graph.reshape(gated, 0, -1, interaction.d_field)
+    if interaction.token_mixing is not None:
+        tokens = graph("MatMul", graph("Transpose", fields, perm=[0, 2, 1]), interaction.token_mixing)
+        fields = graph("Transpose", tokens, perm=[0, 2, 1])
     for layer in interaction.attention:
         fields = _attention(graph, fields, layer)
     products = interaction.products
     mixed = graph("Flatten", fields) if products is None else _products(graph, gated, fields, products)
-    return graph("Add", _block(graph, mixed, interaction.block), raw)
+    return graph("Add", _blocks(graph, mixed, interaction.blocks), raw)
 
 
 def _numbers(graph: Graph, numbers: str, embedding: form.NumberEmbedding) -> str:
@@ -72,6 +77,10 @@ def _gate(graph: Graph, x: str, gate: form.Gate | None) -> str:
 
 def _dense(graph: Graph, x: str, layer: form.Dense) -> str:
     return graph("Gemm", x, layer.weight, layer.bias)
+
+
+def _blocks(graph: Graph, x: str, blocks: list[form.Block]) -> str:
+    return reduce(partial(graph, "Add"), (_block(graph, x, block) for block in blocks))
 
 
 def _block(graph: Graph, x: str, block: form.Block) -> str:

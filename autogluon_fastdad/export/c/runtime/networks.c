@@ -109,6 +109,13 @@ static void add_block(const kernel_set *kernels, const mlp_block *block, size_t 
     }
 }
 
+static void add_blocks(const kernel_set *kernels, int first, int end, size_t n, const activations *a) {
+    for (const mlp_block *block = blocks + first; block < blocks + end; block++) {
+        start_with_bias(layers + block->layers_at, n, a->hidden[0], HIDDEN_STRIDE);
+        add_block(kernels, block, n, a);
+    }
+}
+
 #include "interaction.c"
 
 static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space) {
@@ -121,13 +128,13 @@ static void run_model(int path, size_t n, const double *numbers, const uint32_t 
     embed_numbers(kernels, n, numbers, space.doubles, a.fields);
     embed_levels(kernels, n, codes, &a);
     add_block(kernels, blocks, n, &a);
+    add_blocks(kernels, 1, N_MEMBERS, n, &a);
 #if HAS_INTERACTION
     for (size_t row = 0; row < n; row++) {
         float *fields = a.fields + row * FIELDS_STRIDE;
         gated(kernels, interaction_gate, 1, fields, fields);
         interact(kernels, fields, hidden + 2 * BLOCK_ROWS * HIDDEN_STRIDE);
     }
-    start_with_bias(layers + blocks[1].layers_at, n, a.hidden[0], HIDDEN_STRIDE);
-    add_block(kernels, blocks + 1, n, &a);
+    add_blocks(kernels, N_MEMBERS, 2 * N_MEMBERS, n, &a);
 #endif
 }
