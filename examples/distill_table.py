@@ -1,110 +1,108 @@
-"""Fit a bagged ensemble, distill it, and compare teacher, undistilled model and student on test rows.
+"""Fit a stacked ensemble, distill it, and put teacher, plain model and student side by side on test rows.
 
-It ends by compiling the student to a wheel, which answers one row.
-
-With no file it uses the Wisconsin breast cancer table (Wolberg, Street and Mangasarian), which comes
-with scikit-learn.
+With no file it uses the UCI table of handwritten digits (Alpaydin and Kaynak), which comes with scikit-learn.
 """
 
 from __future__ import annotations
 
 import argparse
-import importlib
-import shutil
-import sys
 import tempfile
 import timeit
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from autogluon.core.utils import infer_problem_type
 from autogluon.tabular import TabularPredictor
-from sklearn.datasets import load_breast_cancer
-from table_file import add_file_arguments, read_table
+from sklearn.datasets import load_digits
 
 from autogluon_fastdad import distill_report, export_onnx, export_wheel
+from autogluon_fastdad.cli.outputs import check_output
+from autogluon_fastdad.export.wheel.loading import imported
+from autogluon_fastdad.runtime.checks import check_number
+from autogluon_fastdad.runtime.files import checked_folder
+from autogluon_fastdad.tables.options import CsvOptions, add_table_arguments
+from autogluon_fastdad.tables.reader import read_table
 
-ROLES = ("teacher", "undistilled", "student")
+ROLES = {"teacher": "teacher", "undistilled": "plain model", "student": "student"}
+TEACHERS_SHARE = 0.4
 
 
-def fit_teacher(train: pd.DataFrame, label: str, folder: str, time_limit: float) -> TabularPredictor:
+def fit_teacher(train: pd.DataFrame, label: str, folder: Path, time_limit: float) -> TabularPredictor:
     problem_type = infer_problem_type(train[label], silent=True)
     metric = "root_mean_squared_error" if problem_type == "regression" else "log_loss"
-    return TabularPredictor(label, problem_type=problem_type, eval_metric=metric, path=folder, verbosity=0).fit(
+    return TabularPredictor(label, problem_type=problem_type, eval_metric=metric, path=str(folder), verbosity=0).fit(
         train,
-        hyperparameters={"MLPPLUS": {}, "GBM": {}, "CAT": {}},
+        hyperparameters={"KNN": {}, "GBM": {"extra_trees": True}, "XT": {}, "MLPPLUS": {}},
         num_bag_folds=5,
+        num_stack_levels=1,
         time_limit=time_limit,
-        ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},  # so that Ray is never started
+        dynamic_stacking=False,  # these two, so that Ray is never started
+        ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
     )
 
 
-def compare(predictor: TabularPredictor, models: dict[str, str], test: pd.DataFrame) -> pd.DataFrame:
-    predictor.persist(list(models.values()))
-    metric = predictor.eval_metric.name
-
-    def milliseconds(model: str, rows: pd.DataFrame) -> float:
-        return 1e3 * min(timeit.repeat(lambda: predictor.predict(rows, model=model), number=1, repeat=5)) / len(rows)
-
-    return pd.DataFrame(
-        {
-            "role": role,
-            "model": model,
-            f"test {metric}": -predictor.evaluate(test, model=model, auxiliary_metrics=False)[metric],
-            "latency, one row (ms)": milliseconds(model, test.iloc[:1]),
-            "latency, batch (ms a row)": milliseconds(model, test.iloc[:2000]),
-        }
-        for role, model in models.items()
-    )
+def microseconds(call: Callable[[], object], number: int = 1) -> float:
+    return 1e6 * min(timeit.repeat(call, number=number, repeat=5)) / number
 
 
-def serve(predictor: TabularPredictor, student: str, test: pd.DataFrame, wheel_folder: Path, scratch: Path) -> None:
-    wheel = export_wheel(predictor, wheel_folder, model=student)
-    print(f"\nCompiled {student} to a wheel of {wheel.stat().st_size / 1e6:.2f} MB, which needs no other package.")
-    shutil.unpack_archive(wheel, scratch / "installed", "zip")  # as `pip install` would
-    sys.path.insert(0, str(scratch / "installed"))
-    served = importlib.import_module("student")
-    frame, row = test.iloc[:1], test.iloc[:1].to_dict("records")[0]
-    seconds = min(timeit.repeat(lambda: served.predict(row), number=1000, repeat=5)) / 1000
-    speedup = min(timeit.repeat(lambda: predictor.predict(frame), number=1, repeat=5)) / seconds
-    print(f"For the first test row, whose label is {row[predictor.label]!r}, it answers {served.predict(row)!r}.")
-    print(f"That takes {seconds * 1e6:.1f} microseconds, {speedup:,.0f} times faster than the teacher.")
+def measure(predictor: TabularPredictor, model: str, test: pd.DataFrame, wheel: Path | None) -> dict[str, Any]:
+    errors = predictor.evaluate(test, model=model, auxiliary_metrics=True)
+    found = {"log loss" if "log_loss" in errors else "RMSE": f"{-errors[predictor.eval_metric.name]:.4g}"}
+    if "accuracy" in errors:
+        found["wrong"] = f"{1 - errors['accuracy']:.1%}"
+    row = test.drop(columns=predictor.label).iloc[:1]
+    found["one row, AutoGluon"] = f"{microseconds(partial(predictor.predict, row, model=model)):,.0f} us"
+    found["one row, wheel"] = "-"
+    if wheel is not None:
+        with imported(wheel) as served:  # in place of `pip install` and `import`
+            found["one row, wheel"] = f"{microseconds(partial(served.predict, row.to_dict('records')[0]), 1000):.1f} us"
+    return found
+
+
+def parse_arguments() -> tuple[argparse.Namespace, pd.DataFrame, str]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_table_arguments(parser)
+    parser.add_argument("--time-limit", type=float, default=150, help="seconds for all the fitting")
+    parser.add_argument("--export", type=Path, help="also write the student to this ONNX file")
+    parser.add_argument("--wheel-folder", type=Path, help="where to keep the student's wheel")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the test rows")
+    arguments = parser.parse_args()
+    try:
+        check_number("--time-limit", arguments.time_limit)
+        check_output(arguments.export, [arguments.file])
+        checked_folder(arguments.wheel_folder or ".")
+        if arguments.file is None:
+            return arguments, load_digits(as_frame=True).frame, "target"
+        return arguments, *read_table(arguments.file, arguments.label, CsvOptions.from_arguments(arguments))
+    except (ValueError, OSError) as error:
+        parser.exit(2, f"{error}\n")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_file_arguments(parser)
-    parser.add_argument("--time-limit", type=float, default=120, help="seconds for all the fitting")
-    parser.add_argument("--export", type=Path, help="also write the student to this ONNX file")
-    parser.add_argument("--wheel-folder", type=Path, help="where to keep the student's wheel")
-    arguments = parser.parse_args()
-    if arguments.export and not arguments.export.parent.is_dir():
-        parser.error(f"--export: there is no folder {arguments.export.parent}")
-    if arguments.file is None:
-        table, label = load_breast_cancer(as_frame=True).frame, "target"
-    else:
-        try:
-            table, label = read_table(arguments), arguments.label
-        except ValueError as error:
-            parser.exit(2, f"{error}\n")
-    test = table.sample(frac=0.25, random_state=0)
+    arguments, table, label = parse_arguments()
+    test = table.sample(frac=0.5 if arguments.file is None else 0.25, random_state=arguments.seed)
     train = table.drop(test.index)
 
-    with tempfile.TemporaryDirectory() as folder:
-        print(f"Fitting a bagged ensemble to {len(train):,} rows ...", flush=True)
-        predictor = fit_teacher(train, label, folder, 0.4 * arguments.time_limit)
+    with tempfile.TemporaryDirectory() as scratch:
+        print(f"Fitting a stacked ensemble to {len(train):,} rows ...", flush=True)
+        predictor = fit_teacher(train, label, Path(scratch, "predictor"), TEACHERS_SHARE * arguments.time_limit)
         if predictor.problem_type != "regression":  # a class that training never saw has no probability to score
             test = test[test[label].isin(predictor.class_labels)]
-        students = predictor.distill(augment_method="gibbs", time_limit=0.6 * arguments.time_limit, verbosity=2)
-        report = distill_report(predictor)
-        models = {
-            role: report.loc[report["role"] == role, "model"].iloc[0] for role in ROLES if role in set(report["role"])
-        }
-        print(f"\nOn {len(test):,} test rows, through predictor.predict (lower is better):")
-        print(compare(predictor, models, test).to_string(index=False, float_format="{:.4g}".format))
+        predictor.distill(augment_method="gibbs", time_limit=(1 - TEACHERS_SHARE) * arguments.time_limit, verbosity=2)
+        report = distill_report(predictor).drop_duplicates("role").set_index("role")["model"]
+        models = {shown: report[role] for role, shown in ROLES.items() if role in report}
+
+        print("Compiling the single models to wheels, which need no other package ...", flush=True)
+        folders = {"plain model": Path(scratch, "plain"), "student": arguments.wheel_folder or Path(scratch)}
+        wheels = {role: export_wheel(predictor, folders[role], models[role]) for role in folders if role in models}
         if arguments.export:
-            export_onnx(predictor, arguments.export, model=students[0])
-        serve(predictor, students[0], test, arguments.wheel_folder or Path(folder), Path(folder))
+            export_onnx(predictor, arguments.export, model=models["student"])
+        predictor.persist(list(models.values()))
+        rows = {role: measure(predictor, model, test, wheels.get(role)) for role, model in models.items()}
+        print(f"\nOn {len(test):,} test rows:\n{pd.DataFrame(rows).T.to_string()}")
 
 
 if __name__ == "__main__":

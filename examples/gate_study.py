@@ -13,9 +13,10 @@ import tempfile
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 from sklearn.model_selection import train_test_split
-from table_file import add_file_arguments, read_table
 
 from autogluon_fastdad import gate_report, plot_gates
+from autogluon_fastdad.tables.options import CsvOptions, add_table_arguments
+from autogluon_fastdad.tables.reader import read_table
 
 # With no embedding each gate unit sees one column, so its decisions can be read directly.
 UNEMBEDDED = {"MLPPLUS": {"recipe": "paper", "numeric_embedding": "none", "batch_size": 1024}}
@@ -28,13 +29,13 @@ def fit(train: pd.DataFrame, label: str, folder: str) -> TabularPredictor:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    add_file_arguments(parser)
+    add_table_arguments(parser)
     parser.add_argument("--plot", default="gates.png", help="where to save the picture")
     arguments = parser.parse_args()
     if arguments.file is None:
         parser.error("give a table with two classes")
     try:
-        table, label = read_table(arguments), arguments.label
+        table, label = read_table(arguments.file, arguments.label, CsvOptions.from_arguments(arguments))
     except ValueError as error:
         parser.exit(2, f"{error}\n")
     train, test = train_test_split(table, test_size=0.2, stratify=table[label], random_state=0)

@@ -20,6 +20,7 @@ from autogluon_fastdad.evaluation.slices import worst_slices
 from autogluon_fastdad.evaluation.verdict import verdict
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.verbosity import at_verbosity
+from autogluon_fastdad.runtime.files import write_whole
 
 CHUNK_ROWS = 50_000
 N_RESAMPLES = 400
@@ -48,7 +49,7 @@ class Audit:
         """Write one page that needs no other file, and return its path."""
         template = files(__package__).joinpath("audit.html").read_text(encoding="utf-8")
         page = jinja2.Environment(autoescape=True).from_string(template).render(audit=self, findings=self._findings())
-        Path(path).write_text(page, encoding="utf-8")
+        write_whole({Path(path): page.encode()})
         return Path(path)
 
     def __repr__(self) -> str:

@@ -36,6 +36,7 @@ ONNX_BYTES: dict[str, float] = {
     "date column": 460.0,
     "text feature": 210.0,
     "character": 2.5,
+    "listed level character": 1.0,
     "table value": 6.0,
     "node": 32.0,
     "step past the cache": 82.0,
@@ -91,6 +92,7 @@ def count_parts(spec: form.Spec) -> dict[str, float]:
         "date column": len(spec.inputs["datetimes"]),
         "text feature": sum(isinstance(feature, (form.TextStatistic, form.NgramCount)) for feature in spec.numbers),
         "output": spec.n_outputs,
+        "listed level character": sum(len(name) + 4 for name in names if isinstance(name, str)),
         "character": sum(len(str(name)) + 8 for name in (*names, *(n for v in spec.vocabularies for n in v.ngrams))),
     }
     if isinstance(model, form.Network):
@@ -123,11 +125,12 @@ def _interaction_work(interaction: form.Interaction | None, n_fields: int) -> fl
     """Attention and products use each weight once for every field."""
     if interaction is None:
         return 0.0
+    n_tokens = n_fields if interaction.token_mixing is None else interaction.token_mixing.shape[1]
     attended = sum(
-        n_fields * (_n_values(layer) + 4 * n_fields * layer.value.shape[1]) for layer in interaction.attention
+        n_tokens * (_n_values(layer) + 4 * n_tokens * layer.value.shape[1]) for layer in interaction.attention
     )
     inner = None if interaction.products is None else interaction.products.inner
-    return attended + interaction.d_field * _n_values(inner)
+    return attended + interaction.d_field * _n_values([inner, interaction.token_mixing])
 
 
 def _n_values(part: object) -> int:

@@ -17,7 +17,7 @@ SETTINGS = {
 
 
 def metadata_of(spec: form.Spec) -> dict[str, Any]:
-    answers = spec.answers
+    answers, levels = spec.answers, _levels(spec)
     described: dict[str, Any] = {"classes": None, "decision_threshold": None, "quantile_levels": None}
     if isinstance(answers, form.ClassAnswers):
         described.update(classes=answers.classes.tolist(), decision_threshold=answers.threshold)
@@ -29,7 +29,7 @@ def metadata_of(spec: form.Spec) -> dict[str, Any]:
         "problem_type": spec.problem_type,
         "label": spec.label,
         "inputs": {name: columns for name, columns in spec.inputs.items() if columns},
-        "columns": [_described(column) for column in spec.columns],
+        "columns": [{**_described(column), **levels.get(column.name, {})} for column in spec.columns],
         "max_text_bytes": MAX_TEXT_BYTES,
         "outputs": described["classes"] or described["quantile_levels"] or [spec.label],
         **described,
@@ -39,3 +39,14 @@ def metadata_of(spec: form.Spec) -> dict[str, Any]:
 def _described(column: Column) -> dict[str, Any]:
     fields = asdict(column)
     return {name: fields[name] for name in ("name", "input", "kind", *SETTINGS[column.input])}
+
+
+def _levels(spec: form.Spec) -> dict[str, dict[str, Any]]:
+    """With these, a reader of files can tell a padded or misspelt level from a new one."""
+    strings = [column for column in spec.columns if column.input == "strings"]
+    return {
+        strings[lookup.position].name: {"levels": list(lookup.table), "is_flag": features is spec.numbers}
+        for features in (spec.numbers, spec.codes)
+        for lookup in features
+        if isinstance(lookup, form.Lookup) and lookup.input == "strings" and strings[lookup.position].kind == "category"
+    }

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.host.models import Models
 from autogluon_fastdad.host.rows import Rows
 from autogluon_fastdad.host.scoring import Metric
-from autogluon_fastdad.host.transform import RawColumn, read_transform
+from autogluon_fastdad.host.transform import RawColumn, input_levels, read_transform
 
 
 class Host:
@@ -29,6 +31,9 @@ class Host:
 
     def raw_columns(self) -> list[RawColumn]:
         return read_transform(self.predictor._learner.feature_generator)
+
+    def input_levels(self) -> dict[Any, tuple[list[Any], bool]]:
+        return input_levels(self.predictor._learner.feature_generator)
 
     def features_of_type(self, special_types: list[str]) -> list[str]:
         types_of = self.feature_metadata.get_feature_types_special

@@ -17,6 +17,7 @@ from autogluon.tabular import TabularPredictor
 from filelock import FileLock
 
 from autogluon_fastdad.host.models import PLAIN_MARK, STUDENT_MARK
+from autogluon_fastdad.runtime.files import replace_file
 
 WRITE_PROBE_BYTES = 100_000
 
@@ -69,7 +70,7 @@ def _add(predictor: TabularPredictor, saved: Any, models: Sequence[AbstractModel
             saved.model_graph.add_node(model.name, **trainer._get_model_metadata(model, trainer.distill_stackname))
         save_pkl.save(path=str(partial), object=saved, verbose=False)
         is_written = True
-        partial.replace(file)
+        replace_file(partial, file)
     finally:
         if is_written and not partial.exists():
             trainer.model_graph = saved.model_graph

@@ -37,6 +37,10 @@ class Rows:
     def stored_groups(self) -> np.ndarray | None:
         return None if self._trainer._groups is None else np.asarray(self._trainer._groups)
 
+    def weight_and_group_columns(self) -> tuple[Any, Any]:
+        """Their names in a user's table, or ``None``."""
+        return self._trainer.sample_weight, self._learner.groups
+
     def labelled(self, data: Any, name: str, *, needs_weights: bool) -> tuple[LabelledRows, np.ndarray | None]:
         """A user's raw rows, transformed, and their groups."""
         learner, frame = self._learner, self.raw(data, name)

@@ -103,6 +103,17 @@ def read_transform(generator: Any) -> list[RawColumn]:
     return columns
 
 
+def input_levels(generator: Any) -> dict[Any, tuple[list[Any], bool]]:
+    """Each category's levels, and whether it is a flag. Unlike ``read_transform``, this takes custom generators too."""
+    levels: dict[Any, tuple[list[Any], bool]] = {}
+    for step in reversed([step for step in _steps(generator) if step.features_in]):  # the first to see a column counts
+        if isinstance(step, ag.CategoryFeatureGenerator):
+            levels.update({name: (list(known), False) for name, known in step.category_map.items()})
+        elif isinstance(step, ag.AsTypeFeatureGenerator):
+            levels.update({name: ([value], True) for name, value in step._bool_features.items()})
+    return levels
+
+
 def has_own_feature_generator(model: Any) -> bool:
     return getattr(model, "_model_specific_feature_generators", None) not in (None, "NOTSET")
 

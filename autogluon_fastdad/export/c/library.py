@@ -1,4 +1,4 @@
-"""A C export, compiled and called from Python, so that it can be checked."""
+"""A C export, compiled and called from Python, to check it or to answer a file."""
 
 from __future__ import annotations
 
@@ -24,6 +24,10 @@ int check_run({name}_workspace *workspace, int path, size_t n_rows, const double
               const int64_t *datetimes, float *outputs) {{
     workspace->path = path;
     return {name}_predict_batch(workspace, n_rows, numbers, strings, datetimes, outputs);
+}}
+
+void check_classes(size_t n_rows, const float *outputs, int32_t *indices) {{
+    for (size_t row = 0; row < n_rows; row++) indices[row] = {name}_class_index(outputs + row * check_width);
 }}
 """
 
@@ -52,3 +56,8 @@ class Library:
         if status := self._library.check_run(self._workspace.ctypes, path or self.fastest_path, n_rows, *arrays):
             raise ValueError(f"The C export refused the rows, with status {status}")
         return outputs
+
+    def class_indices(self, probabilities: np.ndarray) -> np.ndarray:
+        indices = np.empty(len(probabilities), np.int32)
+        self._library.check_classes(ctypes.c_size_t(len(indices)), probabilities.ctypes, indices.ctypes)
+        return indices

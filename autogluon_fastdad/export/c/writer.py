@@ -12,10 +12,10 @@ from autogluon.tabular import TabularPredictor
 from autogluon_fastdad.export.c.compiler import any_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.c.source import c_files, check_name
-from autogluon_fastdad.export.files import checked_folder, write_whole
 from autogluon_fastdad.export.metadata import metadata_of
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.runtime.files import checked_folder, write_whole
 from autogluon_fastdad.runtime.log import logger
 
 

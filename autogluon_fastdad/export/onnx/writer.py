@@ -7,12 +7,17 @@ from pathlib import Path
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad.export.files import write_whole
+from autogluon_fastdad.export.cost import onnx_bytes
 from autogluon_fastdad.export.frontends.models import refusal
 from autogluon_fastdad.export.onnx.runner import OnnxPredictor, import_onnxruntime
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.runtime.checks import check_installed
+from autogluon_fastdad.runtime.files import write_whole
+from autogluon_fastdad.runtime.memory import gigabytes
+
+MAX_BYTES = 0.9 * 2**31
+"""Protobuf's limit, less a margin for the error of the estimate."""
 
 
 def export_onnx(
@@ -50,6 +55,11 @@ def export_onnx(
         best = predictor.model_best
         model = host.models.first_student() if refusal(host, best) and host.models.distillation_records() else best
     source = Source.read(host, model, data)
+    if (size := onnx_bytes(source.spec)) > MAX_BYTES:
+        raise ValueError(
+            f"Cannot export {model}: it would take about {gigabytes(size)}, and an ONNX file holds at most 2 GB. "
+            "Distill again with a size_limit."
+        )
     content = assemble(source.spec)
     exported = OnnxPredictor(content)
     source.check(exported.predict_proba if predictor.can_predict_proba else exported.predict, "the ONNX graph")

@@ -12,13 +12,13 @@ import pandas as pd
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.export.c.source import check_name
-from autogluon_fastdad.export.files import checked_folder, write_whole
 from autogluon_fastdad.export.metadata import metadata_of
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.export.wheel.archive import package_files, wheel_of
 from autogluon_fastdad.export.wheel.extension import build_extension, this_target
 from autogluon_fastdad.export.wheel.loading import imported
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.runtime.files import checked_folder, write_whole
 
 USED_BY_THE_WHEEL = ("numpy", "pandas")
 

@@ -1,0 +1,1 @@
+"""The ``fastdad`` command, a thin layer over the library."""

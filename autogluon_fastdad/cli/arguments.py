@@ -1,0 +1,131 @@
+"""The commands and their flags. A flag has the name of the library's argument."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from autogluon_fastdad.cli import commands
+from autogluon_fastdad.distill.options import AUGMENTATIONS
+from autogluon_fastdad.tables.options import add_csv_arguments
+from autogluon_fastdad.tables.source import STANDARD_STREAM
+
+ROWS_HELP = "a CSV or Parquet file, or - for CSV on standard input"
+MODEL_HELP = "a model's name; by default the first student of the latest distill"
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)  # a flag added later must not break an abbreviation
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"fastdad: error: {message}. See `{self.prog} --help`.\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = Parser(prog="fastdad", description="Distill an AutoGluon predictor, judge its student, and ship it.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('autogluon-fastdad')}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Callable[[argparse.Namespace], None], *, takes_predictor: bool = True) -> argparse.ArgumentParser:
+        own = subparsers.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        own.set_defaults(run=run)
+        if takes_predictor:
+            own.add_argument("predictor", metavar="PREDICTOR", type=Path, help="a predictor's folder")
+        own.add_argument("--traceback", action="store_true", help="show where an error arose")
+        add_csv_arguments(own)
+        return own
+
+    _add_distill_arguments(command(commands.distill))
+
+    report = command(commands.report)
+    report.add_argument("--data", type=Path, help=f"labelled test rows: {ROWS_HELP}")
+    report.add_argument("--output", type=Path, help="write every column to this CSV or Parquet file")
+
+    audit = command(commands.audit)
+    audit.add_argument("rows", metavar="ROWS", type=Path, help=ROWS_HELP)
+    audit.add_argument("--model", help=MODEL_HELP)
+    audit.add_argument("--output", "--html", type=Path, help="also write this HTML page")
+
+    export = command(commands.export)
+    export.add_argument("out", metavar="OUT", type=Path, help="a file that ends in .onnx, or a folder for C or a wheel")
+    form = export.add_mutually_exclusive_group()
+    form.add_argument("--c", action="store_true", help="write C source")
+    form.add_argument("--wheel", action="store_true", help="write a wheel with no dependencies")
+    export.add_argument("--model", help=MODEL_HELP)
+    export.add_argument("--name", help="of the C files or of the wheel's module; by default student")
+    export.add_argument("--data", type=Path, help=f"rows to check the export on: {ROWS_HELP}")
+
+    predict = command(commands.predict, takes_predictor=False)
+    predict.add_argument("source", metavar="MODEL", type=Path, help="a predictor's folder, or an export")
+    predict.add_argument("rows", metavar="ROWS", type=Path, help=ROWS_HELP)
+    predict.add_argument(
+        "--output", type=Path, default=Path(STANDARD_STREAM), help="a CSV or Parquet file; by default standard output"
+    )
+    predict.add_argument("--model", help=f"in a predictor's folder, {MODEL_HELP}")
+    return parser
+
+
+def _add_distill_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("arguments of predictor.distill", argument_default=argparse.SUPPRESS)
+    flags: dict[str, tuple[Callable[[str], Any], str]] = {
+        "time-limit": (float, "seconds for the whole call"),
+        "hyperparameters": (_json_or_name, 'the students, as JSON such as {"GBM": {}}, or a preset\'s name'),
+        "teacher": (str, "the model to learn from; by default the best"),
+        "latency-limit": (float, "seconds for one row in the compiled export"),
+        "size-limit": (float, "bytes of an export"),
+        "infer-limit": (float, "seconds a row in a batch, through the predictor"),
+        "train-data": (Path, "labelled rows, in place of the stored ones"),
+        "tuning-data": (Path, "labelled rows to score the students on"),
+        "augmentation-data": (Path, "real rows with no labels, for the teacher to label"),
+        "augment-args": (_json, 'JSON such as {"size_factor": 5}'),
+        "rounds": (int, "full Gibbs sweeps for each synthetic row"),
+        "holdout-frac": (float, "the share of rows held out"),
+        "teacher-preds": (lambda text: None if text.lower() == "none" else text, "soft, hard, onehot or none"),
+        "models-name-suffix": (str, "added to the students' names"),
+        "random-state": (int, "the seed"),
+        "num-cpus": (_auto_or(int), "a number, or auto"),
+        "num-gpus": (_auto_or(float), "a number, or auto"),
+        "engine": (str, "local or ray"),
+        "verbosity": (int, "from 0, which is silent, to 4"),
+    }
+    actions = [group.add_argument(f"--{name}", type=read, help=text) for name, (read, text) in flags.items()]
+    actions += [
+        group.add_argument("--augmentation", "--augment-method", choices=AUGMENTATIONS, help="by default gibbs"),
+        group.add_argument("--columns", nargs="+", action="extend", help="the only columns that students may read"),
+        group.add_argument(
+            "--monotone", nargs="+", action="extend", type=_directions, metavar="COLUMN=SIGN", help="such as price=-1"
+        ),
+    ]
+    parser.set_defaults(passed_on=[action.dest for action in actions])
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is not JSON: {error}") from error
+
+
+def _json_or_name(text: str) -> Any:
+    return text if text.isidentifier() else _json(text)
+
+
+def _auto_or(read: Callable[[str], Any]) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        return text if text == "auto" else read(text)
+
+    return number
+
+
+def _directions(text: str) -> dict[str, int]:
+    if text.startswith("{") and isinstance(given := _json(text), dict):
+        return given
+    name, _, sign = text.rpartition("=")
+    if not name or sign.strip() not in ("1", "+1", "-1"):
+        raise argparse.ArgumentTypeError(f"each must be COLUMN=1 or COLUMN=-1, not {text!r}")
+    return {name: int(sign)}

@@ -1,0 +1,85 @@
+"""What a model expects of each column, which decides how a file's cells are read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, Literal
+
+from autogluon_fastdad.host.predictor import Host
+
+Kind = Literal["number", "date", "text", "as stored"]
+KINDS_OF_INPUTS: dict[str, Kind] = {"numbers": "number", "datetimes": "date", "strings": "text"}
+KINDS_OF_RAW_TYPES: dict[str, Kind] = {"int": "number", "float": "number", "bool": "number", "datetime": "date"}
+
+
+@dataclass(frozen=True)
+class Expected:
+    name: Any
+    kind: Kind
+    levels: Sequence[Any] = field(default=(), repr=False)
+    """The values that the model tells apart, where the column is a category."""
+    is_flag: bool = False
+    """A flag has one level, and one other value that the model does not record."""
+    has_placeholders: bool = False
+    """Dates that came as text in training may hold words such as "unknown"."""
+    is_required: bool = True
+    is_stripped: bool = False
+    """Text that is no level keeps its padding for a model, which may count characters. Text to learn from loses it."""
+    remedy: str = ""
+    """Added to the message about a cell that is not of this kind."""
+
+
+def columns_of_predictor(host: Host) -> list[Expected]:
+    known, metadata = host.input_levels(), host.predictor.feature_metadata_in
+    columns = []
+    for name in host.predictor.features("original"):
+        levels, is_flag = known.get(name, ([], False))
+        is_written = "datetime_as_object" in metadata.get_feature_types_special(name) and not levels
+        kind = "date" if is_written else KINDS_OF_RAW_TYPES.get(metadata.get_feature_type_raw(name), "text")
+        columns.append(Expected(name, kind, levels if kind == "text" else (), is_flag, has_placeholders=is_written))
+    return columns
+
+
+def label_columns(host: Host, *, needs_label: bool) -> list[Expected]:
+    """The label, and any columns of weights and groups."""
+    predictor = host.predictor
+    kind: Kind = "text" if host.classifies else "number"
+    columns = [Expected(predictor.label, kind, predictor.class_labels or (), is_required=needs_label)]
+    weights, groups = host.rows.weight_and_group_columns()
+    columns += [] if weights is None else [Expected(weights, "number", is_required=False)]
+    return columns + ([] if groups is None else [Expected(groups, "text", is_required=False)])
+
+
+def columns_of_export(metadata: dict[str, Any]) -> list[Expected]:
+    in_format_1 = [{"name": name, "input": to} for to, names in metadata["inputs"].items() for name in names]
+    return [
+        Expected(
+            column["name"],
+            KINDS_OF_INPUTS[column["input"]],
+            [_level(text, column["non_text_levels"]) for text in column.get("levels", ())],
+            is_flag=column.get("is_flag", False),
+            has_placeholders=column.get("unreadable_is_missing", False),
+        )
+        for column in metadata.get("columns", in_format_1)
+    ]
+
+
+def _level(text: str, non_text_levels: Sequence[str]) -> Any:
+    return Decimal(text) if text in non_text_levels and re.fullmatch(r"-?\d+(\.\d+)?", text) else text
+
+
+def plain_name(name: object) -> str:
+    return " ".join(str(name).split()).casefold()
+
+
+def positions_of(name: object, headers: Iterable[object]) -> list[int]:
+    """The headers that are spelt as ``name`` is, or failing that those that differ only in case and padding."""
+    texts = [str(header) for header in headers]
+    for spelling in (str, lambda text: str(text).strip(), plain_name):
+        wanted = spelling(name)
+        if found := [at for at, text in enumerate(texts) if spelling(text) == wanted]:
+            return found
+    return []

@@ -1,0 +1,176 @@
+import io
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from autogluon.tabular import TabularPredictor
+
+from autogluon_fastdad import distill_report, load_onnx
+from autogluon_fastdad.cli.main import main
+from autogluon_fastdad.tables import source
+from tests.support import QUANTILES, distill, fit, hard_table, mixed_table, outputs
+
+QUICK = ["--hyperparameters", '{"GBM": {"num_boost_round": 40}}', "--augment-args", '{"num_augmented_samples": 600}']
+
+
+@pytest.fixture
+def run(capfd):
+    def run(*arguments, status=0):
+        capfd.readouterr()
+        try:
+            found = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            found = stop.code
+        printed = capfd.readouterr()
+        assert found == status, printed.err
+        return printed
+
+    return run
+
+
+def awkward_table(seed=0):
+    table = hard_table("multiclass", seed).drop(columns="written")
+    region = np.array(["NA", "10.0", "10", " EU"])[np.digitize(table["x"], [-0.5, 0, 0.5])]
+    return table.assign(region=region, y=table["y"].replace({"high": "=1+1"}))
+
+
+@pytest.fixture(scope="module")
+def distilled(tmp_path_factory):
+    predictor = fit(awkward_table(), "multiclass", path=tmp_path_factory.mktemp("cli"))
+    return predictor, distill(predictor, ["MLPPLUS"])[0]
+
+
+@pytest.fixture
+def folder(distilled):
+    awkward_table(seed=1).rename(columns=str.upper).to_csv("rows.csv")
+    return distilled[0].path
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        None,
+        ["model.onnx"],
+        pytest.param(["c", "--c"], marks=pytest.mark.slow),
+        pytest.param(["dist", "--wheel", "--name", "pricing"], marks=pytest.mark.slow),
+    ],
+)
+@pytest.mark.parametrize("rows", ["rows.csv", "rows.parquet"])
+def test_predict_gives_the_first_students_answers_from_a_folder_and_from_each_export(
+    run, distilled, folder, monkeypatch, export, rows
+):
+    (predictor, student), table = distilled, awkward_table(seed=1)
+    table.to_parquet("rows.parquet")
+    model = folder if export is None else run("export", folder, *export).out.strip()
+    monkeypatch.setattr(source, "CELLS_PER_CHUNK", 4000)
+    run("predict", model, rows, "--output", "answers.csv")
+    found = pd.read_csv("answers.csv")
+    assert list(found) == ["prediction", "'=1+1", "low", "middle"]
+    np.testing.assert_allclose(found.iloc[:, 1:], outputs(predictor, table, student), atol=1e-4)
+    assert found["prediction"].str.lstrip("'").tolist() == predictor.predict(table, model=student).tolist()
+
+
+@pytest.mark.parametrize("problem_type", ["binary", "regression", "quantile"])
+def test_predict_on_an_undistilled_predictor_of_each_type(run, predictor_for, problem_type):
+    predictor, table = predictor_for(problem_type), mixed_table(problem_type, 50, seed=1)
+    table.to_csv("rows.csv", index=False)
+    run("predict", predictor.path, "rows.csv", "--output", "answers.parquet")
+    found, expected = pd.read_parquet("answers.parquet"), predictor.predict(table)
+    keys = {"binary": ["no", "yes"], "regression": [], "quantile": QUANTILES}[problem_type]
+    assert list(found) == ["prediction", *map(str, keys)]
+    assert found["prediction"].tolist() == (expected[0.5] if problem_type == "quantile" else expected).tolist()
+    table[:0].to_csv("rows.csv", index=False)
+    assert run("predict", predictor.path, "rows.csv").out.strip() == ",".join(found)
+
+
+def test_an_export_of_format_1_answers_a_file(run):
+    shutil.unpack_archive(Path(__file__).parent.parent / "saved" / "format_1.zip", "old")
+    model = load_onnx(path := sorted(Path("old").rglob("*.onnx"))[0])
+    inputs = {"numbers": 0.5, "strings": "red", "datetimes": "2024-03-25"}
+    row = {name: inputs[to] for to, names in model.metadata["inputs"].items() for name in names}
+    pd.DataFrame([row]).to_csv("rows.csv", index=False)
+    found = pd.read_csv(io.StringIO(run("predict", path, "rows.csv").out))
+    assert found["prediction"].tolist() == [pytest.approx(model.predict(row))]
+
+
+def test_distill_passes_on_its_flags_and_saves_the_students(run, predictor):
+    mixed_table(seed=2).to_csv("more.csv", sep=";", decimal=",")
+    rules = ["--monotone", "X=1", "--columns", "x", "Colour", "--train-data", "more.csv", "--decimal", ","]
+    printed = run("distill", predictor.path, *QUICK, *rules, "--models-name-suffix", "shell", "--num-cpus", "1")
+    assert printed.out.split() == ["LightGBM_DSTL_shell"]
+    report = distill_report(TabularPredictor.load(predictor.path)).set_index("model")
+    rules = report.loc["LightGBM_DSTL_shell", "rules"]
+    assert "monotone={'x': 1} holds" in rules
+    assert "columns=['x', 'colour'] holds" in rules
+
+
+def test_report_and_audit_print_and_write_what_the_library_gives(run, distilled, folder):
+    predictor, student = distilled
+    assert f"{student}: " in run("report", folder, "--data", "rows.csv", "--output", "report.csv").out
+    expected = distill_report(predictor, awkward_table(seed=1))["score_test"]
+    np.testing.assert_allclose(pd.read_csv("report.csv")["score_test"], expected, rtol=1e-5)
+    assert "Scores by log_loss" in run("audit", folder, "rows.csv", "--output", "audit.html").out
+    assert student in Path("audit.html").read_text(encoding="utf-8")
+    awkward_table(seed=1).drop(columns="y").to_csv("rows.csv")
+    assert "no labels" in run("audit", folder, "rows.csv").out
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("", "required: COMMAND"),
+        ("report nowhere", "nowhere is not a predictor's folder"),
+        ("report broken", "Cannot load the predictor"),
+        ("distill {} --time-limit soon", "invalid float value: 'soon'"),
+        ("distill {} --time-limit -1", "time_limit must be"),
+        ("distill {} --hyperparameters {{GBM}}", "is not JSON"),
+        ("distill {} --monotone x=2", "COLUMN=1 or COLUMN=-1"),
+        ("distill {} --columns height", "names 'height'"),
+        ("audit {} absent.csv", "There is no file absent.csv"),
+        ("audit {} rows.csv --output rows.csv", "one of the inputs"),
+        ("export {} model.bin", "must end in .onnx"),
+        ("export {} model.onnx --wheel", "must end in .onnx"),
+        ("export {} model.onnx --model WeightedEnsemble_L2", "is a bagged model or an ensemble"),
+        ("export {} rows.csv --c", "is a file"),
+        ("predict {} rows.csv --output link.csv", "one of the inputs"),
+        ("predict {0} rows.csv --output {0}/learner.pkl", "one of the inputs"),
+        ("predict {} rows.csv --output absent/out.csv", "absent is not a folder"),
+        ("predict {} rows.csv --output broken", "must be an ordinary file"),
+        ("predict {} rows.csv --output old.csv --model Nobody", "--model must be one of"),
+        ("predict {} rows.csv --output old.csv --encoding nonsense", "--encoding must be"),
+        ("predict {} bad.csv --output old.csv", "row 502: column 'x' holds 'many'"),
+        ("predict {} old.csv", "lacks the columns"),
+        ("predict rows.csv rows.csv", "MODEL must be"),
+        ("predict broken/cut.onnx rows.csv", "not a whole ONNX file"),
+        ("predict broken/cut.whl rows.csv", "not a whole wheel"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_changes_no_file(run, folder, monkeypatch, command, cause):
+    Path("broken").mkdir()
+    for name in ("broken/predictor.pkl", "broken/cut.onnx", "broken/cut.whl", "old.csv"):
+        Path(name).write_text("a,b\n")
+    Path("link.csv").symlink_to("rows.csv")
+    table = awkward_table()
+    pd.concat([table, table[:1].assign(x="many")]).to_csv("bad.csv")
+    monkeypatch.setattr(source, "CELLS_PER_CHUNK", 6000)
+
+    def files():
+        return {file: file.read_bytes() for top in (Path(), Path(folder)) for file in top.rglob("*") if file.is_file()}
+
+    before = files()
+    [line] = run(*command.format(folder).split(), status=2).err.splitlines()
+    assert line.startswith("fastdad: error: ")
+    assert cause in line
+    assert files() == before
+
+
+@pytest.mark.slow
+def test_the_installed_command_reads_standard_input(distilled, folder):
+    command = [shutil.which("fastdad", path=sysconfig.get_path("scripts")), "predict", folder, "-"]
+    printed = subprocess.run(command, input=Path("rows.csv").read_bytes(), capture_output=True, check=True).stdout
+    expected = outputs(distilled[0], awkward_table(seed=1), distilled[1])
+    np.testing.assert_allclose(pd.read_csv(io.BytesIO(printed)).iloc[:, 1:], expected, atol=1e-5)

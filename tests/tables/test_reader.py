@@ -1,0 +1,230 @@
+"""A file as people save it gives the clean file's rows, or a message that names the cause."""
+
+import argparse
+import gzip
+import io
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from autogluon_fastdad.tables import source
+from autogluon_fastdad.tables.expected import Expected
+from autogluon_fastdad.tables.options import CsvOptions, add_table_arguments
+from autogluon_fastdad.tables.reader import TableWarning, read_rows, read_table, stream_rows
+
+CLEAN = "size,town,y\n1.5,Köln,a\n2000.25,Bonn,b\n"
+ROWS = pd.DataFrame({"size": [1.5, 2000.25], "town": ["Köln", "Bonn"], "y": ["a", "b"]})
+COLUMNS = [Expected("size", "number"), Expected("town", "text", ["Bonn", "Köln"]), Expected("y", "text", ["a", "b"])]
+
+
+def saved(content, flags):
+    Path("table.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    parser = argparse.ArgumentParser()
+    add_table_arguments(parser)
+    return Path("table.csv"), CsvOptions.from_arguments(parser.parse_args(flags))
+
+
+def to_learn(content, *flags):
+    path, options = saved(content, flags)
+    return read_table(path, "y", options)[0]
+
+
+def for_a_model(content, *flags, columns=COLUMNS):
+    path, options = saved(content, flags)
+    return pd.concat(stream_rows(path, columns, options), ignore_index=True)
+
+
+def one_column(column, cells, *flags):
+    content = "\n".join(["id;it", *(f"{at};{cell}" for at, cell in enumerate(cells))])
+    return for_a_model(content, "--sep", ";", *flags, columns=[column])["it"].tolist()
+
+
+both_ways = pytest.mark.parametrize("read", [to_learn, for_a_model])
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        ("\ufeff" + CLEAN.replace("\n", "\r\n"), []),
+        ('\ufeff"size","town","y"\n"1.5","Köln","a"\n"2000.25","Bonn","b"', []),
+        (CLEAN + ",,\n\n", []),
+        (CLEAN.replace("a\n", "a\n\n"), []),
+        (CLEAN.replace("\n", ",\n"), []),
+        (CLEAN.replace(",", " , "), []),
+        (CLEAN.replace(",", ";"), []),
+        (CLEAN.replace(",", "\t"), []),
+        (CLEAN.replace(",", "\t"), ["--sep", r"\t"]),
+        (CLEAN.replace(",", "|"), ["--sep", "|"]),
+        (ROWS.to_csv(), []),
+        ("Report, March\n\n" + CLEAN, ["--skip-rows", "2"]),
+        (CLEAN.encode("cp1252"), ["--encoding", "cp1252"]),
+        (CLEAN.encode("utf-16"), ["--encoding", "utf-16"]),
+        ("size;town;y\n1,5;Köln;a\n2.000,25;Bonn;b\n", ["--sep", ";", "--decimal", ",", "--thousands", "."]),
+    ],
+)
+def test_a_resaved_file_reads_as_the_clean_one(read, content, flags):
+    pd.testing.assert_frame_equal(read(content, *flags), ROWS)
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.encode("cp1252"), "not utf-8 text. Give --encoding"),
+        (CLEAN.encode("utf-16"), "not utf-8 text. Give --encoding"),
+        ("Report\n" + CLEAN, "--skip-rows"),
+        ("Report,,\n" + CLEAN, "lacks the columns .*--skip-rows"),
+        ("\n" + CLEAN, "--skip-rows"),
+        ("", "header is not the first line"),
+        (CLEAN.replace("2000.25", '"2,000.25"'), "row 3: column 'size' holds '2,000.25'.*--thousands"),
+        (CLEAN.replace(",b", ",b,9"), "Expected 3 fields in line 3, saw 4"),
+        (CLEAN.replace(",b", ""), "row 3 has 2 cells, but the header has 3"),
+        (CLEAN.replace("Bonn", '"Bonn'), "unexpected end of data"),
+        (CLEAN + ",Total,c\n", "row 4 holds totals"),
+        ("size,town,y\n" + "2,Bonn,a\n" * 12 + "24,Köln,a\n", "row 14 holds totals"),
+        ("size,town,y,y\n1,Bonn,a,b\n", "'y' 2 times"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused_with_the_cause(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+@both_ways
+def test_a_question_mark_in_a_quarter_of_a_number_column_is_missing_once_it_is_named(read):
+    content = "size,town,y\n" + "1,Bonn,a\n2,Bonn,a\n?,Bonn,b\n3,Bonn,b\n"
+    with pytest.raises(ValueError, match=r"row 4: column 'size' holds '\?'.*--missing"):
+        read(content)
+    np.testing.assert_array_equal(read(content, "--missing", "?")["size"], [1, 2, np.nan, 3])
+
+
+def test_the_region_na_and_codes_that_look_like_numbers_stay_text():
+    content = "region,code,zip,n,y\nNA,10.0,01067,NA,a\nEU,10,53111,2,b\n,A7,20095,3,a\n"
+    learnt = to_learn(content)
+    assert learnt.drop(columns="n").to_dict("list") == {
+        "region": ["NA", "EU", None],
+        "code": ["10.0", "10", "A7"],
+        "zip": ["01067", "53111", "20095"],
+        "y": ["a", "b", "a"],
+    }
+    np.testing.assert_array_equal(learnt["n"], [np.nan, 2, 3])
+    assert one_column(Expected("it", "text", ["NA", "10", "10.0"]), ["NA", "10.0", "10"]) == ["NA", "10.0", "10"]
+    assert to_learn("zip,y\n53111,a\n", "--text", "ZIP")["zip"].tolist() == ["53111"]
+
+
+def test_levels_that_were_not_text_come_back_as_they_were():
+    column = Expected("it", "text", [0, 7, 2**60 + 1, Decimal("0.1"), "x"])
+    assert one_column(column, ["7.0", " 0", 2**60 + 1, "0.10", "x"]) == [7, 0, 2**60 + 1, Decimal("0.1"), "x"]
+    assert one_column(Expected("it", "text", [True], is_flag=True), ["TRUE", "true", ""]) == [True, True, None]
+    assert one_column(Expected("it", "text", ["true", " a"]), ["TRUE", "a", " a"]) == ["true", " a", " a"]
+    assert one_column(Expected("it", "number"), ["TRUE", "False", 2**62 + 1]) == [1, 0, 2**62 + 1]
+
+
+def test_values_that_the_model_does_not_know_are_named(recwarn):
+    flag = Expected("it", "text", ["yes"], is_flag=True)
+    one_column(flag, ["yes", "no", "no"])
+    assert not recwarn
+    with pytest.warns(TableWarning, match=r"'it' .* \['Y', 'N'\]"):
+        one_column(flag, ["Y", "N"])
+    with pytest.warns(TableWarning, match="KÃ¶ln"):
+        for_a_model(CLEAN, "--encoding", "cp1252")
+
+
+@pytest.mark.parametrize("flags", [[], ["--decimal", ",", "--thousands", "."]])
+def test_a_day_first_date_is_never_a_number_and_is_never_guessed(flags):
+    content, day = "day;y\n11.03.2024;a\n", pd.Timestamp("2024-03-11")
+    with pytest.raises(ValueError, match=r"column 'day' holds '11\.03\.2024'.*--date-format"):
+        to_learn(content, *flags)
+    assert to_learn(content, *flags, "--date-format", "%d.%m.%Y")["day"].tolist() == [day]
+    with pytest.raises(ValueError, match="not a number"):
+        one_column(Expected("it", "number"), ["11.03.2024"], *flags)
+
+
+def test_a_date_column_takes_what_is_certain_and_refuses_the_rest():
+    column, day = Expected("it", "date"), pd.Timestamp("2024-03-25")
+    assert one_column(column, ["2024-03-25", "25/03/2024", "3/25/2024", "25 Mar 2024", ""]) == [day] * 4 + [None]
+    assert one_column(column, ["25/03/24", "2024-03-25"], "--date-format", "%d/%m/%y") == [day, day]
+    assert one_column(Expected("it", "date", has_placeholders=True), ["unknown"]) == [None]
+    for cell in ("45376", "unknown", "25/03/24", "10:30", "2024-13-45"):
+        with pytest.raises(ValueError, match=f"row 2: column 'it' holds '{cell}'"):
+            one_column(column, [cell])
+    with pytest.raises(ValueError, match="does not fit --date-format"):
+        one_column(column, ["03/25/2024"], "--date-format", "%d/%m/%Y")
+
+
+def test_headers_match_in_any_case_and_with_any_padding_but_an_exact_one_wins():
+    pd.testing.assert_frame_equal(for_a_model(CLEAN.replace("size,town,y", " SIZE\u00a0,Town ,Y")), ROWS)
+    assert read_table(saved(CLEAN.replace(",y", ", Y "), [])[0], "y", CsvOptions())[1] == "Y"
+    columns = [Expected("a", "number"), Expected("A", "number"), Expected(3, "number")]
+    assert for_a_model("A,a,3\n1,2,4\n", columns=columns).to_dict("list") == {"a": [2], "A": [1], 3: [4]}
+    with pytest.raises(ValueError, match=r"a column for each of \['a', 'A'\]"):
+        for_a_model("a,3\n1,4\n", columns=columns)
+
+
+def test_a_file_may_have_one_column_in_which_an_empty_line_is_a_missing_value():
+    with pytest.warns(TableWarning, match="row 3 is empty"):
+        np.testing.assert_array_equal(for_a_model("size\n1\n\n3\n\n", columns=COLUMNS[:1])["size"], [1, np.nan, 3])
+
+
+def test_a_row_with_no_label_is_named():
+    with pytest.raises(ValueError, match="row 3 has no value for 'y'"):
+        to_learn(CLEAN.replace(",b", ","))
+
+
+@pytest.mark.parametrize(("encoding", "is_read"), [("utf-8-sig", True), ("cp1252", False)])
+def test_standard_input_is_read_as_a_file_is(monkeypatch, encoding, is_read):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode(encoding))))
+    if is_read:
+        pd.testing.assert_frame_equal(read_rows(Path("-"), COLUMNS, CsvOptions()), ROWS)
+    else:
+        with pytest.raises(ValueError, match="standard input is not utf-8 text"):
+            read_rows(Path("-"), COLUMNS, CsvOptions())
+
+
+def test_a_compressed_file_is_read():
+    Path("table.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    pd.testing.assert_frame_equal(read_rows(Path("table.csv.gz"), COLUMNS, CsvOptions()), ROWS)
+
+
+def test_a_parquet_files_types_give_way_to_the_models():
+    stored = {"SIZE": ["1.5", None], "zip": [53111, 20095], "town": pd.Categorical(["Bonn ", None])}
+    pd.DataFrame(stored, index=[5, 3]).to_parquet("table.parquet")
+    columns = [*COLUMNS[:2], Expected("zip", "text", ["53111", "20095"])]
+    rows = read_rows(Path("table.parquet"), columns, CsvOptions())
+    expected = pd.DataFrame({"size": [1.5, np.nan], "town": ["Bonn", None], "zip": ["53111", "20095"]})
+    pd.testing.assert_frame_equal(rows, expected)
+    assert list(read_table(Path("table.parquet"), "zip", CsvOptions())[0]) == list(stored)
+    with pytest.raises(ValueError, match="'zip' must hold dates, not int64"):
+        read_rows(Path("table.parquet"), [Expected("zip", "date")], CsvOptions())
+    Path("table.parquet").write_text(CLEAN, encoding="utf-8")
+    with pytest.raises(ValueError, match="as Parquet"):
+        read_rows(Path("table.parquet"), columns, CsvOptions())
+
+
+@settings(max_examples=60)
+@pytest.mark.filterwarnings("ignore::autogluon_fastdad.tables.reader.TableWarning")
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.none() | st.floats(allow_nan=False), st.none() | st.text('a1 ,;"\né', min_size=1).map("x{}x".format)
+        ),
+        max_size=10,
+    ),
+    cells_per_chunk=st.integers(1, 12),
+)
+def test_what_pandas_writes_comes_back_exactly_in_chunks_of_any_size(rows, cells_per_chunk):
+    written = pd.DataFrame([*rows, (1.0, "end")], columns=["n", "t"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(source, "CELLS_PER_CHUNK", cells_per_chunk)
+        found = for_a_model(
+            written.to_csv(index=False) + ",\n", columns=[Expected("n", "number"), Expected("t", "text")]
+        )
+    np.testing.assert_array_equal(found["n"], written["n"])
+    assert found["t"].tolist() == written["t"].tolist()
