@@ -13,6 +13,7 @@ from autogluon_fastdad.augment.protocol import Augmenter
 from autogluon_fastdad.distill.teacher import Softening
 from autogluon_fastdad.engines.catalog import check_engine
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys, check_number
+from autogluon_fastdad.runtime.files import can_end_a_name
 
 ADDED_ARGUMENTS = {
     "augmentation": None,
@@ -117,7 +118,7 @@ class DistillOptions:
         check_number("random_state", self.random_state, allow_zero=True, below=2**31)
         check_engine(self.engine)
         suffix = self.models_name_suffix
-        if suffix is not None and (not isinstance(suffix, str) or "/" in suffix or "\\" in suffix):
+        if suffix is not None and not (isinstance(suffix, str) and can_end_a_name(suffix)):
             raise ValueError(f"models_name_suffix must be text that can be part of a folder's name, not {suffix!r}")
         if self.augmentation_data is not None and not self.uses_teacher:
             raise ValueError(f'augmentation_data needs teacher_preds "soft" or "hard", not {self.teacher_preds!r}')
@@ -138,7 +139,8 @@ class DistillOptions:
     @classmethod
     def from_call(cls, arguments: Mapping[str, Any]) -> DistillOptions:
         """Build from the arguments that the caller gave, leaving the caller's dicts as they are."""
-        given = dict(arguments)
+        # AutoGluon and torch refuse NumPy's numbers in places.
+        given = {name: value.item() if isinstance(value, np.generic) else value for name, value in arguments.items()}
         augmentation = _one_augmentation(given.pop("augmentation", None), given)
         given.pop("augment_method", None)
         if pd.api.types.is_list_like(given.get("columns")):

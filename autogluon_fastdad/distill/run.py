@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import torch
 from autogluon.common.utils.resource_utils import ResourceManager
 
 from autogluon_fastdad.columns.limits import check_classes
@@ -18,6 +17,7 @@ from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.rules import monotone_features, readable_features
 from autogluon_fastdad.host.models import is_ours
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.runtime.torch_state import usable_gpus
 from autogluon_fastdad.students.interface import FitSettings
 
 
@@ -47,8 +47,8 @@ class Run:
 
     def __post_init__(self) -> None:
         check_classes(self.host.n_classes or 0)
-        if self.n_gpus > torch.cuda.device_count():
-            raise ValueError(f"num_gpus={self.n_gpus}, but torch finds {torch.cuda.device_count()} GPUs")
+        if self.n_gpus > usable_gpus():
+            raise ValueError(f"num_gpus={self.n_gpus}, but torch finds {usable_gpus()} usable GPUs")
         if self.host.problem_type == "quantile" and not self.options.uses_teacher:
             raise ValueError('Students of a quantile predictor learn its quantiles, so teacher_preds must be "soft"')
 
@@ -59,7 +59,7 @@ class Run:
 
     @property
     def n_gpus(self) -> float:
-        return min(torch.cuda.device_count(), 1) if isinstance(self.options.num_gpus, str) else self.options.num_gpus
+        return min(usable_gpus(), 1) if isinstance(self.options.num_gpus, str) else self.options.num_gpus
 
     @cached_property
     def teacher_name(self) -> str | None:

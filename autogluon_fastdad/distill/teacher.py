@@ -28,7 +28,7 @@ class Teacher:
         within_memory = int(np.clip(RECIPE.cells_per_call // n_cells, RECIPE.chunk_rows, RECIPE.local_chunk_rows))
         self._usual_rows_per_call = within_memory if is_local else RECIPE.chunk_rows
         self.name, self._is_binary = name, host.problem_type == "binary"
-        self._predict = host.models.loaded(name)
+        self._predict = host.models.loaded(name) if is_local else host.models.loaded(name).on_cpu()
         self._predict_many = self._predict.for_many_rows()
         self._timings: list[tuple[int, float]] = []
 

@@ -13,10 +13,14 @@ from autogluon.tabular import TabularPredictor
 from autogluon.tabular.models import LGBModel
 
 from autogluon_fastdad.host.labelling import LoadedModel
+from autogluon_fastdad.runtime.memory import available_bytes
 
 CALL_COST_IN_ROWS = 1000
 """A recorded time for few rows is mostly the fixed cost of a call."""
 BLOCKWISE_SPEEDUP = 2
+PERSISTED_SHARE = 0.4
+"""Of free memory, as in AutoGluon's own ``persist``."""
+UNUSED_IN_PREDICTION = ("utils", "info.pkl", "info.json", "curves.json")
 STUDENT_MARK = "_DSTL"
 PLAIN_MARK = "_PLAIN"
 """In the name of the model that a distillation fits with no teacher, to compare its students with."""
@@ -66,7 +70,12 @@ class Models:
             return np.nan
         parts = self._trainer.get_minimum_model_set(model)
         folders = [Path(self._trainer.path, self._trainer.get_model_attribute(part, "path")) for part in parts]
-        return sum(file.stat().st_size for folder in folders for file in folder.rglob("model.pkl"))
+        return sum(
+            file.stat().st_size
+            for folder in folders
+            for file in folder.rglob("*")
+            if file.is_file() and file.relative_to(folder).parts[0] not in UNUSED_IN_PREDICTION
+        )
 
     def distillation_records(self) -> dict[str, dict[str, Any]]:
         """What each of our students keeps of its distillation, oldest first. Refitted copies are left out."""
@@ -89,12 +98,15 @@ class Models:
         return bool(self._trainer.model_graph.nodes[model].get("refit_full"))
 
     def loaded(self, model: str) -> LoadedModel:
-        """A model's calibrated predictions, with its parts in memory but the predictor's own cache as it was."""
+        """Calibrated predictions, with the model's parts in memory if they fit. The predictor's cache is unchanged."""
         trainer = copy.copy(self._trainer)
         parts = trainer.get_minimum_model_set(model)
         trainer.models = {part: loaded for part, loaded in trainer.models.items() if part in parts}
-        if on_disk := [part for part in parts if part not in trainer.models]:
+        on_disk = [part for part in parts if part not in trainer.models]
+        if on_disk and self.size_in_bytes(model) <= PERSISTED_SHARE * available_bytes():
             trainer.persist(on_disk)
+        else:  # a bag then holds only the names of its folds, and each call reads them in turn
+            trainer.models.update({part: trainer.load_model(part) for part in on_disk if self.is_ensemble(part)})
         return LoadedModel(trainer, model)
 
     def unseen_predictions(self, model: str) -> np.ndarray | None:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Versioned:
     """Stamps an object's pickle with the format version, and refuses one from a newer release.
 
     A pickle also names the module of every class in it, so those module paths are part of the format.
-    What version 2 added has class-level defaults, under which state of version 1 behaves as it did.
+    What later versions added has class-level defaults, under which older state behaves as it did.
     """
 
     def __getstate__(self) -> dict[str, Any]:
@@ -25,4 +25,6 @@ class Versioned:
                 f"This {type(self).__name__} was saved in format version {version}, and this release of "
                 f"autogluon-fastdad reads up to version {FORMAT_VERSION}. Upgrade autogluon-fastdad."
             )
+        if "n_threads" in attributes:  # that was for training. The machine that serves takes each library's default.
+            attributes["n_threads"] = 0
         self.__dict__.update(attributes)

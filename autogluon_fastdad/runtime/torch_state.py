@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
 
@@ -28,19 +28,39 @@ def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
 
     All threads share those generators, so they take turns here.
     """
-    on_gpu = torch.device(device).type == "cuda"
+    on_gpu, seed = torch.device(device).type == "cuda", int(seed)
     with _generators_lock, torch.random.fork_rng(devices=[torch.device(device)] if on_gpu else []):
         torch.default_generator.manual_seed(seed)
         if on_gpu:
             with torch.cuda.device(device):
                 torch.cuda.manual_seed(seed)
+        with deterministic_algorithms() if on_gpu else nullcontext():
+            yield
+
+
+@contextmanager
+def deterministic_algorithms() -> Iterator[None]:
+    """CUDA otherwise adds up an embedding's gradients in any order. An operation with no such form only warns."""
+    if torch.are_deterministic_algorithms_enabled():
         yield
+        return
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
+def usable_gpus() -> int:
+    """torch also counts a GPU whose driver is too old for it."""
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 @contextmanager
 def at_most_threads(n_threads: int) -> Iterator[None]:
+    """0 sets no limit."""
     before = torch.get_num_threads()
-    if before <= n_threads:
+    if not 0 < n_threads < before:
         yield
         return
     torch.set_num_threads(n_threads)

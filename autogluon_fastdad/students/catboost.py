@@ -108,7 +108,7 @@ class CatBoostStudent(TreeStudent):
         return catboost.Pool(np.asfortranarray(matrix), label, weight=weights, thread_count=self.n_threads)
 
     def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:
-        raw = self.model.predict(matrix, "RawFormulaVal", thread_count=self.n_threads).reshape(len(matrix), -1)
+        raw = self.model.predict(matrix, "RawFormulaVal", thread_count=self.n_threads or -1).reshape(len(matrix), -1)
         return self.objective.predictions(log_expit(raw) if self.objective.loss == "multiclass" else raw)
 
 

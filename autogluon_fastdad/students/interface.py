@@ -114,7 +114,7 @@ class Student(SupervisedModel):
             features, metadata = features[settings.features], metadata.keep_features(settings.features)
         return self.fit(
             X=features,
-            y=pd.Series(labels) if labels.ndim == 1 else pd.DataFrame(labels),
+            y=(pd.Series if labels.ndim == 1 else pd.DataFrame)(labels, index=features.index),
             time_limit=settings.time_limit,
             random_seed=settings.seed,
             total_resources={"num_cpus": settings.n_cpus, "num_gpus": settings.n_gpus},

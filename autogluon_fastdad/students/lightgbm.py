@@ -100,15 +100,18 @@ class LightGBMStudent(TreeStudent):
         )
         booster = lightgbm.Booster({**params, "feature_pre_filter": False}, dataset)
 
-        best, best_round, n_rounds = Evaluation(-math.inf, -math.inf), 0, 0
+        best, best_round, n_rounds, n_without_split = Evaluation(-math.inf, -math.inf), 0, 0, 0
         with progress_bar(self.name, total=max_rounds, unit="rounds") as bar:
             is_done = False
             while not is_done:
                 checked = n_rounds
                 while not is_done and n_rounds < checked + ROUNDS_PER_CHECK:
-                    has_no_split = booster.update(fobj=derivatives)
+                    # After a round with no split, another sample of the columns or rows may still have one.
+                    n_without_split = n_without_split + 1 if booster.update(fobj=derivatives) else 0
                     n_rounds = booster.current_iteration()
-                    is_done = has_no_split or n_rounds >= max_rounds or job.is_out_of_time(n_rounds)
+                    is_done = (
+                        n_without_split >= PATIENCE_ROUNDS or n_rounds >= max_rounds or job.is_out_of_time(n_rounds)
+                    )
                 if n_rounds > checked:
                     held_out += self._raw(booster, job.holdout_matrix, start_iteration=checked)
                 evaluation = job.holdout.evaluate(held_out, self.objective)

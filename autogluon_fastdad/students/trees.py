@@ -11,6 +11,7 @@ import pandas as pd
 
 from autogluon_fastdad.columns.holdout import Holdout
 from autogluon_fastdad.columns.tree_input import TreeInput
+from autogluon_fastdad.host.transform import has_own_feature_generator
 from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
@@ -153,6 +154,8 @@ class TreeStudent(Student):
         params = {**params, **chosen, self.rounds_key: n_rounds}
         params.pop(self.monotone_key, None)
         if directions := {**self.own_monotone, **settings.monotone}:
+            if has_own_feature_generator(self):
+                raise ValueError(f"{self.name} cannot be monotone, since it has a feature generator of its own")
             signs = [directions.get(name, 0) for name in self.tree_input.layout.number_columns]
             params[self.monotone_key] = signs + [0] * (n_columns - len(signs))  # numbers come first in the matrix
         return params
