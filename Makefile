@@ -9,22 +9,45 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 export ORT_DISABLE_TELEMETRY ?= 1
 
-.PHONY: demo test quick lint
+PYTHONS ?= 3.10 3.12 3.13
+OLDEST_PYTHON ?= 3.10
+PYTEST := -m pytest -n 2 --dist loadfile $(ARGS)
+EXTRAS := compile,ctgan,onnx,plots,ray
+
+.PHONY: demo test quick lint test-pythons test-lowest
 
 demo: $(VENV)/for-the-demo
 	$(BIN)/python examples/distill_table.py $(ARGS)
 
 test: $(VENV)/for-the-checks
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/python $(PYTEST)
 
 quick: $(VENV)/for-the-checks
-	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/python $(PYTEST) -m "not slow"
 
 lint: $(VENV)/for-the-checks
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Each of these makes its environment afresh, with uv, which finds or downloads the interpreter.
+test-pythons: $(PYTHONS:%=test-on-%) test-lowest
+
+test-on-%: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --seed --python $* .venvs/$*
+	$(BIN)/uv pip install --quiet --python .venvs/$* "$(TORCH)" --editable ".[$(EXTRAS),test]"
+	.venvs/$*/bin/python $(PYTEST)
+
+test-lowest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --seed --python $(OLDEST_PYTHON) .venvs/lowest
+	$(BIN)/uv pip install --quiet --python .venvs/lowest --resolution lowest-direct --editable ".[$(EXTRAS)]"
+	$(BIN)/uv pip install --quiet --python .venvs/lowest --editable ".[test]"
+	.venvs/lowest/bin/python $(PYTEST)
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) uv
 
 $(VENV)/for-the-demo: pyproject.toml $(wildcard autogluon_fastdad/_startup/hook.*)
 	$(PYTHON) -m venv $(VENV)
@@ -33,5 +56,5 @@ $(VENV)/for-the-demo: pyproject.toml $(wildcard autogluon_fastdad/_startup/hook.
 	touch $@
 
 $(VENV)/for-the-checks: $(VENV)/for-the-demo
-	$(INSTALL) --editable ".[compile,ctgan,onnx,plots,ray,test,lint]"
+	$(INSTALL) --editable ".[$(EXTRAS),test,lint]"
 	touch $@

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from autogluon_fastdad.augment.protocol import Augmenter
 from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNModel
+from autogluon_fastdad.models.portfolio import with_networks
 from autogluon_fastdad.plugin import register
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ __all__ = [
     "plot_gates",
     "register",
     "sample_quality",
+    "with_networks",
 ]
 
 # Imported on first use, since registering must not import torch, LightGBM or CatBoost.

@@ -1,50 +1,68 @@
-"""What adding the three networks does to a bagged GBM + CAT + NN_TORCH ensemble."""
+"""AutoGluon's ensemble with our portfolio and without, where the first may take only as long as the second took."""
 
 from __future__ import annotations
 
 import tempfile
+import time
 from functools import partial
 from typing import Any
 
+import pandas as pd
 from autogluon.tabular import TabularPredictor
 
-from benchmarks.networks import NETWORKS, OTHER_TABLES
+from autogluon_fastdad import with_networks
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.scoring import error_of
-from benchmarks.tables import LABEL, Table, split_table
+from benchmarks.tables import LABEL, MAX_TEST_ROWS, REPORTED_TABLES, Table, split_table
 
-BUILT_IN = ("GBM", "CAT", "NN_TORCH")
-MAX_TRAIN_ROWS = 2000
-N_FOLDS = 3
-SECONDS_PER_FAMILY = 15
+MAX_TRAIN_ROWS = 5000
+BEST_QUALITY = {
+    "presets": "best_quality",
+    "dynamic_stacking": False,
+    "ag_args_ensemble": {"fold_fitting_strategy": "sequential_local"},  # these two keep Ray away
+}
 
 
-def run(table: Table) -> dict[str, Any]:
-    settings = {
-        "num_cpus": 1,
-        "calibrate": False,
-        "fit_weighted_ensemble": False,
-        "ag_args_ensemble": {"fold_fitting_strategy": "sequential_local", "ag.max_time_limit": SECONDS_PER_FAMILY},
-    }
+def fit_ensemble(table: Table, hyperparameters: Any, **settings: Any) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         predictor = TabularPredictor(LABEL, table.problem_type, table.metric, path=folder, verbosity=0)
-        predictor.fit(table.train, hyperparameters={key: {} for key in BUILT_IN}, num_bag_folds=N_FOLDS, **settings)
-        built_in = predictor.model_names()
-        predictor.fit_extra({key: {} for key in NETWORKS}, **settings)
-        everything = predictor.model_names()
-        without, with_ours = (
-            error_of(predictor, predictor.fit_weighted_ensemble(models, name_suffix=suffix)[0], table.test)
-            for models, suffix in ((built_in, "BuiltIn"), (everything, "All"))
-        )
-    return {"built_in": without, "with_networks": with_ours, "ratio": with_ours / without, "models": len(everything)}
+        started, cpu_started = time.perf_counter(), time.process_time()
+        rows = pd.concat([table.train, table.dev]).iloc[:MAX_TRAIN_ROWS]
+        predictor.fit(rows, hyperparameters=hyperparameters, num_cpus=1, **settings)
+        return {
+            "seconds": time.perf_counter() - started,
+            "cpu_seconds": time.process_time() - cpu_started,
+            "error": error_of(predictor, predictor.model_best, table.test.iloc[:MAX_TEST_ROWS]),
+            "models": predictor.model_names(),
+        }
+
+
+def summarize(results: pd.DataFrame) -> None:
+    errors, seconds = (results.pivot(index="table", columns="run", values=name) for name in ("error", "cpu_seconds"))
+    ratios = (errors["with networks"] / errors["stock"]).dropna()
+    times = seconds["with networks"] / seconds["stock"]
+    show("Test RMSE or log loss", errors.assign(ratio=ratios, seconds=seconds["stock"], time_ratio=times))
+    print(f"Median ratio {ratios.median():.3f}. More than 1% worse on {(ratios > 1.01).sum()} of {len(ratios)} tables.")
 
 
 def main() -> None:
-    arguments = benchmark_parser(__doc__, list(OTHER_TABLES)).parse_args()
-    results = Results(arguments.cache, "ensembles")
-    for name in arguments.tables:
-        results.measure(partial(run, split_table(arguments.data, name, max_train_rows=MAX_TRAIN_ROWS)), table=name)
-    show("Test RMSE or log loss", results.frame())
+    parser = benchmark_parser(__doc__, REPORTED_TABLES)
+    parser.add_argument("--best-quality", type=float, metavar="SECONDS", help="use that preset, with this time limit")
+    parser.add_argument("--stock-only", action="store_true", help="only fit the ensembles without the networks")
+    arguments = parser.parse_args()
+    limit = arguments.best_quality
+    results = Results(arguments.cache, "ensembles" if limit is None else f"ensembles_best_quality_{limit:g}")
+    name, settings = ("default", {}) if limit is None else ("zeroshot", {**BEST_QUALITY, "time_limit": limit})
+    warm_up = split_table(arguments.data, "blood")  # so that no timed fit pays for an import
+    fit_ensemble(warm_up, with_networks("default"))
+    for table in (split_table(arguments.data, name) for name in arguments.tables):
+        results.measure(partial(fit_ensemble, table, name, **settings), table=table.name, run="stock")
+        [stock] = results.find(table=table.name, run="stock")
+        if not arguments.stock_only:
+            ours = partial(fit_ensemble, table, with_networks(name), **{"time_limit": stock["seconds"], **settings})
+            results.measure(ours, table=table.name, run="with networks")
+    if not arguments.stock_only:
+        summarize(results.frame())
 
 
 if __name__ == "__main__":

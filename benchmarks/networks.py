@@ -14,6 +14,7 @@ from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.tables import LABEL, read_table
+from benchmarks.teachers import one_member
 
 # Percent AUROC in the paper's Table 2, each tuned with 20 trials a fold: MLP+, PNN, AutoInt.
 PAPER = {
@@ -32,15 +33,15 @@ SMALL_TABLES = ("qsar_bio", "seismicbumps", "jasmine", "spambase")
 # Regression, then multiclass, with the folds run of each. These are capped at MAX_OTHER_ROWS.
 OTHER_TABLES = {"concrete": 3, "wine": 3, "kin8nm": 1, "vehicle": 3, "mfeat-factors": 1, "jungle-chess": 1}
 MAX_OTHER_ROWS = 10_000
-TABM_SECONDS = 15
 
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     **{key: (key, {}) for key in (*NETWORKS, "NN_TORCH", "GBM")},
-    "TABM": ("TABM", {"ag.max_time_limit": TABM_SECONDS}),
-    "no gates": ("MLPPLUS", {"use_gates": False}),
-    "no gates, no skip": ("MLPPLUS", {"use_gates": False, "use_skip": False}),
+    "MLPPLUS, one member": ("MLPPLUS", {"n_members": 1}),
+    "AUTOINT, one member, every column": ("AUTOINT", {"n_members": 1, "max_tokens": None}),
+    "no gates": ("MLPPLUS", {"n_members": 1, "use_gates": False}),
+    "no gates, no skip": ("MLPPLUS", {"n_members": 1, "use_gates": False, "use_skip": False}),
 }
-ONLY_ON_SMALL_TABLES = ("TABM", "no gates", "no gates, no skip")
+ONLY_ON_SMALL_TABLES = ("no gates", "no gates, no skip")
 METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "root_mean_squared_error"}
 
 
@@ -63,6 +64,8 @@ def load(folder: Path, name: str) -> tuple[pd.DataFrame, str]:
 def run_fold(frame: pd.DataFrame, problem_type: str, fold: int, key: str, params: dict[str, Any]) -> dict[str, Any]:
     train, validation, test = fold_parts(frame, problem_type, fold)
     metric = METRICS[problem_type]
+    if params.get("n_members") == 1:
+        params = {**one_member(problem_type), **params}
     with tempfile.TemporaryDirectory() as folder:
         predictor = TabularPredictor(LABEL, problem_type=problem_type, eval_metric=metric, path=folder, verbosity=0)
         started = time.process_time()

@@ -12,6 +12,7 @@ from sklearn.model_selection import train_test_split
 LABEL = "target"
 TEST_SHARE = 0.2
 DEV_SHARE = 0.15
+CHOOSING_DEV_SHARE = 0.3
 LARGE_TABLE_ROWS = 5000
 LARGE_TEST_SHARE = 0.1
 LARGE_DEV_SHARE = 0.05
@@ -20,6 +21,14 @@ MAX_TEST_ROWS = 10_000
 TUNING_TABLES = ("adult", "concrete", "credit-g", "energy", "jungle-chess", "kin8nm", "phoneme", "protein", "vehicle")
 """Distillation's defaults are chosen on these tables' ``dev`` rows, and on nothing else."""
 HELD_OUT_TABLES = ("amazon", "australian", "blood", "connect-4", "jasmine", "mfeat-factors", "nomao", "wine", "yacht")
+
+PORTFOLIO_TABLES = (*TUNING_TABLES, "bike_sharing", "blastchar", "jasmine", "nomao", "spambase")
+"""The networks' defaults and their portfolio are chosen on these tables, without their test rows."""
+REPORTED_TABLES = (
+    *("yacht", "australian", "blood", "titanic", "qsar_bio", "wine", "seismicbumps", "shrutime"),
+    *("letter", "melbourne_housing", "amazon", "bank_marketing", "connect-4", "mfeat-factors"),
+)
+"""The other half, on which both are judged."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +83,14 @@ def sampled_table(folder: Path, name: str, n_train_rows: int) -> Table:
     train, rest = _split(frame, len(frame) - n_train_rows, problem_type)
     dev, test = _split(rest, 0.7 if name in TUNING_TABLES else len(rest) - 100, problem_type)
     return Table(name, problem_type, train, dev.iloc[:MAX_TEST_ROWS], test.iloc[:MAX_TEST_ROWS])
+
+
+def choosing_table(folder: Path, name: str, *, max_train_rows: int, seed: int = 0) -> Table:
+    """Many dev rows, so that close candidates can be told apart. The test rows are left out altogether."""
+    frame, problem_type = read_table(folder, name)
+    rest, test = _without_test_rows(folder, name, frame, problem_type, TEST_SHARE)
+    train, dev = _split(rest, CHOOSING_DEV_SHARE, problem_type, seed)
+    return Table(name, problem_type, train.iloc[:max_train_rows], dev.iloc[:MAX_TEST_ROWS], test.iloc[:0], seed)
 
 
 def _split(rows: pd.DataFrame, second: float, problem_type: str, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -26,7 +26,7 @@ TEACHERS = {"bagged": "WeightedEnsemble_L2", "stacked": "WeightedEnsemble_L3"}
 
 
 def one_member(problem_type: str) -> dict[str, Any]:
-    """The published figures' MLP+. It is twice as quick to fit as the default of four members."""
+    """The options of a network with one member and AdamW, which fits in half the time of the default."""
     return asdict(NetworkOptions.from_params({}, owner="MLPPLUS", defaults=ONE_MEMBER.get(problem_type, {})))
 
 

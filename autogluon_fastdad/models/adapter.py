@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, ClassVar
 
@@ -39,11 +38,8 @@ class NetworkModel(SupervisedModel, AbstractTorchModel):
 
     @classmethod
     def _options(cls, params: dict[str, Any], problem_type: str | None = None) -> NetworkOptions:
-        return cls.options_class.from_params(cls._fixed(params), owner=cls.ag_key, defaults=cls._defaults(problem_type))
-
-    @classmethod
-    def _defaults(cls, problem_type: str | None) -> Mapping[str, Any]:
-        return cls.default_recipe.get(problem_type, {})
+        defaults = cls.default_recipe.get(problem_type, {})
+        return cls.options_class.from_params(cls._fixed(params), owner=cls.ag_key, defaults=defaults)
 
     def _set_default_params(self) -> None:
         recipe = self._fixed(self._user_params).get("recipe", "default")

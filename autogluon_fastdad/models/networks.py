@@ -5,7 +5,6 @@ Their default search spaces are the paper's Table 7.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from autogluon.common.space import Categorical
@@ -102,12 +101,9 @@ class AutoIntModel(NetworkModel):
     ag_name = "AutoInt"
     ag_priority = 35
     options_class = AutoIntOptions
-    # Attention is quadratic in the columns, and one text column makes thousands of these.
+    default_recipe = {kind: {**defaults, "max_tokens": MAX_TOKENS} for kind, defaults in FOUR_MEMBERS.items()}
+    # One text column makes thousands of these, and attention over every column is quadratic in them.
     _default_auxiliary_params_extra = {"ignored_type_group_special": ["text_ngram"]}
-
-    @classmethod
-    def _defaults(cls, problem_type: str | None) -> Mapping[str, Any]:
-        return {**super()._defaults(problem_type), "max_tokens": MAX_TOKENS}
 
     def _get_default_searchspace(self) -> dict[str, Any]:
         return {

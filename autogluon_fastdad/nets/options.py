@@ -17,7 +17,7 @@ ONE_MEMBER: Recipe = {
     "multiclass": {"dropout": 0.25},
     **{values: {"dropout": 0.125, "ghost_size": 128} for values in ("regression", "quantile")},
 }
-"""For PNN, AutoInt and students. The noise of dropout and of small ghost batches blurs all but binary targets."""
+"""For PNN and students. The noise of dropout and of small ghost batches blurs all but binary targets."""
 
 _MEMBERS = {"n_members": 4, "optimizer": "soap"}
 FOUR_MEMBERS: Recipe = {
@@ -27,7 +27,7 @@ FOUR_MEMBERS: Recipe = {
         for values in ("regression", "quantile")
     },
 }
-"""For MLP+ in ``fit``. Members regularise each other, so they need less dropout. Values go on improving for longer."""
+"""For MLP+ and AutoInt in ``fit``. Members need less dropout, and their values go on improving for longer."""
 
 PAPER_RECIPE: dict[str, Any] = {
     "numeric_embedding": "linear",

@@ -38,6 +38,8 @@ def student_defaults(table: TableShape) -> dict[str, Any]:
 
 
 class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
+    default_recipe = ONE_MEMBER  # each further member would cost as much again to serve
+
     @property
     def objective(self) -> Objective:
         return self.model.objective
@@ -110,7 +112,7 @@ def _narrowed_params(params: dict[str, Any], share: float) -> dict[str, Any]:
 
 
 class MLPPlusStudent(NetworkStudent, MLPPlusModel):  # type: ignore[misc]
-    default_recipe = ONE_MEMBER  # each member would cost as much again to serve
+    pass
 
 
 class PNNStudent(NetworkStudent, PNNModel):  # type: ignore[misc]

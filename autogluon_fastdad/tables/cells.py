@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.export.rows.values import level_text
-from autogluon_fastdad.tables.expected import Expected
+from autogluon_fastdad.tables.expected import Expected, as_it_looks
 from autogluon_fastdad.tables.options import CsvOptions
 
 MISSING_WORDS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"])
@@ -33,7 +33,7 @@ class ColumnReader:
         self._missing = {word.strip() for word in options.missing}
         self._number_pattern = re.compile(number_pattern(options), re.IGNORECASE | re.ASCII)
         self._by_text = {str(level): level for level in sorted(column.levels, key=lambda level: type(level) is str)}
-        self._by_stripped = {text.strip(): level for text, level in self._by_text.items()}
+        self._by_look = {as_it_looks(text): level for text, level in self._by_text.items()}
         self._by_value = {level_text(level): level for level in column.levels if not isinstance(level, str)}
 
     def read(self, cells: pd.Series, place: Callable[[Any], str]) -> pd.Series:
@@ -119,8 +119,8 @@ class ColumnReader:
             return self._by_text[cell]
         if not text:
             return None
-        if text in self._by_stripped:
-            return self._by_stripped[text]
+        if self._by_look and (look := as_it_looks(text)) in self._by_look:
+            return self._by_look[look]
         if (level := self._equal_level(text)) is not None:
             return level
         if self._by_text and len(self.unseen) < MAX_UNSEEN_KEPT and text not in self.unseen:

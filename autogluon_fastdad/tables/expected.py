@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -71,15 +72,16 @@ def _level(text: str, non_text_levels: Sequence[str]) -> Any:
     return Decimal(text) if text in non_text_levels and re.fullmatch(r"-?\d+(\.\d+)?", text) else text
 
 
-def plain_name(name: object) -> str:
-    return " ".join(str(name).split()).casefold()
+def as_it_looks(text: str) -> str:
+    """One spelling for text that looks the same, whatever its spaces and however its accents are stored."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
 def positions_of(name: object, headers: Iterable[object]) -> list[int]:
     """The headers that are spelt as ``name`` is, or failing that those that differ only in case and padding."""
     texts = [str(header) for header in headers]
-    for spelling in (str, lambda text: str(text).strip(), plain_name):
-        wanted = spelling(name)
+    for spelling in (str, as_it_looks, lambda text: as_it_looks(text).casefold()):
+        wanted = spelling(str(name))
         if found := [at for at, text in enumerate(texts) if spelling(text) == wanted]:
             return found
     return []

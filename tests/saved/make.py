@@ -14,7 +14,11 @@ from tests.gibbs.tables import table_with_rules
 from tests.support import distill, fit, hard_table, outputs, skewed_prices
 
 TINY_NET = {"d_layers": [6], "d_embedding": 2, "n_bins": 4, "max_epochs": 8}
-NETWORKS = {"MLPPLUS": TINY_NET, "PNN": {**TINY_NET, "d_product": 2}, "AUTOINT": {**TINY_NET, "d_attention": 2}}
+NETWORKS = {
+    "MLPPLUS": TINY_NET,
+    "PNN": {**TINY_NET, "d_product": 2},
+    "AUTOINT": {**TINY_NET, "d_attention": 2, "max_tokens": 3},
+}
 FOREST = {"n_estimators": 2, "max_leaf_nodes": 8}
 STUDENTS = {
     **NETWORKS,

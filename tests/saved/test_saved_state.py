@@ -55,7 +55,7 @@ def test_state_from_a_newer_release_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(saved, "FORMAT_VERSION", saved.FORMAT_VERSION + 1)
         content = pickle.dumps(GibbsSampler())
-    with pytest.raises(ValueError, match=r"saved in format version 3.*Upgrade"):
+    with pytest.raises(ValueError, match=rf"saved in format version {saved.FORMAT_VERSION + 1}.*Upgrade"):
         pickle.loads(content)
 
 
@@ -63,7 +63,7 @@ def test_a_predictor_from_a_newer_release_is_refused(predictor, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(saved, "FORMAT_VERSION", saved.FORMAT_VERSION + 1)
         [student] = distill(predictor, n_synthetic=50)
-    with pytest.raises(ValueError, match=r"LightGBMStudent was saved in format version 3.*Upgrade"):
+    with pytest.raises(ValueError, match=r"LightGBMStudent was saved in format version \d+.*Upgrade"):
         TabularPredictor.load(predictor.path).predict(mixed_table(), model=student)
 
 

@@ -124,6 +124,7 @@ def test_levels_that_were_not_text_come_back_as_they_were():
     assert one_column(column, ["7.0", " 0", 2**60 + 1, "0.10", "x"]) == [7, 0, 2**60 + 1, Decimal("0.1"), "x"]
     assert one_column(Expected("it", "text", [True], is_flag=True), ["TRUE", "true", ""]) == [True, True, None]
     assert one_column(Expected("it", "text", ["true", " a"]), ["TRUE", "a", " a"]) == ["true", " a", " a"]
+    assert one_column(Expected("it", "text", ["São Paulo"]), ["Sa\u0303o\u00a0Paulo"]) == ["São Paulo"]
     assert one_column(Expected("it", "number"), ["TRUE", "False", 2**62 + 1]) == [1, 0, 2**62 + 1]
 
 
