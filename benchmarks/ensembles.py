@@ -1,4 +1,4 @@
-"""AutoGluon's ensemble with our portfolio and without, where the first may take only as long as the second took."""
+"""AutoGluon's ensemble with our portfolio and without, where the first has only the CPU time that the second took."""
 
 from __future__ import annotations
 
@@ -26,19 +26,18 @@ BEST_QUALITY = {
 def fit_ensemble(table: Table, hyperparameters: Any, **settings: Any) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         predictor = TabularPredictor(LABEL, table.problem_type, table.metric, path=folder, verbosity=0)
-        started, cpu_started = time.perf_counter(), time.process_time()
+        started = time.process_time()
         rows = pd.concat([table.train, table.dev]).iloc[:MAX_TRAIN_ROWS]
         predictor.fit(rows, hyperparameters=hyperparameters, num_cpus=1, **settings)
         return {
-            "seconds": time.perf_counter() - started,
-            "cpu_seconds": time.process_time() - cpu_started,
+            "cpu_seconds": time.process_time() - started,
             "error": error_of(predictor, predictor.model_best, table.test.iloc[:MAX_TEST_ROWS]),
             "models": predictor.model_names(),
         }
 
 
 def summarize(results: pd.DataFrame) -> None:
-    errors, seconds = (results.pivot(index="table", columns="run", values=name) for name in ("error", "cpu_seconds"))
+    errors, seconds = (results.pivot(index="table", columns="ensemble", values=name) for name in ("error", "cpu_seconds"))
     ratios = (errors["with networks"] / errors["stock"]).dropna()
     times = seconds["with networks"] / seconds["stock"]
     show("Test RMSE or log loss", errors.assign(ratio=ratios, seconds=seconds["stock"], time_ratio=times))
@@ -48,7 +47,6 @@ def summarize(results: pd.DataFrame) -> None:
 def main() -> None:
     parser = benchmark_parser(__doc__, REPORTED_TABLES)
     parser.add_argument("--best-quality", type=float, metavar="SECONDS", help="use that preset, with this time limit")
-    parser.add_argument("--stock-only", action="store_true", help="only fit the ensembles without the networks")
     arguments = parser.parse_args()
     limit = arguments.best_quality
     results = Results(arguments.cache, "ensembles" if limit is None else f"ensembles_best_quality_{limit:g}")
@@ -56,13 +54,11 @@ def main() -> None:
     warm_up = split_table(arguments.data, "blood")  # so that no timed fit pays for an import
     fit_ensemble(warm_up, with_networks("default"))
     for table in (split_table(arguments.data, name) for name in arguments.tables):
-        results.measure(partial(fit_ensemble, table, name, **settings), table=table.name, run="stock")
-        [stock] = results.find(table=table.name, run="stock")
-        if not arguments.stock_only:
-            ours = partial(fit_ensemble, table, with_networks(name), **{"time_limit": stock["seconds"], **settings})
-            results.measure(ours, table=table.name, run="with networks")
-    if not arguments.stock_only:
-        summarize(results.frame())
+        results.measure(partial(fit_ensemble, table, name, **settings), table=table.name, ensemble="stock")
+        [stock] = results.find(table=table.name, ensemble="stock")
+        ours = partial(fit_ensemble, table, with_networks(name), **{"time_limit": stock["cpu_seconds"], **settings})
+        results.measure(ours, table=table.name, ensemble="with networks")
+    summarize(results.frame())
 
 
 if __name__ == "__main__":

@@ -174,6 +174,11 @@ def test_a_file_may_have_one_column_in_which_an_empty_line_is_a_missing_value():
         np.testing.assert_array_equal(for_a_model("size\n1\n\n3\n\n", columns=COLUMNS[:1])["size"], [1, np.nan, 3])
 
 
+def test_an_ordinary_last_row_is_not_taken_for_totals():
+    assert len(one_column(Expected("it", "number"), [1, -1] * 10 + [1, 1])) == 22
+    assert len(to_learn("kind,y\nTotal,a\nPart,b\nTotal,a\n")) == 3
+
+
 def test_a_row_with_no_label_is_named():
     with pytest.raises(ValueError, match="row 3 has no value for 'y'"):
         to_learn(CLEAN.replace(",b", ","))
