@@ -37,7 +37,9 @@ def fit_ensemble(table: Table, hyperparameters: Any, **settings: Any) -> dict[st
 
 
 def summarize(results: pd.DataFrame) -> None:
-    errors, seconds = (results.pivot(index="table", columns="ensemble", values=name) for name in ("error", "cpu_seconds"))
+    errors, seconds = (
+        results.pivot(index="table", columns="ensemble", values=name) for name in ("error", "cpu_seconds")
+    )
     ratios = (errors["with networks"] / errors["stock"]).dropna()
     times = seconds["with networks"] / seconds["stock"]
     show("Test RMSE or log loss", errors.assign(ratio=ratios, seconds=seconds["stock"], time_ratio=times))

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from autogluon_fastdad.cli.arguments import build_parser
 
 MISTAKE = 2
-MISTAKES = (ValueError, TypeError, OSError, ImportError, MemoryError, RuntimeError)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,10 +26,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except MISTAKES as error:
+    except Exception as error:  # AutoGluon and damaged files report a mistake with any type
         if arguments.traceback:
             raise
-        _say("error", str(error) or type(error).__name__)
+        is_explained = isinstance(error, (ValueError, OSError, ImportError))
+        _say("error", error if is_explained else f"{type(error).__name__}: {error}")
         return MISTAKE
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -1,4 +1,4 @@
-"""A trained model's calibration and its honest score."""
+"""A trained model's honest score."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import logit
 
 from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.distill.calibration import match_coverage, match_flags
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.distill.teacher import Teacher
@@ -18,8 +18,6 @@ from autogluon_fastdad.evaluation.simulation import simulate_labels
 from autogluon_fastdad.host.thresholds import summarize_classes
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.students.interface import Student
-
-SMALLEST_PROBABILITY = 1e-7
 
 
 @dataclass(frozen=True)
@@ -83,33 +81,10 @@ class Scorer:
         return unit if scores[1] - scores[0] > 0.02 * self._metric.error(scores[1]) else 0.0
 
     def calibrate(self, student: Student) -> None:
-        """Give a student the teacher's share of flags, or its coverage, on the fresh rows."""
-        host, threshold, is_hard = self._run.host, self._metric.threshold, self._run.options.teacher_preds == "hard"
-        if host.problem_type == "quantile" and self._fresh is not None and self._simulated is not None:
-            simulated, predictions = self._simulated, student.predict_proba(self._fresh.features)
-            labels = simulated.rows.labels[:, None]
-            residuals, coverages = labels - predictions[simulated.groups], (labels <= simulated.teachers).mean(axis=0)
-            shifts = np.array(
-                [np.quantile(column, share) for column, share in zip(residuals.T, coverages, strict=True)]
-            )
-            order = np.argsort(student.quantile_levels)
-            shifts[order] = np.maximum.accumulate(shifts[order])  # so that quantiles never cross
-            student.conformalize = shifts
-        is_plain_accuracy = self._metric.name == "accuracy" and threshold == 0.5
-        if threshold is None or not 0 < threshold < 1 or is_plain_accuracy:
-            return
-        own = 0.5 if is_hard else threshold  # hard labels teach the chance that the teacher flags a row
-        if self._fresh is not None and self._metric.needs_classes:
-            n_flags = int((self._fresh.labels > threshold).sum())
-            if RECIPE.min_flags <= n_flags <= len(self._fresh) - RECIPE.min_flags:
-                # Between two distinct probabilities, since trees give many rows the same one.
-                values, counts = np.unique(student.predict_proba(self._fresh.features), return_counts=True)
-                n_above = len(self._fresh) - counts.cumsum()[:-1]
-                if len(n_above):
-                    cut = np.abs(n_above - n_flags).argmin()
-                    own = float(values[cut : cut + 2].mean(dtype=np.float64))
-        own = min(max(own, SMALLEST_PROBABILITY), 1 - SMALLEST_PROBABILITY)
-        student.objective = replace(student.objective, logit_shift=float(logit(threshold) - logit(own)))
+        """Give a student the teacher's coverage, or its share of flags, on the fresh rows."""
+        if self._run.host.problem_type == "quantile" and self._fresh is not None and self._simulated is not None:
+            match_coverage(student, self._fresh, self._simulated)
+        match_flags(student, self._fresh, self._metric, has_hard_labels=self._run.options.teacher_preds == "hard")
 
     def excess(self, student: Student) -> float:
         """How much more error than the teacher a student has, as a share. It decides whether to train on."""
