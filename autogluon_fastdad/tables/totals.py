@@ -21,7 +21,7 @@ class TotalsCheck:
         self._last_numbers, self._new_word = pd.Series(dtype=float), ""
 
     def see(self, cells: pd.DataFrame, values: pd.DataFrame) -> None:
-        numbers = values.select_dtypes("number").astype(float)
+        numbers = values.select_dtypes("number").astype(float).rename(columns=repr)  # pandas sorts the names
         self._sums = self._sums.add(numbers.sum(), fill_value=0)
         self._counts = self._counts.add(numbers.abs().gt(0).sum(), fill_value=0)
         earlier = [self._largest_before_last, self._last_numbers.abs(), numbers.iloc[:-1].abs().max()]

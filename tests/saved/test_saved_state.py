@@ -14,6 +14,8 @@ from autogluon_fastdad.runtime import saved
 from tests.gibbs.tables import table_with_rules
 from tests.support import QUICK_STUDENTS, distill, fit, mixed_table, outputs
 
+needs_numpy_2 = pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 cannot read the archives, which NumPy 2 saved")
+
 # Saved files name these modules, so moving a class out of one breaks them.
 PICKLED_MODULES = {
     "columns.codecs",
@@ -74,6 +76,7 @@ def expected(request):
     return json.loads(Path("expected.json").read_text())
 
 
+@needs_numpy_2
 def test_a_saved_predictor_predicts_reports_exports_and_distills(expected):
     predictor = TabularPredictor.load(
         "predictor", verbosity=0, require_version_match=False, require_py_version_match=False
@@ -98,6 +101,7 @@ def test_a_saved_export_predicts_the_same(expected):
     np.testing.assert_allclose(found, expected["models"]["MLPPlus_DSTL"], atol=1e-4)
 
 
+@needs_numpy_2
 def test_saved_samplers_give_the_same_rows(expected):
     samplers = pickle.loads(Path("samplers.pkl").read_bytes())
     assert [sampler.network for sampler in samplers] == ["pooled", "attention"]
@@ -107,6 +111,7 @@ def test_saved_samplers_give_the_same_rows(expected):
 
 
 @pytest.mark.parametrize("expected", range(2, saved.FORMAT_VERSION + 1), indirect=True)
+@needs_numpy_2
 def test_calibrations_and_rules_are_saved(expected):
     for folder, served in expected["served"].items():
         predictor = TabularPredictor.load(
