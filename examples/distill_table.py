@@ -1,4 +1,4 @@
-"""Fit a stacked ensemble, distill it, and put teacher, plain model and student side by side on test rows.
+"""Fit an ensemble, distill it, and put teacher, plain model and student side by side on test rows.
 
 With no file it uses the UCI table of handwritten digits (Alpaydin and Kaynak), which comes with scikit-learn.
 """
@@ -28,6 +28,9 @@ from autogluon_fastdad.tables.reader import read_table
 
 ROLES = {"teacher": "teacher", "undistilled": "plain model", "student": "student"}
 TEACHERS_SHARE = 0.4
+TRAINING_SHARE = 0.5
+TUNING_SHARE = 0.15
+"""Rows that the teacher never sees. With them, the plain model learns all the training rows, as the student does."""
 
 
 def fit_teacher(train: pd.DataFrame, label: str, folder: Path, time_limit: float) -> TabularPredictor:
@@ -68,7 +71,7 @@ def parse_arguments() -> tuple[argparse.Namespace, pd.DataFrame, str]:
     parser.add_argument("--time-limit", type=float, default=150, help="seconds for all the fitting")
     parser.add_argument("--export", type=Path, help="also write the student to this ONNX file")
     parser.add_argument("--wheel-folder", type=Path, help="where to keep the student's wheel")
-    parser.add_argument("--seed", type=int, default=0, help="chooses the test rows")
+    parser.add_argument("--seed", type=int, default=0, help="splits the rows")
     arguments = parser.parse_args()
     try:
         check_number("--time-limit", arguments.time_limit)
@@ -83,15 +86,18 @@ def parse_arguments() -> tuple[argparse.Namespace, pd.DataFrame, str]:
 
 def main() -> None:
     arguments, table, label = parse_arguments()
-    test = table.sample(frac=0.5 if arguments.file is None else 0.25, random_state=arguments.seed)
-    train = table.drop(test.index)
+    table = table.sample(frac=1, random_state=arguments.seed)
+    n_train, n_tuning = round(TRAINING_SHARE * len(table)), round(TUNING_SHARE * len(table))
+    train, unseen = table.iloc[:n_train], table.iloc[n_train:]
 
     with tempfile.TemporaryDirectory() as scratch:
-        print(f"Fitting a stacked ensemble to {len(train):,} rows ...", flush=True)
+        print(f"Fitting an ensemble to {len(train):,} rows ...", flush=True)
         predictor = fit_teacher(train, label, Path(scratch, "predictor"), TEACHERS_SHARE * arguments.time_limit)
         if predictor.problem_type != "regression":  # a class that training never saw has no probability to score
-            test = test[test[label].isin(predictor.class_labels)]
-        predictor.distill(augment_method="gibbs", time_limit=(1 - TEACHERS_SHARE) * arguments.time_limit, verbosity=2)
+            unseen = unseen[unseen[label].isin(predictor.class_labels)]
+        tuning, test = unseen.iloc[:n_tuning], unseen.iloc[n_tuning:]
+        time_limit = (1 - TEACHERS_SHARE) * arguments.time_limit
+        predictor.distill(augment_method="gibbs", tuning_data=tuning, time_limit=time_limit, verbosity=2)
         report = distill_report(predictor).drop_duplicates("role").set_index("role")["model"]
         models = {shown: report[role] for role, shown in ROLES.items() if role in report}
 
