@@ -79,16 +79,37 @@ def inputs_of(row: dict[str, Any], metadata: dict[str, Any]) -> dict[str, np.nda
     return inputs
 
 
+class UnseenLevels:
+    """Names, once for each column, a value that is answered as an unseen level. It may be a misspelt one."""
+
+    def __init__(self, columns: list[dict[str, Any]]) -> None:
+        self._known = {column["name"]: set(column["levels"]) for column in columns if "levels" in column}
+        self._flags = {column["name"] for column in columns if column.get("is_flag")}
+
+    def warn_of(self, row: dict[str, Any]) -> None:
+        for name, known in list(self._known.items()):
+            if isinstance(cell := row[name], str) and cell and cell not in known:
+                if name in self._flags and len(known) < 2:  # a flag lists only one of its two values
+                    known.add(cell)
+                else:
+                    print(
+                        f"warning: column {name!r} has a value that the model does not know, {cell!r}", file=sys.stderr
+                    )
+                    del self._known[name]
+
+
 def main(path: str) -> int:
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     metadata = json.loads(session.get_modelmeta().custom_metadata_map["autogluon_fastdad"])
     if "text_features" in metadata:
         sys.exit("This model reads free text. Serve it with load_onnx, or as a wheel from export_wheel.")
     outputs, status = [output.name for output in session.get_outputs()], 0
+    unseen = UnseenLevels(metadata.get("columns", []))
     # Bytes, since json then skips a byte-order mark, and names the encoding if a line is not UTF-8.
     for line in filter(bytes.strip, sys.stdin.buffer):
         try:
-            found = session.run(outputs, inputs_of(json.loads(line), metadata))
+            found = session.run(outputs, inputs_of(row := json.loads(line), metadata))
+            unseen.warn_of(row)
             answer = {name: values.tolist()[0] for name, values in zip(outputs, found, strict=True)}
         except (TypeError, ValueError) as error:
             answer, status = {"error": str(error)}, 1

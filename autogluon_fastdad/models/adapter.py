@@ -19,6 +19,8 @@ from autogluon_fastdad.nets.memory import TableShape, peak_bytes
 from autogluon_fastdad.nets.options import ONE_MEMBER, NetworkOptions, Recipe
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 
+FIRST_FORMAT_WITH_MEMBERS = 3
+
 
 class NetworkModel(SupervisedModel, AbstractTorchModel):
     options_class: ClassVar[type[NetworkOptions]]
@@ -35,6 +37,15 @@ class NetworkModel(SupervisedModel, AbstractTorchModel):
         for name, space in self._user_params.items():
             for value in space.data if isinstance(space, Categorical) else ():
                 self._options({**self._user_params, name: value})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """AutoGluon builds a refit from the caller's options alone, so an older model must spell out its defaults."""
+        super().__setstate__(state)
+        is_affected = self.default_recipe is not ONE_MEMBER and self._user_params.get("recipe") != "paper"
+        if state["format_version"] < FIRST_FORMAT_WITH_MEMBERS and is_affected:
+            earlier = {**asdict(self.options_class()), **ONE_MEMBER.get(self.problem_type, {})}
+            changed = {name: earlier[name] for name in self.default_recipe[self.problem_type]}
+            self._user_params: dict[str, Any] = {**changed, **self._user_params}
 
     @classmethod
     def _options(cls, params: dict[str, Any], problem_type: str | None = None) -> NetworkOptions:

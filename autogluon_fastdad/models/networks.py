@@ -23,6 +23,8 @@ def _shared_search_space() -> dict[str, Any]:
         ),
         "dropout": Categorical(0.25, 0.0, 0.5, 0.75),
         "learning_rate": Categorical(0.01, 0.1, 0.001),
+        "n_members": 1,
+        "optimizer": "adamw",
         "schedule": "step",
         "step_epochs": Categorical(10, 15, 20),
         "d_embedding": Categorical(8, 16, 32),

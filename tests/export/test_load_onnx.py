@@ -158,6 +158,7 @@ def test_the_serving_example_runs_with_only_onnxruntime_and_numpy(path, model, t
         [*python, REPOSITORY / "examples" / "serve.py", path], input=lines, capture_output=True, text=True
     )
     assert served.returncode == 0, served.stderr
+    assert served.stderr.count("column 'town' has a value that the model does not know, 'new'") == 1
     answers = [json.loads(line) for line in served.stdout.splitlines()]
     assert [answer["prediction"] for answer in answers] == model.predict(ROWS).tolist()
     np.testing.assert_allclose([answer["probabilities"] for answer in answers], model.predict_proba(ROWS), atol=1e-5)

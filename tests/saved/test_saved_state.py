@@ -2,6 +2,7 @@ import json
 import pickle
 import pickletools
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +95,17 @@ def test_a_saved_predictor_predicts_reports_exports_and_distills(expected):
     assert audit(predictor, rows, "LightGBM_DSTL").scores["role"].tolist()[:2] == ["teacher", "student"]
     assert distill(predictor, n_synthetic=50) == ["LightGBM_2_DSTL"]
     assert (distill_report(predictor)["role"] == "student").sum() == 9
+
+
+@needs_numpy_2
+@pytest.mark.parametrize("name", ["MLPPlus", "AutoInt"])
+def test_a_saved_network_is_refitted_with_the_defaults_that_it_had(expected, name):
+    predictor = TabularPredictor.load(
+        "predictor", verbosity=0, require_version_match=False, require_py_version_match=False
+    )
+    refit = predictor.refit_full(name, num_cpus=1)[name]
+    before, after = (predictor._trainer.load_model(model).model.options for model in (name, refit))
+    assert replace(after, max_epochs=before.max_epochs) == before
 
 
 def test_a_saved_export_predicts_the_same(expected):
