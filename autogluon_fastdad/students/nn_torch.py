@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -74,7 +75,9 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
 
         with seeded(self._seed), at_most_threads(self.n_threads), _seeded_numpy(self._seed):
             unused_labels = np.zeros(len(rows))
-            dataset = self._generate_dataset(rows.features, unused_labels, preprocessing, is_train=True)
+            with warnings.catch_warnings():  # of an argument that AutoGluon gives scikit-learn 1.7 and 1.8
+                warnings.filterwarnings("ignore", ".*force_int_remainder_cols", FutureWarning)
+                dataset = self._generate_dataset(rows.features, unused_labels, preprocessing, is_train=True)
             # As a regression net with no range it returns raw outputs, whatever the problem.
             self.model = EmbedNet("regression", self.objective.n_outputs, train_dataset=dataset, **architecture)
             encoded = TrainingRows(
