@@ -114,6 +114,9 @@ class Scorer:
         else:
             predictions, latency = predict_and_time(student.predict_proba, rows.features)
             estimate, paired = self.estimator.on_validation(predictions), predictions
+            if self._fresh is not None and self._simulated is not None and self._split.out_of_fold:
+                on_fresh_rows = student.predict_proba(self._fresh.features)
+                estimate = self.estimator.with_synthetic_gap(estimate, self._simulated, on_fresh_rows)
         if not np.isfinite(estimate.score):
             raise FloatingPointError(f"its validation score is {estimate.score}")
         student.val_score, student.predict_time = estimate.score, latency.batch * len(self._split.validation)

@@ -49,6 +49,8 @@ class Estimate:
     gap_error: float = 0.0
     predictions: np.ndarray | None = field(default=None, repr=False)
     """For the validation rows, if the estimate is from those."""
+    synthetic_gap: float = math.nan
+    """The gap as simulated labels give it, where there are any."""
 
 
 class Estimator:
@@ -134,7 +136,11 @@ class Estimator:
         gap_error = math.hypot(sampling_error, MODEL_ERROR_SHARE * found)
         error = math.hypot(self._teacher_error, gap_error)
         method = "out-of-fold + synthetic rows"
-        return Estimate(score, *self._interval(score, error), method, self.teacher.n_rows, gap, gap_error)
+        return Estimate(score, *self._interval(score, error), method, self.teacher.n_rows, gap, gap_error, None, found)
+
+    def with_synthetic_gap(self, estimate: Estimate, simulated: Reference, predictions: np.ndarray) -> Estimate:
+        """For a model that is scored on real rows, and compared with others that are scored on ``simulated``."""
+        return replace(estimate, synthetic_gap=self.on_simulated(simulated, predictions).synthetic_gap)
 
     def lead(self, first: Estimate, second: Estimate) -> tuple[float, float]:
         """How much better ``first`` is, and the standard error of that."""
@@ -143,7 +149,8 @@ class Estimator:
                 lead, error = self.gap(self.validation, first.predictions, second.predictions)
                 self._leads.update({(first, second): (lead, error), (second, first): (-lead, error)})
             return self._leads[first, second]
-        return first.score - second.score, math.hypot(first.gap_error, second.gap_error)
+        lead = min(max(first.score - second.score, -_largest_lead(second, first)), _largest_lead(first, second))
+        return lead, math.hypot(first.gap_error, second.gap_error)
 
     def gap(
         self, reference: Reference, first: np.ndarray, second: np.ndarray, n_resamples: int = N_RESAMPLES
@@ -174,6 +181,12 @@ class Estimator:
     def _ceiling(self, reached: float) -> float:
         """A custom metric can pass its stated optimum."""
         return self.metric.optimum if reached <= self.metric.optimum else math.inf
+
+
+def _largest_lead(first: Estimate, second: Estimate) -> float:
+    """Synthetic rows can overstate a gap. A model that is worse on them too leads only by its lead over the teacher."""
+    is_on_other_rows = first.predictions is not None and second.predictions is None
+    return max(first.gap, 0.0) if is_on_other_rows and first.synthetic_gap < second.synthetic_gap else math.inf
 
 
 def standard_error(

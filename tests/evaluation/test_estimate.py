@@ -87,3 +87,25 @@ def test_the_verdict_follows_the_evidence(n_rows, student_noise, plain_noise, ex
     estimator = Estimator(SQUARED_ERROR, Reference(rows_with(rng.normal(size=n_rows)), np.zeros(n_rows)), "rows", None)
     student, plain = (estimator.on_validation(rng.normal(0, noise, n_rows)) for noise in (student_noise, plain_noise))
     assert verdict.verdict(estimator, student, plain, is_flattered=False) == expected
+
+
+@pytest.mark.parametrize(
+    ("plain_noise", "plain_synthetic_noise", "wins"), [(1.05, 1.2, False), (1.05, 0.4, True), (0.3, 1.2, True)]
+)
+def test_a_plain_model_wins_only_on_the_same_rows_or_over_the_teacher_too(plain_noise, plain_synthetic_noise, wins):
+    """The teacher's noise is 1, and the student's distance from it on synthetic rows is 0.8."""
+    rng, n_rows = np.random.default_rng(0), 5000
+    labels, errors = rng.normal(size=(2, n_rows))
+    real = Reference(rows_with(labels), labels + errors)
+    estimator = Estimator(SQUARED_ERROR, real, "rows", real)
+    simulated = simulate_labels(rows_with(np.zeros(n_rows)), real, classifies=False)
+    student = estimator.on_simulated(simulated, rng.normal(0, 0.8, n_rows))
+    plain = estimator.with_synthetic_gap(
+        estimator.on_validation(labels + plain_noise * errors), simulated, rng.normal(0, plain_synthetic_noise, n_rows)
+    )
+    assert plain.score > student.score + 0.4
+    assert verdict.is_clearly_better(estimator, plain, student) == wins
+    assert verdict.verdict(estimator, student, plain, is_flattered=False) == (
+        verdict.NO_BETTER if wins else verdict.TOO_FEW_ROWS
+    )
+    assert estimator.lead(student, plain)[0] == -estimator.lead(plain, student)[0]
