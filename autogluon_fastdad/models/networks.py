@@ -24,6 +24,7 @@ def _shared_search_space() -> dict[str, Any]:
         "dropout": Categorical(0.25, 0.0, 0.5, 0.75),
         "learning_rate": Categorical(0.01, 0.1, 0.001),
         "n_members": 1,
+        "level_shrinkage": 0,
         "optimizer": "adamw",
         "schedule": "step",
         "step_epochs": Categorical(10, 15, 20),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -122,11 +124,32 @@ class LevelEmbedding(nn.Module):
         self.register_buffer("offsets", n_codes.cumsum(0) - n_codes, persistent=False)
         self.register_buffer("hide_rates", hide_rates, persistent=False)
         self.table = nn.Parameter(torch.randn(int(n_codes.sum()), d) * LEVEL_INIT_DEVIATION)
+        self._scales: Tensor | None = None
+
+    @contextmanager
+    def shrinking(self, codes: np.ndarray, shrinkage: float) -> Iterator[None]:
+        """Train with each vector scaled by ``rows / (rows + shrinkage)``, and then fold that into the table.
+
+        Adam's steps do not shrink with the evidence, so a rare level would memorise its few rows early on.
+        """
+        starts = self.offsets.tolist()
+        n_codes = np.diff([*starts, len(self.table)])
+        counts = np.concatenate([np.bincount(column, minlength=n) for column, n in zip(codes.T, n_codes, strict=True)])
+        scales = counts / (counts + shrinkage)
+        scales[starts] = 1  # every column's unknown vector is learnt from hidden levels too
+        self._scales = self.table.new_tensor(scales)[:, None]
+        yield
+        self.table.detach().mul_(self._scales)
+        self._scales = None
 
     def forward(self, codes: Tensor) -> Tensor:
         if self.training:
             codes = codes.masked_fill(torch.rand(codes.shape, device=codes.device) < self.hide_rates, UNKNOWN)
-        return self.table.index_select(0, (codes + self.offsets).flatten()).view(*codes.shape, self.table.shape[1])
+        positions = (codes + self.offsets).flatten()
+        vectors = self.table.index_select(0, positions)
+        if self._scales is not None:
+            vectors = vectors * self._scales.index_select(0, positions)
+        return vectors.view(*codes.shape, self.table.shape[1])
 
 
 class FieldEmbedding(nn.Module):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from autogluon_fastdad.columns.scaling import NumberScaler
 from autogluon_fastdad.columns.targets import LabelledRows, Objective
 from autogluon_fastdad.nets.autoint import AutoInt
 from autogluon_fastdad.nets.batches import TrainingRows
-from autogluon_fastdad.nets.embeddings import FieldSummary
+from autogluon_fastdad.nets.embeddings import FieldSummary, LevelEmbedding
 from autogluon_fastdad.nets.memory import MAX_SUMMARY_ROWS
 from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.mlp_plus import MLPPlus
@@ -87,7 +88,8 @@ class NetworkEstimator(Versioned):
                 batches=encoded.batches,
                 row_passes=row_passes,
             )
-            self.best_epoch = train(self.network, task, self.options, deadline).best_epoch
+            with self._shrinking_rare_levels(rows.features):
+                self.best_epoch = train(self.network, task, self.options, deadline).best_epoch
         return self
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
@@ -117,6 +119,12 @@ class NetworkEstimator(Versioned):
         self.fields = FieldSummary.fit(
             self.scaler(numbers), self.layout.codes(frame), n_codes=self.layout.n_codes, n_bins=self.options.n_bins
         )
+
+    def _shrinking_rare_levels(self, frame: pd.DataFrame) -> AbstractContextManager[None]:
+        levels = self.network.get_submodule("embedding").levels
+        if not (isinstance(levels, LevelEmbedding) and self.options.level_shrinkage):
+            return nullcontext()
+        return levels.shrinking(self.layout.codes(frame), self.options.level_shrinkage)
 
     def _build(self) -> nn.Module:
         return ARCHITECTURES[type(self.options)](self.fields, self.objective.n_outputs, self.options)

@@ -19,7 +19,7 @@ ONE_MEMBER: Recipe = {
 }
 """For PNN and students. The noise of dropout and of small ghost batches blurs all but binary targets."""
 
-_MEMBERS = {"n_members": 4, "optimizer": "soap"}
+_MEMBERS = {"n_members": 4, "optimizer": "soap", "level_shrinkage": 100}
 FOUR_MEMBERS: Recipe = {
     **{classes: {**_MEMBERS, "dropout": 0.25, "ghost_size": 64} for classes in (None, "binary", "multiclass")},
     **{
@@ -111,6 +111,7 @@ class NetworkOptions(TrainingOptions):
     numeric_embedding: Literal["piecewise", "linear", "none"] = "piecewise"
     numeric_scaling: Literal["robust", "standard"] = "robust"
     n_bins: int = 48
+    level_shrinkage: float = 0.0
     n_members: int = 1
     recipe: Literal["default", "paper"] = "default"
 
@@ -135,6 +136,7 @@ class NetworkOptions(TrainingOptions):
         check_count("ghost_size", self.ghost_size, minimum=2)
         check_count("d_embedding", self.d_embedding)
         check_count("n_bins", self.n_bins)
+        check_number("level_shrinkage", self.level_shrinkage, allow_zero=True)
         check_count("n_members", self.n_members)
         check_choice("use_gates", self.use_gates, (True, False))
         check_choice("gate_init", self.gate_init, ("random", "open"))

@@ -226,3 +226,19 @@ numpy.save("found.npy", model.predict(pandas.read_pickle("rows.pkl")))
 """
     run_python(code, CUDA_VISIBLE_DEVICES="")
     np.testing.assert_allclose(np.load("found.npy"), model.predict(X), atol=1e-3)
+
+
+def test_shrinkage_keeps_the_default_network_from_memorising_rare_levels():
+    def table(n_rows, seed):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(-2, 2, (n_rows, 2))
+        shops = pd.Categorical(rng.integers(0, 200, n_rows), categories=range(200))
+        return pd.DataFrame(x, columns=["a", "b"]).assign(shop=shops), pd.Series(np.sin(3 * x[:, 0]) * x[:, 1])
+
+    (train, y), (validation, y_val), (test, truth) = table(600, 0), table(300, 1), table(2000, 2)
+    noisy, errors = y + np.random.default_rng(3).normal(0, 0.3, len(y)), []
+    for changes in ({}, {"level_shrinkage": 0}):
+        model = MLPPlusModel(path="", problem_type="regression", hyperparameters={"max_epochs": 25, **changes})
+        model.fit(X=train, y=noisy, X_val=validation, y_val=y_val)
+        errors.append(np.sqrt(np.mean((model.predict(test) - truth) ** 2)))
+    assert errors[0] < 0.9 * errors[1]

@@ -43,6 +43,17 @@ def test_training_reaches_the_unknown_vector_though_no_level_is_missing():
     assert (embedding.eval()(torch.from_numpy(codes)) == embedding.table[1]).all()
 
 
+def test_shrinking_scales_each_level_by_its_rows_and_leaves_the_same_vectors_in_the_table():
+    codes = np.int32([[1, 2]] * 30 + [[2, 2]] * 9 + [[2, 1]])
+    embedding = LevelEmbedding(summary(np.zeros((40, 0)), codes, [3, 3]), d=2).eval()
+    every_level = torch.tensor([[0, 0], [1, 1], [2, 2]])
+    expected = embedding(every_level) * torch.tensor([[1, 1], [30 / 40, 1 / 11], [10 / 20, 39 / 49]])[:, :, None]
+    with embedding.shrinking(codes, 10):
+        torch.testing.assert_close(embedding(every_level), expected)
+    torch.testing.assert_close(embedding(every_level), expected)
+    torch.testing.assert_close(embedding.table, expected.transpose(0, 1).flatten(0, 1))
+
+
 @given(arrays(np.float64, (30, 1), elements=st.floats(-1e30, 1e30) | st.just(np.nan)), st.booleans())
 def test_scaling_keeps_order_and_missing_values_and_stays_small(numbers, robust):
     numbers = np.sort(numbers, axis=0)
