@@ -89,9 +89,9 @@ def _route_calibration(stock: Callable[..., float]) -> Callable[..., float]:
         )
         if record is None:
             return stock(self, *args, **kwargs)
-        if record.get("classes") is None:  # saved in format 1, whose students copy the teacher's probabilities
-            return stock(self, model=record["teacher"] or "best", **given)
-        return best_threshold(self, record["classes"], given.pop("metric", None), **given)
+        if record.classes is None:  # saved in format 1, whose students copy the teacher's probabilities
+            return stock(self, model=record.teacher or "best", **given)
+        return best_threshold(self, record.classes, given.pop("metric", None), **given)
 
     return calibrate_decision_threshold
 

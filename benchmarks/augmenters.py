@@ -31,7 +31,7 @@ TABLES = ("adult", "jungle-chess", "kin8nm", "phoneme", "protein")
 N_REAL_ROWS = 2000
 N_SYNTHETIC_ROWS = 20_000
 MAX_CHUNKS = 10
-EFFORT = 1.0
+ROW_PASSES = 20_000
 NETWORK = NetworkOptions(
     optimizer="soap",
     precision="mixed",
@@ -47,8 +47,8 @@ NETWORK = NetworkOptions(
 BOOSTER = {"learning_rate": 0.15, "num_leaves": 63, "min_data_in_leaf": 10, "lambda_l2": 1.0, "verbosity": -1}
 N_TREES = 300
 AUGMENTERS: dict[str, Callable[[int], SeededAugmenter]] = {
-    "Gibbs": partial(GibbsAugmenter, device="cpu", effort=EFFORT),
-    "Gibbs, full sweeps": partial(GibbsAugmenter, device="cpu", effort=EFFORT, rounds=1, temperature=1.25),
+    "Gibbs": partial(GibbsAugmenter, device="cpu", row_passes=ROW_PASSES),
+    "Gibbs, full sweeps": partial(GibbsAugmenter, device="cpu", row_passes=ROW_PASSES, rounds=1, temperature=1.25),
     "SPUNGE": Spunge,
     "MUNGE": Munge,
     "CutMix": CutMix,
@@ -98,7 +98,8 @@ class Trial:
 
     def _network(self, rows: LabelledRows, seed: int) -> np.ndarray:
         estimator = NetworkEstimator(NETWORK, self._objective(rows), n_threads=1)
-        return estimator.fit(rows, None, deadline=Deadline(), seed=seed).predict(self.dev.features)
+        estimator.fit(rows, None, deadline=Deadline(), seed=seed)
+        return estimator.predict(self.dev.features)
 
     def _booster(self, rows: LabelledRows, seed: int) -> np.ndarray:
         params: dict[str, Any] = {**BOOSTER, "seed": seed, "num_threads": 1}

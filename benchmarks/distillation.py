@@ -6,22 +6,21 @@
 from __future__ import annotations
 
 import time
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 from autogluon.tabular import TabularPredictor
 from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad.distill import pipeline  # noqa: F401  # so that no call's time includes the imports
-from autogluon_fastdad.recipe import RECIPE
 from benchmarks.machine import cpu_seconds
 from benchmarks.results import Results, benchmark_parser
 from benchmarks.scoring import error_of, papers_score
 from benchmarks.tables import HELD_OUT_TABLES, TUNING_TABLES, Table, sampled_table, whole_table
-from benchmarks.teachers import TEACHERS, cached_teacher, fit_seconds, working_copy
+from benchmarks.teachers import TEACHERS, cached_teacher, fit_seconds, least_work, working_copy
 
 LATENCY_ROWS = 1000
 SAMPLE_ROWS = 2000
@@ -47,9 +46,10 @@ ON_WHOLE_TABLES = ("TEACHER", "default", "BASE")
 def arguments_of(method: str) -> dict[str, Any]:
     if method == "default":
         return {"augment_method": "gibbs"}
-    if method == "BASE":  # each type gets at least the effort of a default call's long fit
-        return {"augmentation": "none", "teacher_preds": None, "hyperparameters": {"GBM": {}, "MLPPLUS": {}}}
-    return {**(AUGMENTERS | ON_REQUEST)[method], "augment_args": EQUAL_ROWS, "hyperparameters": {"MLPPLUS": {}}}
+    if method == "BASE":  # the whole of a default call's work goes to these fits
+        return {"augmentation": "none", "teacher_preds": None}
+    same = {"augment_args": EQUAL_ROWS, "hyperparameters": {"MLPPLUS": {}}, "extend_teacher": False}
+    return {**(AUGMENTERS | ON_REQUEST)[method], **same}
 
 
 def distance_from_teacher(predictor: TabularPredictor, model: str, table: Table) -> float:
@@ -61,9 +61,7 @@ def distance_from_teacher(predictor: TabularPredictor, model: str, table: Table)
 
 def run_method(table: Table, folder: Path, method: str) -> dict[str, Any]:
     """The figures of the first model that ``distill`` returns."""
-    # Every augmenter's student gets the least effort that a call plans, whatever the teacher took.
-    recipe = {} if method in ON_WHOLE_TABLES else {"teacher_time_share": 0}
-    with working_copy(folder) as predictor, mock.patch.dict(vars(RECIPE), recipe):
+    with working_copy(folder) as predictor, nullcontext() if method in ON_WHOLE_TABLES else least_work():
         model, seconds, record = TEACHERS["stacked"], fit_seconds(folder), {}
         if method != "TEACHER":
             started = time.perf_counter()

@@ -15,19 +15,19 @@ import pandas as pd
 from ray import cloudpickle
 
 from autogluon_fastdad.columns.targets import Unlabelled
-from autogluon_fastdad.distill.augmentation import fit_synthesizer, make_augmenter
-from autogluon_fastdad.distill.budget import Budget
+from autogluon_fastdad.distill.augmentation import fit_synthesizer
+from autogluon_fastdad.distill.halving import Budget
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.run import Run, Stopwatch
 from autogluon_fastdad.distill.stream import RowStream, label_chunk
-from autogluon_fastdad.distill.teacher import Teacher
+from autogluon_fastdad.distill.teacher import CHUNK_ROWS, Teacher
 from autogluon_fastdad.engines.catalog import open_engine
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.tables import whole_table
-from benchmarks.teachers import cached_teacher, fit_seconds, working_copy
+from benchmarks.teachers import cached_teacher, working_copy
 
 N_ROWS = 100_000
 PROJECTED_ROWS = 1_000_000
@@ -36,15 +36,9 @@ CORES_PER_NODE = 8
 
 def measure(folder: Path) -> dict[str, Any]:
     with working_copy(folder) as predictor:
-        run = Run(Host(predictor), DistillOptions(num_gpus=0), Budget(Deadline()))
-        run.budget.plan(teacher_seconds=fit_seconds(folder), needed_effort=0, n_cpus=1)
-        teacher, augmenter, (rows, _) = (
-            Teacher(run.host, predictor.model_best),
-            make_augmenter(run),
-            run.host.rows.stored(),
-        )
-    assert augmenter is not None
-    source = fit_synthesizer(run, augmenter, Unlabelled(rows.features, None), N_ROWS)
+        run = Run(Host(predictor), DistillOptions(num_gpus=0, engine="ray"))
+        teacher, (rows, _) = Teacher(run), run.host.rows.stored()
+    source = fit_synthesizer(run, rows, None, N_ROWS, Budget(RECIPE.least_work, Deadline(), RECIPE.work_per_second))
     assert source is not None
     found = {"sent_megabytes": len(cloudpickle.dumps((teacher, source))) / 1e6}
     for n_workers in (1, 2):
@@ -63,7 +57,7 @@ def measure(folder: Path) -> dict[str, Any]:
 
 def projected_seconds(found: pd.Series, n_nodes: int) -> float:
     """Start-up, then waves of chunks at the slower measured pace, plus each chunk's overhead as if none overlapped."""
-    n_chunks, n_measured = -(-PROJECTED_ROWS // RECIPE.chunk_rows), N_ROWS / RECIPE.chunk_rows
+    n_chunks, n_measured = -(-PROJECTED_ROWS // CHUNK_ROWS), N_ROWS / CHUNK_ROWS
     n_waves = -(-n_chunks // (n_nodes * CORES_PER_NODE))
     overhead = (found["seconds_on_1"] - found["busy_seconds_on_1"]) / n_measured
     return found["start_seconds_on_2"] + n_waves * found["busy_seconds_on_2"] / n_measured + n_chunks * overhead

@@ -12,15 +12,14 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad import audit, export_onnx, export_wheel
-from autogluon_fastdad.distill.train import Trainer
+from autogluon_fastdad.distill import pipeline
 from autogluon_fastdad.evaluation.figures import finish, new_figure
 from autogluon_fastdad.export.wheel.loading import imported
-from autogluon_fastdad.recipe import RECIPE
 from benchmarks.export_costs import one_row_seconds
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.scoring import error_of
 from benchmarks.tables import LABEL, Table, sampled_table
-from benchmarks.teachers import TEACHERS, cached_teacher, working_copy
+from benchmarks.teachers import TEACHERS, cached_teacher, least_work, working_copy
 
 N_TRAIN_ROWS = 2000
 MONOTONE = {
@@ -38,19 +37,16 @@ PICTURE = Path(__file__).parent.parent / "docs" / "images" / "latency.png"
 
 
 def measure(table: Table, folder: Path, rule: dict[str, Any]) -> dict[str, Any]:
-    """Every call has the least effort that is planned. The fits that only measure a rule's cost are skipped."""
-    least_effort, no_controls = (
-        mock.patch.dict(vars(RECIPE), teacher_time_share=0),
-        mock.patch.object(Trainer, "rule_costs", return_value={}),
-    )
-    with working_copy(folder) as predictor, least_effort, no_controls, tempfile.TemporaryDirectory() as scratch:
+    """Every call has the least work. The fits that only measure a rule's cost are skipped."""
+    no_controls = mock.patch.object(pipeline, "rule_costs", return_value={})
+    with working_copy(folder) as predictor, least_work(), no_controls, tempfile.TemporaryDirectory() as scratch:
         try:
             returned = predictor.distill(augment_method="gibbs", teacher=TEACHERS["stacked"], num_cpus=1, **rule)
         except ValueError as error:
             if "No student can meet" not in str(error):
                 raise
             return {"refusal": str(error)}
-        student = next(name for name in returned if "_DSTL" in name)
+        student = returned[0]
         record = predictor._trainer.load_model(student).distillation
         found = {
             "model": student,

@@ -81,15 +81,11 @@ def scaling(folder: Path) -> dict[str, Any]:
     }
 
 
-def nominal_costs(folder: Path, name: str) -> dict[str, Any]:
-    """Each ratio is of a measured time to the one that distillation plans with."""
+def partial_sweeps(folder: Path, name: str) -> dict[str, Any]:
     torch.set_num_threads(1)
-    frame, augmenter = features(folder, name), GibbsAugmenter(0, device="cpu", effort=BRIEF_FIT_SECONDS)
-    fit_seconds = cpu_seconds(lambda: augmenter.fit(frame))
+    augmenter = GibbsAugmenter(0, device="cpu", row_passes=0).fit(features(folder, name))
     seconds = cpu_seconds(lambda: augmenter.sample_chunk(range(CHUNK_ROWS)), repeats=2)
     return {
-        "fitting_ratio": fit_seconds / BRIEF_FIT_SECONDS,
-        "sampling_ratio": seconds / (CHUNK_ROWS * augmenter.seconds_per_row(frame.shape[1])),
         "share_of_a_full_sweep": seconds / cpu_seconds(lambda: augmenter.realistic_chunk(range(CHUNK_ROWS))),
     }
 
@@ -111,10 +107,10 @@ def main() -> None:
     scales.measure(partial(in_fresh_process, scaling, arguments.data), table="adult")
     costs, rules = Results(arguments.cache, "sampler_costs"), Results(arguments.cache, "sampler_rules")
     for name in arguments.tables:
-        costs.measure(partial(nominal_costs, arguments.data, name), table=name)
+        costs.measure(partial(partial_sweeps, arguments.data, name), table=name)
     for n_rows, n_columns in LARGEST_SHAPES:
         rules.measure(partial(rule_finding, n_rows, n_columns), rows=n_rows, columns=n_columns)
-    show("Nominal costs", costs.frame().set_index("table").T)
+    show("Partial sweeps", costs.frame().set_index("table").T)
     show("Finding rules", rules.frame())
     show("Speed", speeds.frame().set_index("table").T)
     show("Scaling", scales.frame().set_index("table").T)

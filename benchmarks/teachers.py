@@ -1,4 +1,4 @@
-"""Two-level stacks, fitted once and cached. Every run distills a throw-away copy."""
+"""Teachers, fitted once and cached. Every run distills a throw-away copy."""
 
 from __future__ import annotations
 
@@ -6,18 +6,21 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from autogluon.tabular import TabularPredictor
 
+from autogluon_fastdad.host.models import Models
 from autogluon_fastdad.nets.options import ONE_MEMBER, NetworkOptions
 from benchmarks.tables import LABEL, Table
 
 N_FOLDS = 5
 SECONDS_PER_FAMILY = 45
+IN_TURN = {"fold_fitting_strategy": "sequential_local"}
 NEIGHBOURS = [{"weights": weights, "ag_args": {"name_suffix": weights.title()}} for weights in ("uniform", "distance")]
 # A faster rate than AutoGluon's 0.05, or one core could not fit and query dozens of these.
 FAMILIES = {"GBM": {"learning_rate": 0.1}, "XT": {}, "KNN": NEIGHBOURS}
@@ -30,29 +33,36 @@ def one_member(problem_type: str) -> dict[str, Any]:
     return asdict(NetworkOptions.from_params({}, owner="MLPPLUS", defaults=ONE_MEMBER.get(problem_type, {})))
 
 
-def cached_teacher(table: Table, cache: Path) -> Path:
-    """Return the folder of the table's teacher, fitting it if the cache has none."""
-    folder = cache / "stacks" / f"{table.name}-{len(table.train)}-{table.seed}"
+def cached_fit(table: Table, folder: Path, metric: str, **arguments: Any) -> Path:
+    """Fit a predictor in ``folder`` on one core, unless that is done."""
     finished = folder / "fit_seconds.txt"
     if not finished.exists():
         shutil.rmtree(folder, ignore_errors=True)
         started = time.perf_counter()
-        TabularPredictor(
-            LABEL, problem_type=table.problem_type, eval_metric=table.metric, path=str(folder), verbosity=0
-        ).fit(
-            table.train,
-            hyperparameters={**FAMILIES, "MLPPLUS": one_member(table.problem_type)},
-            num_bag_folds=N_FOLDS,
-            num_stack_levels=1,
-            dynamic_stacking=False,
-            num_cpus=1,
-            ag_args_ensemble={
-                "fold_fitting_strategy": "sequential_local",
-                "ag.max_time_limit": SECONDS_PER_FAMILY,
-            },
+        TabularPredictor(LABEL, problem_type=table.problem_type, eval_metric=metric, path=str(folder), verbosity=0).fit(
+            table.train, dynamic_stacking=False, num_cpus=1, **arguments
         )
         finished.write_text(f"{time.perf_counter() - started:.1f}")
     return folder
+
+
+def cached_teacher(table: Table, cache: Path) -> Path:
+    """The folder of the table's two-level stack."""
+    return cached_fit(
+        table,
+        cache / "stacks" / f"{table.name}-{len(table.train)}-{table.seed}",
+        table.metric,
+        hyperparameters={**FAMILIES, "MLPPLUS": one_member(table.problem_type)},
+        num_bag_folds=N_FOLDS,
+        num_stack_levels=1,
+        ag_args_ensemble={**IN_TURN, "ag.max_time_limit": SECONDS_PER_FAMILY},
+    )
+
+
+def least_work() -> AbstractContextManager[Any]:
+    """Calls then get the budget of a teacher that was quick to fit, whatever theirs took."""
+    costs = Models.costs
+    return mock.patch.object(Models, "costs", lambda models, name: (0.0, costs(models, name)[1]))
 
 
 def fit_seconds(folder: Path) -> float:

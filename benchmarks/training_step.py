@@ -1,4 +1,4 @@
-"""A network student's speed: rows a second with each part of the tuned step, and seconds taken for an effort.
+"""A network student's speed: rows a second with each part of the tuned step, and seconds taken for an amount of work.
 
 The tables are random, since only their shapes matter. ``matrix_share`` counts the hidden layers' products alone,
 forward and backward, against the machine's rate on large matrices of the same precision.
@@ -21,6 +21,7 @@ from autogluon_fastdad.nets.estimator import NetworkEstimator
 from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.nets.options import NetworkOptions
 from autogluon_fastdad.nets.precision import product_dtype
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.students.catalog import STUDENTS
 from autogluon_fastdad.students.interface import Dataset, FitSettings
@@ -32,7 +33,7 @@ SHAPES = {"narrow": (9, 0), "mixed": (6, 8), "wide": (216, 0)}
 """Columns of numbers, and of levels."""
 BATCH_SIZE = 1024
 N_STEPS = 60
-EFFORTS = {"MLPPLUS": (0.5, 4), "PNN": (2,), "AUTOINT": (2,), "NN_TORCH": (2,)}
+WORKS = {"MLPPLUS": (1e5, 6e5), **dict.fromkeys(("PNN", "AUTOINT", "NN_TORCH", "GBM", "CAT"), (3e5,))}
 
 
 def random_rows(shape: str, n_rows: int) -> LabelledRows:
@@ -101,12 +102,12 @@ def step_speeds(shape: str, width: int) -> list[dict[str, Any]]:
     ]
 
 
-def time_taken(key: str, rows: LabelledRows, effort: float) -> float:
-    """CPU seconds over the effort."""
+def time_taken(key: str, rows: LabelledRows, work: float) -> float:
+    """CPU seconds, over those that a call with no time limit reckons with."""
     student = STUDENTS[key](path="", name=key, problem_type="regression", hyperparameters={})
     held_out = rows.take(slice(2000))
     data = Dataset(rows.take(slice(2000, None)), 2000, held_out, held_out)
-    return cpu_seconds(lambda: student.learn(data, FitSettings(effort=effort))) / effort
+    return cpu_seconds(lambda: student.learn(data, FitSettings(work=work))) * RECIPE.work_per_second / student.work_done
 
 
 def main() -> None:
@@ -116,11 +117,11 @@ def main() -> None:
     timings = []
     for shape in SHAPES:
         rows = random_rows(shape, 50_000)
-        for key, efforts in EFFORTS.items():
+        for key, works in WORKS.items():
             timings += [
-                {"table": shape, "student": key, "effort": e, "ratio": time_taken(key, rows, e)} for e in efforts
+                {"table": shape, "student": key, "work": work, "ratio": time_taken(key, rows, work)} for work in works
             ]
-    show("CPU seconds taken for each second of effort", pd.DataFrame(timings))
+    show("CPU seconds taken, over those reckoned with", pd.DataFrame(timings))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How near the stated scores come to test scores, and whether the right model comes first. One core."""
+"""How near the stated scores come to test scores, and whether the right student comes first. One core."""
 
 from __future__ import annotations
 
@@ -8,23 +8,32 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from autogluon.tabular import TabularPredictor
 from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad import distill_report
+from autogluon_fastdad.distill import pipeline  # noqa: F401  # so that no call's time includes the imports
+from autogluon_fastdad.evaluation.comparison import BEATS, BEHIND, MATCHES, NO_BETTER, TOO_FEW_ROWS
+from autogluon_fastdad.recipe import RECIPE
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.scoring import error_of
-from benchmarks.tables import TUNING_TABLES, Table, sampled_table
-from benchmarks.teachers import TEACHERS, cached_teacher, working_copy
+from benchmarks.setups import SETUPS, Setup
+from benchmarks.tables import TUNING_TABLES
+from benchmarks.teachers import working_copy
 
-N_TRAIN_ROWS = 2000
-TABLES = (
-    *("adult", "jungle-chess", "kin8nm", "phoneme", "protein"),
-    *("amazon", "connect-4", "nomao", "bank_marketing", "blastchar", "shrutime", "spambase", "letter"),
-    *("bike_sharing", "melbourne_housing"),
-)
+CALL = ["table", "teacher"]
 
 
-def measure(table: Table, folder: Path, teacher: str) -> dict[str, Any]:
+def error_by_own_metric(predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> float:
+    metric = predictor.eval_metric
+    if metric.optimum == 0:
+        return error_of(predictor, model, rows)
+    return float(metric.optimum - predictor.evaluate(rows, model=model, auxiliary_metrics=False)[metric.name])
+
+
+def measure(setup: Setup, data: Path, cache: Path) -> dict[str, Any]:
+    table = setup.rows(data)
+    folder, teacher = setup.fitted(table, cache)
     with working_copy(folder) as predictor:
         started = time.perf_counter()
         returned = predictor.distill(augment_method="gibbs", teacher=teacher, num_cpus=1)
@@ -32,70 +41,82 @@ def measure(table: Table, folder: Path, teacher: str) -> dict[str, Any]:
         report = distill_report(predictor).set_index("model")
         models = report[["role", "score_val", "score_low", "score_high", "verdict"]].to_dict("index")
         for name, found in models.items():
-            found["test_error"] = error_of(predictor, name, table.test)
+            found["test_error"] = error_by_own_metric(predictor, name, table.test)
             if table.name in TUNING_TABLES:
-                found["dev_error"] = error_of(predictor, name, table.dev)
-        stages = predictor._trainer.load_model(returned[0]).distillation["stage_seconds"]
-    return {"first": returned[0], "models": models, "seconds": seconds, "stages": stages}
+                found["dev_error"] = error_by_own_metric(predictor, name, table.dev)
+        return {"first": returned[0], "models": models, "seconds": seconds, "optimum": predictor.eval_metric.optimum}
 
 
-def by_model(records: list[dict[str, Any]], error: str) -> pd.DataFrame:
-    frame = pd.DataFrame(
-        {"table": record["table"], "teacher": record["teacher"], "is_first": name == record["first"], **found}
-        for record in records
-        for name, found in record["models"].items()
-        if error in found
+def first_models(records: list[dict[str, Any]], error: str) -> pd.DataFrame:
+    """A row for each call. Gaps are shares of the teacher's error, and below 0 the student is the better."""
+    rows = []
+    for record in records:
+        models = pd.DataFrame(record["models"]).T
+        if error not in models:
+            continue
+        stated = record["optimum"] - models[["score_val", "score_low", "score_high"]].astype(float)
+        errors, first, roles = models[error].astype(float), record["first"], models["role"]
+        [teacher] = models.index[roles == "teacher"]
+        rows.append(
+            {
+                **{key: record[key] for key in (*CALL, "first", "seconds")},
+                "error": errors[first],
+                "stated": stated.at[first, "score_val"],
+                "is_covered": stated.at[first, "score_high"] <= errors[first] <= stated.at[first, "score_low"],
+                "width": (stated.at[first, "score_low"] - stated.at[first, "score_high"]) / errors[first],
+                "gap": errors[first] / errors[teacher] - 1,
+                "stated_gap": stated.at[first, "score_val"] / stated.at[teacher, "score_val"] - 1,
+                "over_best": errors[first] / errors[roles != "teacher"].min() - 1,
+                "over_plain": errors[first] / errors[roles == "undistilled"].min() - 1,
+                "verdict": models.at[first, "verdict"],
+            }
+        )
+    frame = pd.DataFrame(rows).set_index(CALL)
+    return frame.assign(gap_off=(frame["stated_gap"] - frame["gap"]).abs(), is_contradicted=_is_contradicted(frame))
+
+
+def _is_contradicted(frame: pd.DataFrame) -> pd.Series:
+    said, gap, over_plain = frame["verdict"], frame["gap"], frame["over_plain"]
+    return (
+        (said.eq(BEATS) & (gap >= 0))
+        | (said.eq(MATCHES) & (gap > RECIPE.match_tolerance))
+        | (said.eq(BEHIND) & ((gap <= 0) | (over_plain >= 0)))
+        | (said.eq(NO_BETTER) & (over_plain < -RECIPE.plain_worst_case))
     )
-    frame["error"] = frame[error]
-    frame["off"] = -frame["score_val"] / frame["error"] - 1
-    frame["is_covered"] = (-frame["error"]).between(frame["score_low"], frame["score_high"])
-    frame["width"] = (frame["score_high"] - frame["score_low"]) / -frame["score_val"]
-    return frame.set_index(["table", "teacher"])
 
 
-def summary(records: list[dict[str, Any]], error: str) -> dict[str, float]:
-    frame = by_model(records, error)
-    teachers, students, plain = (frame[frame["role"] == role] for role in ("teacher", "student", "undistilled"))
-    first = frame[frame["is_first"]]
-    over_best = first["error"] / frame[frame["role"] != "teacher"].groupby(level=[0, 1])["error"].min() - 1
-    over_best_student = first["error"] / students.groupby(level=[0, 1])["error"].min() - 1
-    further_off = students["off"].abs().groupby(level=[0, 1]).max() - teachers["off"].abs()
-    scoring = pd.Series([record["stages"]["score"] / record["seconds"] for record in records])
+def summary(calls: pd.DataFrame) -> dict[str, float]:
     return {
-        "calls": len(first),
-        "students: median distance of the stated error": students["off"].abs().median(),
-        "first: median distance": first["off"].abs().median(),
-        "teachers: median distance": teachers["off"].abs().median(),
-        "students: most further off than the teacher": further_off.max(),
-        "first: most further off than the teacher": (first["off"].abs() - teachers["off"].abs()).max(),
-        "students: covered by the interval": students["is_covered"].mean(),
-        "first: covered by the interval": first["is_covered"].mean(),
-        "students: median width of the interval": students["width"].median(),
-        "first: median width of the interval": first["width"].median(),
-        "first: mean error over the best student's": over_best_student.mean(),
-        "first: mean error over the best, plain model included": over_best.mean(),
-        "first: most error over the plain model's": (first["error"] / plain["error"] - 1).max(),
-        "scoring: median share of the time": scoring.median(),
-        "scoring: greatest share of the time": scoring.max(),
+        "calls": len(calls),
+        "median error against the teacher": calls["gap"].median(),
+        "covered by the interval": calls["is_covered"].mean(),
+        "median width of the interval": calls["width"].median(),
+        "median distance of the stated error": (calls["stated"] / calls["error"] - 1).abs().median(),
+        "median distance of the stated gap": calls["gap_off"].median(),
+        "mean error over the call's best": calls["over_best"].mean(),
+        "most error over the plain model": calls["over_plain"].max(),
+        "verdicts that say something": (calls["verdict"].notna() & calls["verdict"].ne(TOO_FEW_ROWS)).sum(),
+        "verdicts that are contradicted": calls["is_contradicted"].sum(),
+        "median seconds": calls["seconds"].median(),
     }
 
 
 def main() -> None:
-    parser = benchmark_parser(__doc__, TABLES)
+    kinds = list(dict.fromkeys(setup.teacher for setup in SETUPS))
+    parser = benchmark_parser(__doc__, list(dict.fromkeys(setup.table for setup in SETUPS)))
     parser.add_argument("--rows", choices=["test", "dev"], default="test", help="dev is for choosing defaults")
-    parser.add_argument("--teachers", nargs="*", default=list(TEACHERS), choices=list(TEACHERS))
+    parser.add_argument("--teachers", nargs="*", default=kinds, choices=kinds)
     arguments = parser.parse_args()
     results = Results(arguments.cache, "trust")
     with threadpool_limits(1):
-        for name in arguments.tables:
-            table = sampled_table(arguments.data, name, N_TRAIN_ROWS)
-            folder = cached_teacher(table, arguments.cache)
-            for kind in arguments.teachers:
-                results.measure(partial(measure, table, folder, TEACHERS[kind]), table=name, teacher=kind)
-    records, error = results.records(), f"{arguments.rows}_error"
-    show("Each model", by_model(records, error)[["role", "is_first", "error", "off", "is_covered", "width", "verdict"]])
-    kinds = {kind: [record for record in records if record["teacher"] == kind] for kind in arguments.teachers}
-    show("Summary", pd.DataFrame({kind: summary(some, error) for kind, some in {**kinds, "all": records}.items()}))
+        for setup in SETUPS:
+            if setup.table in arguments.tables and setup.teacher in arguments.teachers:
+                run = partial(measure, setup, arguments.data, arguments.cache)
+                results.measure(run, table=setup.table, teacher=setup.teacher)
+    calls = first_models(results.records(), f"{arguments.rows}_error")
+    show("The first model of each call", calls)
+    by_kind = {kind: summary(some) for kind, some in calls.groupby("teacher", sort=False)}
+    show("Summary", pd.DataFrame({**by_kind, "all": summary(calls)}))
 
 
 if __name__ == "__main__":

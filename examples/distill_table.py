@@ -29,8 +29,6 @@ from autogluon_fastdad.tables.reader import read_table
 ROLES = {"teacher": "teacher", "undistilled": "plain model", "student": "student"}
 TEACHERS_SHARE = 0.4
 TRAINING_SHARE = 0.5
-TUNING_SHARE = 0.15
-"""Rows that the teacher never sees. With them, the plain model learns all the training rows, as the student does."""
 
 
 def fit_teacher(train: pd.DataFrame, label: str, folder: Path, time_limit: float) -> TabularPredictor:
@@ -87,17 +85,16 @@ def parse_arguments() -> tuple[argparse.Namespace, pd.DataFrame, str]:
 def main() -> None:
     arguments, table, label = parse_arguments()
     table = table.sample(frac=1, random_state=arguments.seed)
-    n_train, n_tuning = round(TRAINING_SHARE * len(table)), round(TUNING_SHARE * len(table))
-    train, unseen = table.iloc[:n_train], table.iloc[n_train:]
+    n_train = round(TRAINING_SHARE * len(table))
+    train, test = table.iloc[:n_train], table.iloc[n_train:]
 
     with tempfile.TemporaryDirectory() as scratch:
         print(f"Fitting an ensemble to {len(train):,} rows ...", flush=True)
         predictor = fit_teacher(train, label, Path(scratch, "predictor"), TEACHERS_SHARE * arguments.time_limit)
         if predictor.problem_type != "regression":  # a class that training never saw has no probability to score
-            unseen = unseen[unseen[label].isin(predictor.class_labels)]
-        tuning, test = unseen.iloc[:n_tuning], unseen.iloc[n_tuning:]
+            test = test[test[label].isin(predictor.class_labels)]
         time_limit = (1 - TEACHERS_SHARE) * arguments.time_limit
-        predictor.distill(augment_method="gibbs", tuning_data=tuning, time_limit=time_limit, verbosity=2)
+        predictor.distill(augment_method="gibbs", time_limit=time_limit, verbosity=2)
         report = distill_report(predictor).drop_duplicates("role").set_index("role")["model"]
         models = {shown: report[role] for role, shown in ROLES.items() if role in report}
 

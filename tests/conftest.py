@@ -7,7 +7,7 @@ from autogluon.tabular import TabularPredictor
 from hypothesis import HealthCheck, settings
 
 import tests.speed  # noqa: F401
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import RECIPE, Recipe
 from tests.support import fit, mixed_table
 
 settings.register_profile(
@@ -61,23 +61,23 @@ def log(caplog):
 
 
 @pytest.fixture
-def small_budget(monkeypatch):
-    """For a default call whose students need not be good."""
-    monkeypatch.setitem(vars(RECIPE), "min_planned_effort", 1.5)
+def whole_budget(monkeypatch):
+    """For a call whose plain models and default students must be as good as a user's."""
+    monkeypatch.setitem(vars(RECIPE), "least_work", Recipe().least_work)
 
 
 @pytest.fixture
 def datasets(monkeypatch):
     """The rows that each distillation first handed to its students."""
-    from autogluon_fastdad.distill.train import Trainer
+    from autogluon_fastdad.distill import pipeline
 
-    seen, train_students = [], Trainer.train_students
+    seen, train_students = [], pipeline.train_students
 
-    def spy(self, students, dataset):
-        seen.append(dataset.current)
-        return train_students(self, students, dataset)
+    def spy(fitter, students, rows, *rest):
+        seen.append(rows.dataset)
+        return train_students(fitter, students, rows, *rest)
 
-    monkeypatch.setattr(Trainer, "train_students", spy)
+    monkeypatch.setattr(pipeline, "train_students", spy)
     return seen
 
 

@@ -12,14 +12,12 @@ from autogluon_fastdad.columns.distances import RowSpace
 class ForeignRows:
     """Samples once, since a seeded augmenter would repeat itself. A row's seed is the nearest real row."""
 
-    def __init__(self, augmenter: Augmenter, real: pd.DataFrame, n_rows: int, *, needs_seeds: bool) -> None:
-        self._real, self._needs_seeds = real, needs_seeds
+    def __init__(self, augmenter: Augmenter, real: pd.DataFrame, n_rows: int) -> None:
+        self._real = real
         self._rows = _checked(augmenter.sample(n_rows), real, n_rows, f"{type(augmenter).__name__}.sample({n_rows})")
 
     def sample_chunk(self, rows: range) -> tuple[pd.DataFrame, np.ndarray]:
         chunk, n_real = self._rows.iloc[rows.start : rows.stop], len(self._real)
-        if not self._needs_seeds:
-            return chunk, np.zeros(len(chunk), dtype=np.int64)
         shuffled = np.random.default_rng(0).permutation(n_real)
         return chunk, RowSpace.of(self._real, chunk).nearest(n_real + np.arange(len(chunk)), among=shuffled)
 

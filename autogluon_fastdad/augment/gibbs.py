@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.gibbs.effort import sampling_seconds
 from autogluon_fastdad.gibbs.sweeps import MixedSweepSampler
 from autogluon_fastdad.recipe import RECIPE, Sweep
 from autogluon_fastdad.runtime.checks import check_number
@@ -19,7 +18,7 @@ class GibbsAugmenter:
     """Draws the recipe's mix of sweeps, except where the user has chosen.
 
     A ``temperature`` holds for every row. ``rounds`` makes every sweep a full one, as in the paper, whose network
-    also runs at temperature 1. ``effort`` bounds the pooled network's fitting, in nominal seconds of one core.
+    also runs at temperature 1. ``row_passes`` bounds the rows that the pooled network sees in fitting.
     """
 
     def __init__(
@@ -27,7 +26,7 @@ class GibbsAugmenter:
         random_state: int,
         *,
         device: str,
-        effort: float | None = None,
+        row_passes: int | None = None,
         network: str = "pooled",
         rounds: int | None = None,
         temperature: float | None = None,
@@ -38,15 +37,13 @@ class GibbsAugmenter:
         if temperature is not None:
             check_number("temperature", temperature)
             sweeps = tuple(replace(sweep, temperature=temperature) for sweep in sweeps)
-        if effort is not None:
-            check_number("effort", effort, allow_zero=True)
         self.sampler = MixedSweepSampler(
             network,
             1 if rounds is None else rounds,
             random_state,
             device=device,
             sweeps=sweeps,
-            effort=effort if network == "pooled" else None,
+            row_passes=row_passes if network == "pooled" else None,
         )
         self.sampler.check_params()
 
@@ -66,9 +63,3 @@ class GibbsAugmenter:
 
     def warn_if_slow(self, n: int) -> None:
         self.sampler.warn_if_slow(n)
-
-    def seconds_per_row(self, n_columns: int) -> float:
-        """The nominal cost of a row of ``sample_chunk`` from the pooled network. It needs no fitting."""
-        shares = np.array([sweep.column_share for sweep in self.sampler.sweeps])
-        n_redrawn = np.mean(shares * n_columns + (1 - shares) ** n_columns)  # at least one cell is redrawn
-        return sampling_seconds(n_columns, self.sampler.rounds * float(n_redrawn))

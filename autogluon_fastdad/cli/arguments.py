@@ -96,6 +96,11 @@ def _add_distill_arguments(parser: argparse.ArgumentParser) -> None:
     actions = [group.add_argument(f"--{name}", type=read, help=text) for name, (read, text) in flags.items()]
     actions += [
         group.add_argument("--augmentation", "--augment-method", choices=AUGMENTATIONS, help="by default gibbs"),
+        group.add_argument(
+            "--extend-teacher",
+            action=argparse.BooleanOptionalAction,
+            help="blend the teacher with plain models, as by default",
+        ),
         group.add_argument("--columns", nargs="+", action="extend", help="the only columns that students may read"),
         group.add_argument(
             "--monotone", nargs="+", action="extend", type=_directions, metavar="COLUMN=SIGN", help="such as price=-1"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,18 +18,33 @@ Loss = Literal["binary", "multiclass", "squared", "pinball"]
 class Unlabelled:
     features: pd.DataFrame
     weights: np.ndarray | None
+    seeds: np.ndarray | None = None
+    """For synthetic rows, the position of the real row that each was made from."""
 
     def __len__(self) -> int:
         return len(self.features)
 
     def take(self, positions: np.ndarray | slice) -> Unlabelled:
-        return Unlabelled(self.features.iloc[positions], None if self.weights is None else self.weights[positions])
+        weights, seeds = (None if values is None else values[positions] for values in (self.weights, self.seeds))
+        return Unlabelled(self.features.iloc[positions], weights, seeds)
 
     @classmethod
     def join(cls, parts: Sequence[Unlabelled]) -> Unlabelled:
-        weights = [part.weights for part in parts if part.weights is not None]
+        """Rows that have no weights get the others' mean, and rows that have no seeds get -1."""
+
+        def joined(arrays: list[np.ndarray | None], filler: Callable[[np.ndarray], float]) -> np.ndarray | None:
+            given = [values for values in arrays if values is not None]
+            if len(given) in (0, len(arrays)):
+                return np.concatenate(given) if given else None
+            value = filler(np.concatenate(given))
+            return np.concatenate(
+                [np.full(len(p), value) if a is None else a for p, a in zip(parts, arrays, strict=True)]
+            )
+
         features = pd.concat([part.features for part in parts if len(part)] or [parts[0].features], ignore_index=True)
-        return cls(features, np.concatenate(weights) if weights else None)
+        return cls(
+            features, joined([p.weights for p in parts], np.mean), joined([p.seeds for p in parts], lambda _: -1)
+        )
 
 
 @dataclass(frozen=True)
@@ -51,6 +66,10 @@ class LabelledRows:
     def join(cls, parts: Sequence[LabelledRows]) -> LabelledRows:
         rows = Unlabelled.join([Unlabelled(part.features, part.weights) for part in parts])
         return cls(rows.features, np.concatenate([part.labels for part in parts]), rows.weights)
+
+    def with_some_weight(self) -> LabelledRows:
+        """A row of weight 0 often has a placeholder for its label, which would still move the labels' scale."""
+        return self if self.weights is None or self.weights.all() else self.take(np.flatnonzero(self.weights))
 
     def without_features(self) -> LabelledRows:
         return LabelledRows(pd.DataFrame(index=range(len(self))), self.labels, self.weights)

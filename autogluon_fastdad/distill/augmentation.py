@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,22 +15,32 @@ from autogluon_fastdad.augment.gibbs import GibbsAugmenter
 from autogluon_fastdad.augment.mixers import CutMix, Munge, Spunge
 from autogluon_fastdad.augment.protocol import Augmenter, SeededAugmenter
 from autogluon_fastdad.columns.limits import check_modelled_columns, seed_rows
-from autogluon_fastdad.columns.targets import Unlabelled
+from autogluon_fastdad.columns.targets import LabelledRows, Unlabelled
+from autogluon_fastdad.distill.halving import Budget
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.gibbs.sampler import GibbsSampler
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import OutOfTime
 from autogluon_fastdad.runtime.log import logger
 
 MIXERS: dict[str, Callable[..., Augmenter]] = {"munge": Munge, "spunge": Spunge, "cutmix": CutMix}
-MIXING_SECONDS_PER_CELL = 5e-7
+SAMPLER_ROW_WORK = 10
+"""Of seeing one row, in fitting the Gibbs sampler."""
 UNREACHED_ROW = 2**40
 GIBBS = (GibbsAugmenter, GibbsSampler)
 
 TEXT_TYPES = ["text", "text_as_category", "text_special", "text_ngram", "text_embedding", "image_path"]
 
 
-def make_augmenter(run: Run) -> Augmenter | None:
+def read_unlabelled(run: Run, train: LabelledRows) -> Unlabelled | None:
+    if run.options.augmentation_data is None:
+        return None
+    features, weights = run.host.rows.unlabelled(run.options.augmentation_data, "augmentation_data")
+    if train.weights is not None and weights is None:
+        weights = np.full(len(features), train.weights.mean())
+    return Unlabelled(features, weights)
+
+
+def make_augmenter(run: Run, *, row_passes: int) -> Augmenter | None:
     """An unfitted augmenter with checked options, or ``None`` if the call asks for no synthetic rows."""
     name, options, seed = run.options.augmentation, dict(run.options.augmenter_options), run.options.random_state
     augmenter: Augmenter | None = None
@@ -41,9 +51,7 @@ def make_augmenter(run: Run) -> Augmenter | None:
     elif name == "ctgan":
         augmenter = Ctgan(seed, **options, use_gpu=bool(run.n_gpus))
     elif name == "gibbs":
-        augmenter = GibbsAugmenter(
-            seed, **options, device="cuda" if run.n_gpus else "cpu", effort=run.budget.effort(RECIPE.sampler_share)
-        )
+        augmenter = GibbsAugmenter(seed, **options, device="cuda" if run.n_gpus else "cpu", row_passes=row_passes)
     if isinstance(augmenter, GibbsSampler):
         augmenter.check_params()
     return augmenter if run.options.uses_teacher else None
@@ -55,13 +63,6 @@ def makes_rows_on_demand(run: Run) -> bool:
     return augmentation != "ctgan" if isinstance(augmentation, str) else isinstance(augmentation, SeededAugmenter)
 
 
-def sampling_effort_per_row(run: Run, n_columns: int) -> float:
-    options = run.options
-    if options.augmentation != "gibbs":
-        return MIXING_SECONDS_PER_CELL * max(n_columns, 1)
-    return GibbsAugmenter(0, **options.augmenter_options, device="cpu").seconds_per_row(max(n_columns, 1))
-
-
 @dataclass(frozen=True)
 class Synthesizer:
     """An augmenter fitted to the features that are free, with the derived ones filled in afterwards."""
@@ -69,8 +70,12 @@ class Synthesizer:
     sampler: SeededAugmenter | ForeignRows
     derived: DerivedFeatures
     weights: np.ndarray | None
+    positions: np.ndarray
+    """Of the rows that it was fitted to, among all the real ones."""
     n_rows: int | None = None
     """How many rows there are, if the augmenter was asked once for all of them."""
+    successor: Synthesizer | None = None
+    """Takes over when this one's rows are used up."""
 
     def chunk(self, rows: range) -> Unlabelled:
         return self._completed(*self.sampler.sample_chunk(rows))
@@ -82,12 +87,21 @@ class Synthesizer:
         return self.chunk(range(UNREACHED_ROW, UNREACHED_ROW + n_rows))
 
     def _completed(self, sampled: pd.DataFrame, seeds: np.ndarray) -> Unlabelled:
-        return Unlabelled(self.derived.complete(sampled, seeds), None if self.weights is None else self.weights[seeds])
+        weights = None if self.weights is None else self.weights[seeds]
+        return Unlabelled(self.derived.complete(sampled, seeds), weights, self.positions[seeds])
 
 
-def fit_synthesizer(run: Run, augmenter: Augmenter, real: Unlabelled, n_wanted: int) -> Synthesizer | None:
-    """Return ``None``, with a warning, if there is nothing to sample or no time to learn how."""
-    real = real.take(seed_rows(real.features.shape, run.options.random_state))
+def fit_synthesizer(
+    run: Run, rows: LabelledRows, unlabelled: Unlabelled | None, n_wanted: int, budget: Budget
+) -> Synthesizer | None:
+    """Return ``None`` if no rows are wanted, or with a warning if there is nothing to sample or no time."""
+    augmenter = make_augmenter(run, row_passes=int(budget.work_left / SAMPLER_ROW_WORK))
+    if augmenter is None or not n_wanted:
+        return None
+    real = Unlabelled(rows.features, rows.weights)
+    real = Unlabelled.join([real, unlabelled]) if unlabelled else real
+    positions = seed_rows(real.features.shape, run.options.random_state)
+    real = real.take(positions)
     text, dates = run.host.features_of_type(TEXT_TYPES), run.host.features_of_type(["datetime_as_int"])
     derived = DerivedFeatures.find(real.features, text=text, dates=dates)
     free = derived.sampled
@@ -98,9 +112,10 @@ def fit_synthesizer(run: Run, augmenter: Augmenter, real: Unlabelled, n_wanted: 
 
     name = "the Gibbs sampler" if isinstance(augmenter, GIBBS) else type(augmenter).__name__
     logger.info(f"Fitting {name} to {len(free):,} rows of {free.shape[1]} columns ...")
-    time_limit = run.budget.for_stage(RECIPE.sampler_share).time_limit
+    time_limit = budget.deadline.time_limit
     if time_limit == 0:
-        raise run.budget.too_short()
+        raise run.too_short()
+    budget.spend(budget.work_left)
     try:
         with run.stopwatch.stage("fit sampler"):
             augmenter.fit(free.copy(), time_limit=time_limit)
@@ -109,8 +124,12 @@ def fit_synthesizer(run: Run, augmenter: Augmenter, real: Unlabelled, n_wanted: 
         return None
     if isinstance(augmenter, GIBBS) and time_limit is None:
         augmenter.warn_if_slow(n_wanted)
-    if isinstance(augmenter, SeededAugmenter):
-        return Synthesizer(augmenter, derived, real.weights)
-    with run.stopwatch.stage("sample"):
-        rows = ForeignRows(augmenter, free, n_wanted, needs_seeds=real.weights is not None or bool(derived.copied))
-    return Synthesizer(rows, derived, real.weights, n_wanted)
+    if not isinstance(augmenter, SeededAugmenter):
+        with run.stopwatch.stage("sample"):
+            made = ForeignRows(augmenter, free, n_wanted)
+        return Synthesizer(made, derived, real.weights, positions, n_wanted)
+    synthesizer = Synthesizer(augmenter, derived, real.weights, positions)
+    if not isinstance(augmenter, GibbsAugmenter):
+        return synthesizer
+    # Gibbs sampling keeps columns that fix each other, so it soon uses up a grid of settings. SPUNGE parts them.
+    return replace(synthesizer, successor=replace(synthesizer, sampler=Spunge(run.options.random_state).fit(free)))

@@ -1,4 +1,4 @@
-"""Shifting a student's answers, so that it covers and flags as many rows as its teacher does."""
+"""Shifting a student's answers, so that it covers and flags as many rows as its teacher does, and their scale."""
 
 from __future__ import annotations
 
@@ -8,12 +8,38 @@ import numpy as np
 from scipy.special import logit
 
 from autogluon_fastdad.columns.targets import LabelledRows
-from autogluon_fastdad.evaluation.estimate import Reference
+from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.evaluation.bootstrap import Reference
+from autogluon_fastdad.evaluation.simulation import FreshRows
 from autogluon_fastdad.host.scoring import Metric
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.students.interface import Student
 
 SMALLEST_PROBABILITY = 1e-7
+MIN_FLAGS = 5
+"""With fewer flags among the fresh rows, a student's own threshold would be noise."""
+TYPICAL_ERROR = 0.05
+"""In standard deviations of the teacher's values. A student's errors of this size show which scale suits the metric."""
+
+
+def asinh_unit(metric: Metric, real: Reference) -> float:
+    """Above 0 if the metric forgives relative errors more than absolute ones of the same standardised size."""
+    if metric.rewards_the_mean or real.teachers is None or not real.teachers.any():
+        return 0.0
+    values = real.teachers.astype(np.float64)
+    unit = float(np.quantile(np.abs(values[values != 0]), 0.05))
+    compressed, scores = np.arcsinh(values / unit), np.zeros(2)
+    for change in (-TYPICAL_ERROR, TYPICAL_ERROR):
+        changed = (values + change * values.std(), unit * np.sinh(compressed + change * compressed.std()))
+        scores += [metric.score(real.rows, found.clip(values.min(), values.max())) for found in changed]
+    return unit if scores[1] - scores[0] > 0.02 * metric.error(scores[1]) else 0.0
+
+
+def calibrate(run: Run, student: Student, fresh: FreshRows | None) -> None:
+    """Give a student its labeller's coverage, or its share of flags, on the fresh rows."""
+    if run.host.problem_type == "quantile" and fresh is not None:
+        match_coverage(student, fresh.rows, fresh.simulated)
+    rows = None if fresh is None else fresh.rows
+    match_flags(student, rows, run.host.metric, has_hard_labels=run.options.teacher_preds == "hard")
 
 
 def match_coverage(student: Student, fresh: LabelledRows, simulated: Reference) -> None:
@@ -33,7 +59,7 @@ def match_flags(student: Student, fresh: LabelledRows | None, metric: Metric, *,
     own = 0.5 if has_hard_labels else threshold  # hard labels teach the chance that the teacher flags a row
     if fresh is not None and metric.needs_classes:
         n_flags = int((fresh.labels > threshold).sum())
-        if RECIPE.min_flags <= n_flags <= len(fresh) - RECIPE.min_flags:
+        if MIN_FLAGS <= n_flags <= len(fresh) - MIN_FLAGS:
             # Between two distinct probabilities, since trees give many rows the same one.
             values, counts = np.unique(student.predict_proba(fresh.features), return_counts=True)
             n_above = len(fresh) - counts.cumsum()[:-1]

@@ -1,91 +1,127 @@
-"""One fit of one model, and its score. A failure is logged and skipped."""
+"""One fit of one model under the call's limits, and its score. A failure is logged and skipped."""
 
 from __future__ import annotations
 
 import copy
-import pickle
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 from autogluon.core.utils.exceptions import TimeLimitExceeded
 
-from autogluon_fastdad.distill.limits import Limits
+from autogluon_fastdad.distill.judge import Score
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.score import Scorer
-from autogluon_fastdad.distill.select import Candidate
+from autogluon_fastdad.distill.serving_limits import Limits
+from autogluon_fastdad.evaluation.bootstrap import Estimate
+from autogluon_fastdad.evaluation.comparison import Comparison, Lead
+from autogluon_fastdad.host.models import PLAIN_MARK
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.interface import Dataset, FitSettings, Student
 
 
-@dataclass(frozen=True)
-class Trial:
-    unfitted: Student
-    model: Student
-    excess: float
-    costs: dict[str, float]
-    effort: float | None
+class Rows(Protocol):
+    @property
+    def can_grow(self) -> bool: ...
+    def for_work(self, work: float, deadline: Deadline) -> Dataset: ...
+
+
+class Judge(Protocol):
+    @property
+    def comparison(self) -> Comparison: ...
+    @property
+    def teacher(self) -> Estimate | None: ...
+    def score(self, model: Student) -> Score: ...
 
 
 @dataclass(frozen=True)
 class Fitter:
     run: Run
     settings: FitSettings
-    scorer: Scorer
     limits: Limits
     failures: list[Exception] = field(default_factory=list)
 
-    def without(self, rule: str) -> Fitter:
-        lifted: dict[str, dict[str, Any]] = {"monotone": {"monotone": {}}, "columns": {"features": None}}
-        return Fitter(self.run, replace(self.settings, **lifted.get(rule, {})), self.scorer, self.limits.without(rule))
+    def with_settings(self, **changes: Any) -> Fitter:
+        return replace(self, settings=replace(self.settings, **changes))
 
-    def fit(
-        self, unfitted: Student, data: Dataset, effort: float | None, deadline: Deadline, *, is_plain: bool = False
-    ) -> Trial | None:
-        limit_note = "" if deadline.time_limit is None else f", for up to {deadline.remaining:.1f}s"
-        logger.info(f"Training {unfitted.name} on {len(data.rows) + data.n_later_rows:,} rows{limit_note} ...")
-        if data.held_out is None and not (unfitted.has_rounds or unfitted.follows_effort):
-            effort = None  # a network then trains as it does in `fit`
+    def without(self, *rules: str) -> Fitter:
+        lifted: dict[str, dict[str, Any]] = {"monotone": {"monotone": {}}, "columns": {"features": None}}
+        changes = {name: value for rule in rules for name, value in lifted.get(rule, {}).items()}
+        return replace(self.with_settings(**changes), limits=self.limits.without(*rules))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    fitter: Fitter
+    unfitted: Student
+    rows: Rows
+    judge: Judge | None
+
+    @property
+    def follows_work(self) -> bool:
+        return self.unfitted.follows_work
+
+    def fit(self, work: float, deadline: Deadline) -> Fit | None:
+        before = deadline.time_limit
+        data = self.rows.for_work(work, deadline)
         try:
-            if not self.run.budget.has_left(RECIPE.min_student_seconds):
-                raise self.run.budget.too_short()
-            with self.run.stopwatch.stage("train plain model" if is_plain else f"train {unfitted.ag_name}"):
-                model = self._shaped_and_trained(unfitted, data, replace(self.settings, effort=effort), deadline)
-            costs = self.limits.trim(model)
-            with self.run.stopwatch.stage("score"):
-                if not is_plain and self.run.options.uses_teacher:
-                    self.scorer.calibrate(model)
-                return Trial(unfitted, model, 0.0 if is_plain else self.scorer.excess(model), costs, effort)
+            return self._fit(data, work * deadline.remaining / before if before else work, deadline)
         except (OutOfTime, TimeLimitExceeded):
-            logger.warning(f"\tSkipping this fit of {unfitted.name}: the time limit leaves too little for it.")
+            logger.info(f"\tThe time limit leaves too little for this fit of {self.unfitted.name}.")
         except Exception as error:
-            self._skip(unfitted, error)
+            logger.warning(f"\tSkipping {self.unfitted.name}, which failed: {error!r}")
+            self.fitter.failures.append(error)
         return None
 
-    def _shaped_and_trained(
-        self, unfitted: Student, data: Dataset, settings: FitSettings, deadline: Deadline
-    ) -> Student:
-        settings = self.limits.shape(unfitted, data, settings)
-        started = time.perf_counter()
-        model = copy.deepcopy(unfitted).learn(data, replace(settings, time_limit=deadline.time_limit))
-        model.fit_time = time.perf_counter() - started
-        return model
+    def _fit(self, data: Dataset, work: float, deadline: Deadline) -> Fit:
+        unfitted, limits, stopwatch, timer = self.unfitted, self.fitter.limits, self.fitter.run.stopwatch, Deadline()
+        if deadline.passed:
+            raise OutOfTime
+        logger.info(f"Training {unfitted.name} on {len(data.rows) + data.n_later_rows:,} rows ...")
+        with stopwatch.stage("train plain models" if PLAIN_MARK in unfitted.name else f"train {unfitted.ag_name}"):
+            settings = limits.shape(unfitted, data, replace(self.fitter.settings, work=work))
+            model = copy.deepcopy(unfitted).learn(data, replace(settings, time_limit=deadline.time_limit))
+            model.fit_time, costs = timer.elapsed, limits.trim(model)
+        with stopwatch.stage("score"):
+            score = None if self.judge is None else self.judge.score(model)
+        is_complete = not self.rows.can_grow and model.work_done * RECIPE.min_growth < work
+        return Fit(self, model, work, timer.elapsed, is_complete, costs, data.n_synthetic, score)
 
-    def scored(self, trials: Sequence[Trial], *, is_plain: bool = False) -> list[Candidate]:
-        candidates = []
-        for trial in trials:
-            try:
-                with self.run.stopwatch.stage("score"):
-                    scored = self.scorer.score(trial.model, is_plain=is_plain)
-            except Exception as error:
-                self._skip(trial.model, error)
-                continue
-            candidates.append(Candidate(trial.model, scored, trial.costs, len(pickle.dumps(trial.model))))
-        return candidates
 
-    def _skip(self, model: Student, error: Exception) -> None:
-        logger.warning(f"\tSkipping {model.name}, which failed: {error!r}")
-        self.failures.append(error)
+@dataclass(frozen=True, eq=False)
+class Fit:
+    candidate: Candidate
+    model: Student
+    work: float
+    seconds: float
+    is_complete: bool
+    costs: dict[str, float]
+    """For each limit, in its units."""
+    n_synthetic_rows: int
+    score: Score | None
+
+    @property
+    def work_done(self) -> float:
+        return self.model.work_done
+
+    @property
+    def is_allowed(self) -> bool:
+        return self.candidate.fitter.limits.allows(self.costs)
+
+    @property
+    def estimate(self) -> Estimate:
+        assert self.score is not None
+        return self.score.estimate
+
+    @property
+    def lead_over_teacher(self) -> float:
+        teacher = self._judge.teacher
+        return 0.0 if teacher is None else self._judge.comparison.lead(self.estimate, teacher).share
+
+    def lead(self, other: Fit) -> Lead:
+        return self._judge.comparison.lead(self.estimate, other.estimate)
+
+    @property
+    def _judge(self) -> Judge:
+        assert self.candidate.judge is not None
+        return self.candidate.judge

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.augment.protocol import Augmenter
-from autogluon_fastdad.distill.teacher import Softening
+from autogluon_fastdad.distill.softening import Softening
 from autogluon_fastdad.engines.catalog import check_engine
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys, check_number
 from autogluon_fastdad.runtime.files import can_end_a_name
@@ -19,6 +19,7 @@ ADDED_ARGUMENTS = {
     "augmentation": None,
     "rounds": None,
     "teacher": None,
+    "extend_teacher": True,
     "random_state": 0,
     "infer_limit": None,
     "num_cpus": "auto",
@@ -83,6 +84,7 @@ class DistillOptions:
     size: SyntheticSize = field(default_factory=SyntheticSize)
     softening: Softening = field(default_factory=Softening)
     teacher: str | None = None
+    extend_teacher: bool = True
     random_state: int = 0
     infer_limit: float | None = None
     num_cpus: int | str = "auto"
@@ -113,6 +115,7 @@ class DistillOptions:
             check_count('num_cpus, unless "auto",', self.num_cpus)
         if self.num_gpus != "auto":
             check_number('num_gpus, unless "auto",', self.num_gpus, allow_zero=True)
+        check_choice("extend_teacher", self.extend_teacher, (True, False))
         check_choice("teacher_preds", self.teacher_preds, ("soft", "hard", "onehot", None))
         check_count("random_state", self.random_state, minimum=0)
         check_number("random_state", self.random_state, allow_zero=True, below=2**31)

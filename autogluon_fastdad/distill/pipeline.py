@@ -1,114 +1,146 @@
-"""FAST-DAD (Fakoor et al., 2020): split, fit the sampler, sample, label, train students, select."""
+"""FAST-DAD (Fakoor et al., 2020): split, extend the teacher, fit the sampler, label its rows, and train students."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad.augment.protocol import Augmenter
 from autogluon_fastdad.columns.targets import Unlabelled
-from autogluon_fastdad.distill.augmentation import fit_synthesizer, make_augmenter
-from autogluon_fastdad.distill.budget import Budget, RowPlan
-from autogluon_fastdad.distill.dataset import GrowingDataset, read_unlabelled, real_dataset
-from autogluon_fastdad.distill.fit import Fitter
-from autogluon_fastdad.distill.limits import make_limits
-from autogluon_fastdad.distill.log import Outcome, log_start
+from autogluon_fastdad.distill.amounts import Amounts
+from autogluon_fastdad.distill.augmentation import fit_synthesizer, make_augmenter, read_unlabelled
+from autogluon_fastdad.distill.calibration import asinh_unit
+from autogluon_fastdad.distill.confirmation import confirmed
+from autogluon_fastdad.distill.fit import Fit, Fitter
+from autogluon_fastdad.distill.halving import Budget, best_first
+from autogluon_fastdad.distill.judge import Judge, Labeller
 from autogluon_fastdad.distill.options import DistillOptions
+from autogluon_fastdad.distill.outcome import Outcome, log_start
+from autogluon_fastdad.distill.plain import extend_teacher, fit_plain_models
+from autogluon_fastdad.distill.pool import Pool, RealRows
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.score import Scorer
-from autogluon_fastdad.distill.select import plain_wins, rank
-from autogluon_fastdad.distill.sizing import plan_rows
-from autogluon_fastdad.distill.split import Split, check_scorable, split_rows
+from autogluon_fastdad.distill.selection import ranked, rule_costs, train_students
+from autogluon_fastdad.distill.serving_limits import make_limits
+from autogluon_fastdad.distill.split import Split, split_rows
 from autogluon_fastdad.distill.stream import RowStream
-from autogluon_fastdad.distill.students import check_students, make_plain_models, make_students
+from autogluon_fastdad.distill.students import check_students, make_students
 from autogluon_fastdad.distill.teacher import Teacher
-from autogluon_fastdad.distill.train import Trainer
 from autogluon_fastdad.engines.catalog import open_engine
-from autogluon_fastdad.evaluation.measure import Latency
-from autogluon_fastdad.evaluation.shift import profile_of
 from autogluon_fastdad.host.predictor import Host
-from autogluon_fastdad.host.publishing import check_writable, publishing
+from autogluon_fastdad.host.publishing import check_writable
 from autogluon_fastdad.host.verbosity import at_verbosity
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
+from autogluon_fastdad.runtime.log import logger
+from autogluon_fastdad.runtime.threads import sharing_cores
 from autogluon_fastdad.runtime.torch_state import at_most_threads
+from autogluon_fastdad.students.interface import Student
+
+SHARE_BEFORE_SAVING = 0.97
+"""Of a time limit."""
 
 
 def distill(predictor: TabularPredictor, options: DistillOptions, deadline: Deadline) -> list[str]:
     """Add students to ``predictor``, and return their names, best first."""
-    run = Run(Host(predictor), options, Budget(deadline))
-    with at_verbosity(run.verbosity), at_most_threads(run.n_cpus):
-        return _distill(run)
+    run = Run(Host(predictor), options)
+    with at_verbosity(run.verbosity), at_most_threads(run.n_cpus), sharing_cores(run.n_cpus):
+        # Everything that the caller can get wrong is checked before long work starts.
+        check_writable(predictor)
+        students, split = make_students(run), split_rows(run.host, options, run.teacher_name)
+        unlabelled, _ = read_unlabelled(run, split.rows), make_augmenter(run, row_passes=0)
+        amounts = Amounts.of(run, split, len(unlabelled or ()), students)
+        fitter = Fitter(run, run.fit_settings, make_limits(run, split.validation.features, students))
+        check_students(run, students, RealRows(run, split, 0).dataset, fitter.limits)
+
+        log_start(run.teacher_name if options.uses_teacher else None, split)
+        deadline = deadline.share(SHARE_BEFORE_SAVING)
+        if options.uses_teacher:
+            return _with_teacher(fitter, students, split, unlabelled, amounts, deadline).publish()
+        logger.info("Students learn the true labels of the real rows, with no teacher.")
+        judge, budget = Judge(run, split), amounts.budget(run, None, deadline)
+        fits = ranked(
+            train_students(fitter, students, RealRows(run, split, 0), judge, budget.part(1 / (1 + len(options.rules))))
+        )
+        return Outcome(judge, fits, rule_costs(fits[0], budget)).publish()
 
 
-def _distill(run: Run) -> list[str]:
-    host = run.host
-    # Everything that the caller can get wrong is checked before long work starts.
-    check_writable(host.predictor)
-    students, split = make_students(run), split_rows(host, run.options, run.teacher_name)
-    check_scorable(host, split.validation)
-    unlabelled, real = read_unlabelled(run, split.train), real_dataset(run, split)
-    plan = plan_rows(run, split, unlabelled, students)
-    augmenter, limits = make_augmenter(run), make_limits(run, split.validation.features, students)
-    check_students(run, students, real, limits)
-    teacher, scorer, teachers_latency = _measure_teacher(run, split)
-
-    trainer = Trainer(Fitter(run, replace(run.fit_settings, asinh_unit=scorer.asinh_unit()), scorer, limits))
-    plain_trials = [] if teacher is None else trainer.train_plain(make_plain_models(run, real), real)
-    with _open_stream(run, split, unlabelled, augmenter, teacher, plan) as stream:
-        dataset = GrowingDataset(run, split, stream, unlabelled, plan)
-        with run.stopwatch.stage("score"):
-            scorer.use_fresh_rows(dataset.fresh, teacher)
-        plain = trainer.best_plain(plain_trials)
-        run.budget.reserve(run.stopwatch.seconds["score"])  # the students take about as long to score
-        ranked = rank(scorer.estimator, trainer.train_students(students, dataset), limits)
-    rule_costs = trainer.rule_costs(ranked[0], dataset.current)
-
-    returned, others = ranked, [] if plain is None else [plain]
-    if plain is not None and plain_wins(scorer.estimator, plain, ranked[0], limits) and run.has_default_students:
-        returned, others = [plain, *ranked], []
-    teachers_result = None if teacher is None else (teacher.name, scorer.score_teacher(teachers_latency))
-    profile = profile_of(split.train.features, host.watched_features())
-    outcome = Outcome(
-        run, split, scorer.estimator, teachers_result, plain, ranked, dataset.current.n_synthetic, profile, rule_costs
-    )
-    with publishing(host.predictor, [candidate.model for candidate in (*returned, *others)]):
-        for candidate in (*returned, *others):
-            candidate.model.distillation = outcome.record(candidate)
-    outcome.log()
-    return [candidate.model.name for candidate in returned]
-
-
-def _measure_teacher(run: Run, split: Split) -> tuple[Teacher | None, Scorer, Latency]:
-    if run.teacher_name is None or not run.options.uses_teacher:
-        log_start(None, split)
-        return None, Scorer(run, split, None), Latency(0, 0)
-    log_start(run.teacher_name, split)
-    teacher = Teacher(run.host, run.teacher_name, is_local=run.options.engine == "local")
-    predictions, latency = teacher.measure(split.validation.features, run.budget.deadline)
-    with run.stopwatch.stage("score"):
-        return teacher, Scorer(run, split, predictions), latency
-
-
-@contextmanager
-def _open_stream(
-    run: Run,
+def _with_teacher(
+    fitter: Fitter,
+    students: Sequence[Student],
     split: Split,
     unlabelled: Unlabelled | None,
-    augmenter: Augmenter | None,
-    teacher: Teacher | None,
-    plan: RowPlan,
-) -> Iterator[RowStream | None]:
-    if teacher is None:
-        yield None
-        return
-    real, synthesizer = split.train if split.out_of_fold is None else split.all_rows, None
-    if augmenter is not None and plan.planned:
-        seeds = Unlabelled(real.features, real.weights)
-        synthesizer = fit_synthesizer(
-            run, augmenter, Unlabelled.join([seeds, unlabelled]) if unlabelled else seeds, plan.planned
+    amounts: Amounts,
+    deadline: Deadline,
+) -> Outcome:
+    run, options = fitter.run, fitter.run.options
+    teacher = Teacher(run)
+    split = teacher.measure(split, deadline)
+    judge, budget = Judge(run, split), amounts.budget(run, teacher, deadline)
+    fitter = fitter.with_settings(asinh_unit=asinh_unit(run.host.metric, split.reference))
+    first_fold, reported = _plain_models(fitter, teacher, judge, amounts, budget)
+
+    # A student cannot match a plain model that leads the blend on less work than that took.
+    taken = sum(teacher.weights.get(fit.model.name, 0) * fit.work_done for fit in first_fold)
+    budget = budget.part(1, at_least=RECIPE.growth * taken)
+    sampling = budget.part(RECIPE.sampler_share)
+    amounts = amounts.within(run, teacher, budget)
+    synthesizer = fit_synthesizer(run, split.rows, unlabelled, amounts.planned, sampling)
+    with open_engine(options.engine, n_cpus=run.n_cpus) as engine:
+        pool = Pool(run, split, RowStream(teacher, synthesizer, split.rows.features, engine, run.stopwatch), amounts)
+        pool.start(unlabelled, budget.deadline.share(RECIPE.labelling_share))
+        budget.spend(min(amounts.planned * amounts.labelling_work, RECIPE.labelling_share * budget.work_left))
+        if pool.fresh is not None:
+            with run.stopwatch.stage("score"):
+                few, one_fold = slice(RECIPE.fresh_row_bounds[0]), None
+                if split.is_cross_validated and pool.teachers_for_fresh is not None:
+                    one_fold = teacher.label_with_one_fold(pool.fresh.features.iloc[few], pool.teachers_for_fresh[few])
+                judge.use_fresh_rows(pool.fresh, one_fold)
+        plain = _scored(reported, judge)
+        confirms = pool.fresh is not None and split.is_cross_validated
+        own = budget.part(1 / (1 + len(options.rules)) if budget.is_timed else 1)  # a rule's cost takes another fit
+        fits = train_students(fitter, students, pool, judge, own.part(1 - confirms * RECIPE.confirming_share))
+        if confirms:
+            plain_members = [fit.model.predict_proba for fit in first_fold]
+            fits = confirmed(best_first(fits), judge, pool, teacher, plain_members, own)
+        fits = ranked(fits)
+        return Outcome(judge, fits, rule_costs(fits[0], budget), teacher, plain, pool)
+
+
+def _plain_models(
+    fitter: Fitter, teacher: Teacher, judge: Judge, amounts: Amounts, budget: Budget
+) -> tuple[list[Fit], list[Fit]]:
+    """Blend them into the teacher. Return the first fold's, and those that the report may set beside the students."""
+    run, split = fitter.run, judge.split.own_folds or judge.split
+    enough = min(len(split.rows), RECIPE.large_table_rows * 5) * RECIPE.plain_epochs * amounts.learning_work
+    budget = budget.part(RECIPE.plain_share, at_least=enough)
+    has_folds = run.options.extend_teacher and len(split.folds) > 1
+    first_fold = fit_plain_models(
+        fitter, split, budget.part(RECIPE.first_fold_share if has_folds or run.options.rules else 1, at_least=enough)
+    )
+    reported = [fit for fit in first_fold if run.has_default_students or fit.model.has_rounds] or first_fold
+    if run.options.rules:
+        reported = fit_plain_models(
+            fitter, split, budget.part(RECIPE.first_fold_share, at_least=enough), for_report=True
         )
-    with open_engine(run.options.engine, n_cpus=run.n_cpus) as engine:
-        yield RowStream(teacher, synthesizer, real.features, engine, run.stopwatch, run.options.engine == "local")
+    if run.options.extend_teacher and first_fold and (labeller := extend_teacher(run, split, first_fold, budget)):
+        if split is not judge.split:  # these rows have chosen nothing
+            teachers = judge.split.reference.teachers
+            assert teachers is not None
+            found = labeller.blend(judge.split.validation.features, teachers)
+            labeller = Labeller(labeller.blend, np.arange(len(found)), found, found)
+        if judge.join(labeller):
+            teacher.blend = labeller.blend
+            shares = ", ".join(f"{name} {weight:.0%}" for name, weight in teacher.weights.items())
+            logger.info(f"Students learn from a blend: {shares}.")
+    return first_fold, reported
+
+
+def _scored(fits: Sequence[Fit], judge: Judge) -> Fit | None:
+    """The best of them, by the comparison that the students get."""
+    with judge.run.stopwatch.stage("score"):
+        fits = [
+            replace(fit, candidate=replace(fit.candidate, judge=judge), score=judge.score(fit.model)) for fit in fits
+        ]
+    return best_first(fits)[0] if fits else None

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import joblib
 from autogluon.common.utils.resource_utils import ResourceManager
 
 from autogluon_fastdad.columns.limits import check_classes
-from autogluon_fastdad.distill.budget import Budget
+from autogluon_fastdad.distill.constraints import monotone_features, readable_features
 from autogluon_fastdad.distill.options import DistillOptions
-from autogluon_fastdad.distill.rules import monotone_features, readable_features
 from autogluon_fastdad.host.models import is_ours
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 from autogluon_fastdad.runtime.torch_state import usable_gpus
 from autogluon_fastdad.students.interface import FitSettings
 
@@ -31,18 +31,17 @@ class Stopwatch:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        started = time.perf_counter()
+        timer = Deadline()
         try:
             yield
         finally:
-            self.seconds[name] += time.perf_counter() - started
+            self.seconds[name] += timer.elapsed
 
 
 @dataclass(frozen=True)
 class Run:
     host: Host
     options: DistillOptions
-    budget: Budget
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
 
     def __post_init__(self) -> None:
@@ -52,9 +51,15 @@ class Run:
         if self.host.problem_type == "quantile" and not self.options.uses_teacher:
             raise ValueError('Students of a quantile predictor learn its quantiles, so teacher_preds must be "soft"')
 
-    @property
+    def too_short(self) -> OutOfTime:
+        return OutOfTime(
+            f"time_limit={self.options.time_limit:g} is too short to train one student. Allow more seconds."
+        )
+
+    @cached_property
     def n_cpus(self) -> int:
-        available = ResourceManager.get_cpu_count()
+        # AutoGluon's count can be set past what the affinity and a container's quota allow.
+        available = min(ResourceManager.get_cpu_count(), joblib.cpu_count())
         return available if isinstance(self.options.num_cpus, str) else min(self.options.num_cpus, available)
 
     @property
@@ -73,7 +78,7 @@ class Run:
 
     @property
     def has_default_students(self) -> bool:
-        """Students that the caller named each get an equal share of the work, and are all that is returned."""
+        """Students that the caller named each get an equal share of the work, and none is dropped."""
         return self.options.hyperparameters is None
 
     @cached_property

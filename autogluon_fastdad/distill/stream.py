@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +11,17 @@ from autogluon_fastdad.columns.copies import distinct_rows, repeat_share, row_ha
 from autogluon_fastdad.columns.targets import LabelledRows, Unlabelled
 from autogluon_fastdad.distill.augmentation import Synthesizer
 from autogluon_fastdad.distill.run import Stopwatch
-from autogluon_fastdad.distill.teacher import Teacher
+from autogluon_fastdad.distill.teacher import CHUNK_ROWS, MIN_LABELLED_ROWS, Teacher
 from autogluon_fastdad.engines.chunks import Engine, chunk_ranges
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.progress import progress_bar
 
+FIRST_CHUNK_ROWS = 256
+"""Small, so that a slow sampler is timed before it is given much."""
+MAX_ROWS_PER_DRAW = 131_072
+MIN_NEW_SHARE = 0.05
+"""With fewer new rows, an augmenter's are nearly used up."""
 MAX_REMEMBERED_ROWS = 1_000_000
 """Synthetic rows past these are compared with them, but not with each other. That bounds the memory."""
 
@@ -29,7 +33,6 @@ class RowStream:
     real: pd.DataFrame
     engine: Engine
     stopwatch: Stopwatch
-    has_local_teacher: bool = True
 
     def __post_init__(self) -> None:
         hashes = row_hashes(self.real)
@@ -52,6 +55,9 @@ class RowStream:
                 rows, self._position = self.synthesizer.chunk(range(n_rows)), n_rows
         hashes = row_hashes(rows.features)
         is_copy = np.isin(hashes, self._real_hashes)
+        if (~is_copy).sum() < RECIPE.min_scoring_rows and self.repeat_share < 0.5 and self.synthesizer.successor:
+            self.synthesizer = self.synthesizer.successor
+            return self.fresh(n_rows)
         n_copies = (~is_copy).sum() * self.repeat_share / max(1 - self.repeat_share, 1e-9)
         is_kept = ~is_copy | (is_copy.cumsum() <= (n_copies if self.repeat_share < 1 else n_rows))
         # Shuffled, so that the copies stay spread among the rest when the rows are cut short.
@@ -64,13 +70,13 @@ class RowStream:
         n_missing, new_share = n_rows, 1.0
         while n_missing > 0 and not self.has_ended and not (found and deadline.passed):
             assert self.synthesizer is not None
-            n_asked = int(min(n_missing / new_share, RECIPE.max_rows_per_draw))
+            n_asked = int(min(n_missing / new_share, MAX_ROWS_PER_DRAW))
             if self.synthesizer.n_rows is None:
                 n_asked += n_asked // 50 + 20
             elif (n_asked := min(n_asked, self.synthesizer.n_rows - self._position)) == 0:
                 self.has_ended = True
                 break
-            chunks = chunk_ranges(n_asked, size=RECIPE.chunk_rows, first_size=RECIPE.first_chunk_rows)
+            chunks = chunk_ranges(n_asked, size=CHUNK_ROWS, first_size=FIRST_CHUNK_ROWS)
             ranges = [range(self._position + rows.start, self._position + rows.stop) for rows in chunks]
             drawn = []
             for rows, seconds in self.engine.map(sample_chunk, (self.teacher, self.synthesizer), ranges, deadline):
@@ -80,27 +86,34 @@ class RowStream:
             new, new_share = self._without_copies(Unlabelled.join(drawn), n_missing)
             found.append(new)
             n_missing -= len(new)
-            self.has_ended = new_share < RECIPE.min_new_share
+            if new_share < MIN_NEW_SHARE:
+                self.has_ended = self.synthesizer.successor is None
+                self.synthesizer, new_share = self.synthesizer.successor or self.synthesizer, 1.0
         return found
 
-    def label(self, rows: Unlabelled, deadline: Deadline) -> LabelledRows:
-        """Label the first rows, or as many as the deadline allows. The teacher sees each distinct row once."""
+    def label(self, rows: Unlabelled, deadline: Deadline) -> tuple[LabelledRows, np.ndarray]:
+        """Label as many of the first rows as the deadline allows, each distinct one once.
+
+        The teacher's own predictions come too, for as many rows as can be fresh ones.
+        """
         first_rows, codes = distinct_rows(rows.features)
         distinct = rows.features if len(first_rows) == len(rows) else rows.features.iloc[first_rows]
         size, n_first = self.teacher.rows_per_call, len(distinct)
         if deadline.time_limit is not None:
-            n_first = int(min(max(self.teacher.rows_within(deadline.remaining), RECIPE.min_labelled_rows), n_first))
-        n_rows = n_first if self.has_local_teacher and self.teacher.has_costly_calls else len(distinct)
+            n_first = int(min(max(self.teacher.rows_within(deadline.remaining), MIN_LABELLED_ROWS), n_first))
+        n_rows = n_first if self.teacher.is_local and self.teacher.has_costly_calls else len(distinct)
         chunks = (distinct.iloc[r.start : r.stop] for r in chunk_ranges(n_rows, size=size, first_size=n_first))
-        labels = []
+        labels, teachers = [], []
         with progress_bar("Labelling", total=n_rows, unit="rows") as bar:
-            for found, seconds in self.engine.map(label_chunk, (self.teacher, self.synthesizer), chunks, deadline):
+            for found, own, seconds in self.engine.map(label_chunk, (self.teacher, self.synthesizer), chunks, deadline):
                 labels.append(found)
+                teachers.append(own)
                 self.stopwatch.add({"label": seconds})
                 bar.update(len(found))
         n_labelled = sum(map(len, labels))
         done = slice(len(rows) if n_labelled == len(distinct) else first_rows[n_labelled])
-        return LabelledRows(rows.features.iloc[done], np.concatenate(labels)[codes[done]], rows.take(done).weights)
+        labelled = LabelledRows(rows.features.iloc[done], np.concatenate(labels)[codes[done]], rows.take(done).weights)
+        return labelled, np.concatenate(teachers)[codes[done][: RECIPE.fresh_row_bounds[1]]]
 
     def _without_copies(self, rows: Unlabelled, at_most: int) -> tuple[Unlabelled, float]:
         hashes = row_hashes(rows.features)
@@ -116,10 +129,13 @@ class RowStream:
 
 
 def sample_chunk(_: Teacher, synthesizer: Synthesizer, rows: range) -> tuple[Unlabelled, float]:
-    started = time.perf_counter()
-    return synthesizer.chunk(rows), time.perf_counter() - started
+    timer = Deadline()
+    return synthesizer.chunk(rows), timer.elapsed
 
 
-def label_chunk(teacher: Teacher, _: Synthesizer | None, features: pd.DataFrame) -> tuple[np.ndarray, float]:
-    started = time.perf_counter()
-    return teacher.label(features.copy()), time.perf_counter() - started  # Ray hands arrays over read-only
+def label_chunk(
+    teacher: Teacher, _: Synthesizer | None, features: pd.DataFrame
+) -> tuple[np.ndarray, np.ndarray, float]:
+    timer, features = Deadline(), features.copy()  # Ray hands arrays over read-only
+    own = teacher.label(features)
+    return teacher.blend(features, own), own, timer.elapsed

@@ -10,21 +10,18 @@ import numpy as np
 from autogluon.tabular.configs.hyperparameter_configs import get_hyperparameter_config
 from autogluon.tabular.registry import ag_model_registry
 
-from autogluon_fastdad.distill.limits import Limits, probe
-from autogluon_fastdad.distill.rules import directions_by_name, monotone_features
+from autogluon_fastdad.distill.constraints import directions_by_name, monotone_features
 from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.serving_limits import WIDTH_SHARES, Limits, probe
 from autogluon_fastdad.host.models import PLAIN_MARK
 from autogluon_fastdad.host.verbosity import at_verbosity
-from autogluon_fastdad.nets.cost import network_cost
-from autogluon_fastdad.nets.memory import TableShape
-from autogluon_fastdad.nets.options import NetworkOptions
+from autogluon_fastdad.nets.options import FOUR_MEMBERS
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.catalog import STUDENTS, default_students
 from autogluon_fastdad.students.interface import Dataset, Student
 
 CHECKED_ROWS = 100
-MIN_PLAIN_EPOCHS = 5
 
 
 def make_students(run: Run) -> list[Student]:
@@ -65,22 +62,32 @@ def _able_to_be_monotone(run: Run, students: list[Student]) -> list[Student]:
     return able
 
 
-def make_plain_models(run: Run, real: Dataset) -> list[Student]:
-    """The models that are fitted with no teacher, for the students to beat."""
+def make_plain_models(run: Run, n_rows: int, *, is_large: bool, for_report: bool) -> list[Student]:
+    """The models that are fitted with no teacher. The report shows LightGBM beside students that the caller named."""
     host = run.host
     # Our LightGBM student has no pinball loss.
     has_trees = host.problem_type != "quantile" and (host.n_classes or 0) <= RECIPE.max_classes_for_trees
-    keys = ["GBM"] * has_trees + ["MLPPLUS"] * (
-        (run.has_default_students and not run.fit_settings.monotone) or not has_trees
-    )
-    table = TableShape.of(real.rows.features, n_outputs=host.n_outputs)
-    options = NetworkOptions()
-    epoch_effort = table.n_rows * network_cost(table, options).seconds_per_row(options.batch_size_for(table.n_rows))
-    n_epochs = run.budget.effort(RECIPE.plain_share) / len(keys) / epoch_effort
-    configs = {"GBM": {}, "MLPPLUS": {"max_epochs": int(np.clip(n_epochs, MIN_PLAIN_EPOCHS, options.max_epochs))}}
+    has_network = not (for_report and has_trees and (run.fit_settings.monotone or not run.has_default_students))
+    keys = ["GBM"] * has_trees + ["MLPPLUS"] * has_network
+    configs = {"GBM": {}, "MLPPLUS": {} if is_large else _network_for_few_rows(host.problem_type, n_rows)}
     with at_verbosity(min(run.verbosity, 1)):
         chosen: dict[type, Any] = {STUDENTS[key]: configs[key] for key in keys}
         return host.models.templates(chosen, run.options.models_name_suffix, mark=PLAIN_MARK)
+
+
+def _network_for_few_rows(problem_type: str, n_rows: int) -> dict[str, Any]:
+    """The dropout of ``fit``'s MLP+, on a schedule that ends with its work. The folds take the place of members."""
+    batch_size = int(np.clip(n_rows // 4, 2, 256))
+    return {
+        **FOUR_MEMBERS[problem_type],
+        **{"n_members": 1, "gate_init": "open", "batch_size": batch_size, "ghost_size": batch_size},
+        **{
+            "schedule": "cosine",
+            "learning_rate": RECIPE.student_learning_rate,
+            "average_weights": False,
+            "patience": 25,
+        },
+    }
 
 
 def check_students(run: Run, students: Sequence[Student], real: Dataset, limits: Limits) -> None:
@@ -88,7 +95,7 @@ def check_students(run: Run, students: Sequence[Student], real: Dataset, limits:
     if run.host.problem_type == "quantile":  # students learn one column for each quantile
         real = replace(real, rows=replace(real.rows, labels=np.tile(real.rows.labels[:, None], run.host.n_outputs)))
     real, least_costs = replace(real, held_out=real.rows), {}
-    settings = replace(run.fit_settings, width_share=RECIPE.width_shares[-1] if limits else 1)
+    settings = replace(run.fit_settings, width_share=WIDTH_SHARES[-1] if limits else 1)
     for student in students:
         if not (student.chosen_hyperparameters or limits):
             continue

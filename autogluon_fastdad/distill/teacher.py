@@ -2,35 +2,54 @@
 
 from __future__ import annotations
 
-import time
-from dataclasses import dataclass
+import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.columns.copies import distinct_rows
+from autogluon_fastdad.distill.blend import Blend
+from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.evaluation.measure import Latency, one_row_seconds
-from autogluon_fastdad.host.predictor import Host
-from autogluon_fastdad.recipe import RECIPE
-from autogluon_fastdad.runtime.checks import check_number
+from autogluon_fastdad.host.models import QUICK_ROW_SECONDS
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 
+CHUNK_ROWS = 8192
+"""Large enough to hide the fixed cost of a call, and small enough to share between workers."""
+LOCAL_CHUNK_ROWS = 32_768
+"""With no workers to share them, larger calls keep a forest's trees in the cache for longer."""
+CELLS_PER_CALL = 8_000_000
+COSTLY_CALL_SECONDS = 0.6
+COSTLY_CHUNK_ROWS = 131_072
+MIN_LABELLED_ROWS = 256
+"""A teacher that cannot label these within the time limit is refused."""
 PROBE_SHARE = 0.25
 """Of the time that is left, the most that one call may risk before the teacher's cost is known."""
 CALL_NOISE_FACTOR = 2
+MAX_TIMED_ROWS = 1000
 
 
 class Teacher:
     """Its pickle holds the models, so it labels on a machine that has no copy of the predictor's folder."""
 
-    def __init__(self, host: Host, name: str, *, is_local: bool = True) -> None:
+    def __init__(self, run: Run) -> None:
+        assert run.teacher_name is not None
+        host, self.name, self.is_local = run.host, run.teacher_name, run.options.engine == "local"
         n_cells = len(host.feature_metadata.get_features()) + host.n_outputs
-        within_memory = int(np.clip(RECIPE.cells_per_call // n_cells, RECIPE.chunk_rows, RECIPE.local_chunk_rows))
-        self._usual_rows_per_call = within_memory if is_local else RECIPE.chunk_rows
-        self.name, self._is_binary = name, host.problem_type == "binary"
-        self._predict = host.models.loaded(name) if is_local else host.models.loaded(name).on_cpu()
+        within_memory = int(np.clip(CELLS_PER_CALL // n_cells, CHUNK_ROWS, LOCAL_CHUNK_ROWS))
+        self._usual_rows_per_call = within_memory if self.is_local else CHUNK_ROWS
+        self._is_binary, self._time_limit = host.problem_type == "binary", run.options.time_limit
+        self._predict = host.models.loaded(self.name) if self.is_local else host.models.loaded(self.name).on_cpu()
         self._predict_many = self._predict.for_many_rows()
+        self._recorded_row_seconds = host.models.costs(self.name)[1]
         self._timings: list[tuple[int, float]] = []
+        self.blend = Blend()
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {self.name: self.blend.teacher_weight, **{name: weight for name, weight, _ in self.blend.bags}}
 
     def label(self, features: pd.DataFrame) -> np.ndarray:
         """Probabilities, values or quantiles."""
@@ -39,13 +58,25 @@ class Teacher:
             raise ValueError(f"The teacher {self.name} predicts values that are not finite. Choose another teacher.")
         return predictions.clip(0, 1) if self._is_binary else predictions
 
-    def label_with_one_fold(self, features: pd.DataFrame) -> np.ndarray | None:
+    def label_with_one_fold(self, features: pd.DataFrame, teachers: np.ndarray) -> np.ndarray:
+        """As the blend's out-of-fold predictions show it. ``teachers`` stand in where the teacher has no folds."""
         one_fold = None if self.has_costly_calls else self._predict_many.with_one_fold()
         first_rows, codes = distinct_rows(features)
-        return None if one_fold is None else one_fold(features.iloc[first_rows])[codes]
+        return self.blend(
+            features, teachers if one_fold is None else one_fold(features.iloc[first_rows])[codes], n_folds=1
+        )
 
-    def measure(self, features: pd.DataFrame, deadline: Deadline) -> tuple[np.ndarray, Latency]:
-        """Predict for these rows, and learn the teacher's cost. Raise early if the time limit cannot cover it."""
+    def measure(self, split: Split, deadline: Deadline) -> Split:
+        """Learn the teacher's cost, and give the split its predictions. Raise early if the limit is too short."""
+        reference = split.reference
+        if reference.teachers is not None:
+            self.on_validation, self.latency = self._timed(split.validation.features.iloc[:MAX_TIMED_ROWS], deadline)
+            return split
+        teachers, self.latency = self._timed(reference.rows.features, deadline)
+        self.on_validation = teachers[split.folds[0].held_out]
+        return replace(split, reference=replace(reference, teachers=teachers))
+
+    def _timed(self, features: pd.DataFrame, deadline: Deadline) -> tuple[np.ndarray, Latency]:
         self._timings.append((1, one_row_seconds(self._predict, features)))
         while True:
             n_timed, seconds = self._timings[-1]
@@ -56,9 +87,9 @@ class Teacher:
             if deadline.time_limit is not None and not is_known:
                 growth = PROBE_SHARE * deadline.remaining / max(seconds, 1e-9)  # at worst, cost follows the rows
                 n_rows = min(int(n_timed * max(growth, 2 if n_timed == 1 else 8)), n_rows)
-            started = time.perf_counter()
+            timer = Deadline()
             predictions = self.label(features.iloc[:n_rows])
-            self._timings.append((n_rows, time.perf_counter() - started))
+            self._timings.append((n_rows, timer.elapsed))
             if n_rows == len(features):
                 self._check_affordable(0, deadline)
                 return predictions, Latency(self._timings[0][1], self._timings[-1][1] / n_rows)
@@ -72,13 +103,24 @@ class Teacher:
         return self._row_seconds(self.call_seconds)
 
     @property
+    def steady_row_seconds(self) -> float:
+        """From the times that ``fit`` recorded, so that one seed gives one result.
+
+        Those bill a costly call to its few rows. Then the measured cost counts, in steps too coarse for noise to move.
+        """
+        recorded = self._recorded_row_seconds
+        if not self.has_costly_calls or 4 * self.row_seconds > recorded:
+            return recorded
+        return 4.0 ** math.ceil(math.log(max(self.row_seconds, QUICK_ROW_SECONDS), 4))
+
+    @property
     def has_costly_calls(self) -> bool:
         """As TabPFN and TabICL have, which read their training rows again at every call."""
-        return self.call_seconds > RECIPE.costly_call_seconds and self.call_seconds > 100 * self._least_row_seconds
+        return self.call_seconds > COSTLY_CALL_SECONDS and self.call_seconds > 100 * self._least_row_seconds
 
     @property
     def rows_per_call(self) -> int:
-        return RECIPE.costly_chunk_rows if self.has_costly_calls else self._usual_rows_per_call
+        return COSTLY_CHUNK_ROWS if self.has_costly_calls else self._usual_rows_per_call
 
     def rows_within(self, seconds: float) -> float:
         return max(seconds - self.call_seconds, 0) / (self.row_seconds + self.call_seconds / self.rows_per_call)
@@ -93,32 +135,11 @@ class Teacher:
         return max((seconds - call_seconds) / max(n_rows - 1, 1), 1e-9)
 
     def _check_affordable(self, n_validation_rows: int, deadline: Deadline) -> None:
-        n_calls, n_rows = 1 + bool(n_validation_rows), n_validation_rows + RECIPE.min_labelled_rows
+        n_calls, n_rows = 1 + bool(n_validation_rows), n_validation_rows + MIN_LABELLED_ROWS
         needed = n_calls * self.call_seconds + n_rows * self._least_row_seconds
-        if needed > RECIPE.max_teacher_share * deadline.remaining:
+        if needed > (1 - PROBE_SHARE) * deadline.remaining:
             raise OutOfTime(
-                f"time_limit={deadline.seconds:g} is too short for the teacher {self.name}, which costs about "
+                f"time_limit={self._time_limit:g} is too short for the teacher {self.name}, which costs about "
                 f"{self.call_seconds:.2g} seconds a call and {self.row_seconds:.2g} seconds a row. Allow at least "
                 f"{2 * (deadline.elapsed + needed):.0f} seconds, or choose a faster teacher."
             )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Softening:
-    """Hinton's distillation (KNOW in the FAST-DAD paper): what real rows teach when there are no others."""
-
-    temperature: float = 1.5
-    true_label_weight: float = 0.25
-
-    def __post_init__(self) -> None:
-        check_number("temperature", self.temperature)
-        check_number("true_label_weight", self.true_label_weight, allow_zero=True, below=1)
-
-    def targets(self, teachers: np.ndarray, truth: np.ndarray, *, classifies: bool) -> np.ndarray:
-        """Both are probabilities, as a vector for two classes and a matrix for more, or else values."""
-        if classifies:
-            classes = np.column_stack([1 - teachers, teachers]) if teachers.ndim == 1 else teachers
-            powers = (classes / classes.max(axis=1, keepdims=True)) ** (1 / self.temperature)
-            softened = powers / powers.sum(axis=1, keepdims=True)
-            teachers = softened[:, 1] if teachers.ndim == 1 else softened
-        return (1 - self.true_label_weight) * teachers + self.true_label_weight * truth

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -21,6 +20,6 @@ class LocalEngine:
                 if len(last := rows[: int(deadline.remaining / seconds_per_row)]):
                     yield work(*shared, last)
                 return
-            started = time.perf_counter()
+            timer = Deadline()
             yield work(*shared, rows)
-            seconds_per_row = (time.perf_counter() - started) / max(len(rows), 1)
+            seconds_per_row = timer.elapsed / max(len(rows), 1)

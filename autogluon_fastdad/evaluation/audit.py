@@ -13,11 +13,12 @@ import pandas as pd
 from autogluon.tabular import TabularPredictor
 from scipy.stats import beta
 
-from autogluon_fastdad.evaluation.estimate import Estimator, Reference, Z
+from autogluon_fastdad.evaluation.comparison import Z
+from autogluon_fastdad.evaluation.paired import PairedScores
 from autogluon_fastdad.evaluation.rules import check_again, in_words
 from autogluon_fastdad.evaluation.shift import profile_of, shift_of
 from autogluon_fastdad.evaluation.slices import worst_slices
-from autogluon_fastdad.evaluation.verdict import verdict
+from autogluon_fastdad.host.models import own_plain_model
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.verbosity import at_verbosity
 from autogluon_fastdad.runtime.files import write_whole
@@ -113,7 +114,7 @@ def audit(predictor: TabularPredictor, data: pd.DataFrame | str | Path, model: s
     if model not in records:
         raise ValueError(f"model must be one of this predictor's students, {list(records)}, not {model!r}")
     record, usable = records[model], host.models.usable()
-    teacher = record["teacher"] or host.models.default_teacher()
+    teacher = record.teacher or host.models.default_teacher()
     if teacher not in usable:
         raise ValueError(f"An audit needs the teacher, and {teacher} has been deleted. Audit the full predictor.")
     raw = host.rows.raw(data, "data")
@@ -121,33 +122,22 @@ def audit(predictor: TabularPredictor, data: pd.DataFrame | str | Path, model: s
     with at_verbosity(min(predictor.verbosity, 1)):
         features, _ = host.rows.unlabelled(raw, "data")
         labelled = raw[has_label] if has_label.any() else None
-        rows, groups = (
-            (None, None)
-            if labelled is None
-            else host.rows.labelled(labelled, "data", needs_weights=host.metric.is_weighted)
-        )
+        rows, groups = (None, None) if labelled is None else host.rows.to_score(labelled, "data")
     models = {"teacher": teacher, "student": model}
-    if rows is not None and record["undistilled"] in set(usable) - {teacher, model}:
-        models["undistilled"] = record["undistilled"]
+    if rows is not None and (plain := own_plain_model(record, records)) in set(usable) - {teacher, model}:
+        models["undistilled"] = plain
     predictions = {role: _predict(host, name, features) for role, name in models.items()}
     students, teachers = predictions["student"], predictions["teacher"]
 
     scores, judged = None, None
     if rows is not None:
-        positions = np.flatnonzero(has_label)[rows.features.index]
-        estimator = Estimator(host.metric, Reference(rows, teachers[positions], groups), "data", None)
-        estimates = {role: estimator.on_validation(found[positions]) for role, found in predictions.items()}
-        judged = verdict(estimator, estimates["student"], estimates.get("undistilled"), is_flattered=False)
-        scores = pd.DataFrame(
-            [
-                (models[role], role, e.score, e.low, e.high, e.gap, e.gap - Z * e.gap_error, e.gap + Z * e.gap_error)
-                for role, e in estimates.items()
-            ],
-            columns=["model", "role", "score", "score_low", "score_high", "gap", "gap_low", "gap_high"],
+        paired = PairedScores(
+            host, rows, groups, {models[role]: found[has_label] for role, found in predictions.items()}
         )
+        scores, judged = paired.table(models), paired.verdict(model, teacher, models.get("undistilled"))
 
     disagreement = host.metric.disagreement(students, teachers)
-    profile = record.get("profile") or profile_of(host.rows.stored("data")[0].features, host.watched_features())
+    profile = record.profile or profile_of(host.rows.stored("data")[0].features, host.watched_features())
     used = set(map(str, predictor.features("original")))
     return Audit(
         model=model,
@@ -163,7 +153,7 @@ def audit(predictor: TabularPredictor, data: pd.DataFrame | str | Path, model: s
         shift=shift_of(features, profile),
         scores=scores,
         verdict=judged,
-        rules=check_again(host, model, record.get("rules", []), raw),
+        rules=check_again(host, model, record.rules, raw),
     )
 
 

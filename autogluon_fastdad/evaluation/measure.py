@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from autogluon_fastdad.runtime.deadline import Deadline
 
 MAX_TIMINGS = 7
 TIMING_SECONDS = 0.05
@@ -25,9 +26,9 @@ class Latency(NamedTuple):
 
 def predict_and_time(predict: Predict, features: pd.DataFrame) -> tuple[np.ndarray, Latency]:
     one_row = one_row_seconds(predict, features)
-    started = time.perf_counter()
+    timer = Deadline()
     predictions = predict(features)
-    return predictions, Latency(one_row, (time.perf_counter() - started) / len(features))
+    return predictions, Latency(one_row, timer.elapsed / len(features))
 
 
 def one_row_seconds(predict: Predict, features: pd.DataFrame) -> float:
@@ -38,9 +39,9 @@ def one_row_seconds(predict: Predict, features: pd.DataFrame) -> float:
 def median_seconds(call: Callable[[], object]) -> float:
     timings: list[float] = []
     while len(timings) < 2 or (len(timings) < MAX_TIMINGS and sum(timings[1:]) < TIMING_SECONDS):
-        started = time.perf_counter()
+        timer = Deadline()
         call()
-        timings.append(time.perf_counter() - started)
+        timings.append(timer.elapsed)
         if timings[0] > SLOW_CALL_SECONDS:
             return timings[0]
     return float(np.median(timings[1:]))  # the first call warms caches

@@ -11,8 +11,11 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.evaluation.figures import COLOURS, as_text, finish, new_figure
 from autogluon_fastdad.evaluation.measure import predict_and_time
+from autogluon_fastdad.evaluation.paired import PairedScores
 from autogluon_fastdad.evaluation.rules import in_words
+from autogluon_fastdad.host.models import own_plain_model
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.record import Record
 from autogluon_fastdad.runtime.checks import check_choice
 from autogluon_fastdad.runtime.log import logger
 
@@ -42,15 +45,6 @@ COLUMNS = [
     "teacher_saw_validation",
     "rules",
 ]
-FORMAT_1_MEASUREMENTS = {
-    "score_low": np.nan,
-    "score_high": np.nan,
-    "score_method": "validation rows",
-    "flags_kept": np.nan,
-    "verdict": None,
-    "scoring_rows": 0,
-}
-"""Stand-ins for what students saved in format 1 did not record."""
 NOT_COMPARABLE = " (other rows: not comparable)"
 
 
@@ -62,7 +56,7 @@ def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None 
     predictor : TabularPredictor
         A fitted predictor.
     data : DataFrame or path, optional
-        Labelled test rows. With them there is a ``score_test``, and agreement, gap and latency are
+        Labelled test rows. With them there is a ``score_test``, and verdict, agreement, gap and latency are
         measured on them now. Without, those are as ``distill`` measured them at the time.
 
     Returns
@@ -106,33 +100,32 @@ def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None 
 
 def _recorded(host: Host) -> pd.DataFrame:
     records = host.models.distillation_records()
-    taught = {name: record for name, record in records.items() if record["teacher"] is not None}
+    taught = {name: record for name, record in records.items() if record.teacher is not None}
     if not taught:
         raise ValueError('This predictor has no student to report on. Call distill(augment_method="gibbs") first.')
     latest = list(taught.values())[-1]
-    plain = {record["undistilled"] for record in taught.values()}
-    taught = {name: record for name, record in taught.items() if name != record["undistilled"]} or taught
-    untaught = {name: record for name, record in records.items() if record["teacher"] is None and name not in plain}
-    undistilled = {**({latest["undistilled"]: latest} if latest["undistilled"] else {}), **untaught}
-    if untaught and latest["undistilled"] not in records:  # in format 1 it is the predictor's own, which may be a bag
+    taught = {name: record for name, record in taught.items() if name != record.undistilled} or taught
+    untaught = {name: record for name, record in records.items() if record.teacher is None}
+    plain = own_plain_model(latest, records)
+    undistilled = {**({plain: latest} if plain else {}), **untaught}
+    if untaught and plain not in records:  # in format 1 it is the predictor's own, which may be a bag
         undistilled = untaught
-    teachers = {record["teacher"]: record for record in taught.values()}
+    teachers = {str(record.teacher): record for record in taught.values()}
 
     rows: dict[str, dict[str, Any]] = {}
     for role, models in (("undistilled", undistilled), ("student", taught), ("teacher", teachers)):
         for name, record in models.items():
             rows[name] = {
-                **FORMAT_1_MEASUREMENTS,
-                **record["measurements"][name],
+                **vars(record.measurements[name]),
                 "role": role,
-                "teacher": name if role == "teacher" else record["teacher"] or latest["teacher"],
-                "teacher_saw_validation": record["teacher_saw_validation"],
+                "teacher": name if role == "teacher" else record.teacher or latest.teacher,
+                "teacher_saw_validation": record.teacher_saw_validation,
                 "is_single_teacher": role == "teacher" and name in undistilled,
-                "rules": "; ".join(map(in_words, records.get(name, {}).get("rules", []))) if role != "teacher" else "",
+                "rules": "; ".join(map(in_words, records[name].rules)) if role != "teacher" and name in records else "",
                 "own_gap_closed": _own_gap_closed(record, name),
             }
     report = pd.DataFrame.from_dict(rows, orient="index").astype({"agreement": float})
-    report["is_comparable"] = report["scoring_rows"] == rows[latest["teacher"]]["scoring_rows"]
+    report["is_comparable"] = report["scoring_rows"] == rows[str(latest.teacher)]["scoring_rows"]
     if others := report.index[~report["is_comparable"]].tolist():
         report.loc[others, "score_method"] += NOT_COMPARABLE
         logger.warning(
@@ -142,26 +135,30 @@ def _recorded(host: Host) -> pd.DataFrame:
     return report
 
 
-def _own_gap_closed(record: dict[str, Any], model: str) -> float:
+def _own_gap_closed(record: Record, model: str) -> float:
     """Against the teacher and the plain model of the same call."""
-    if record["teacher"] is None or record["undistilled"] is None:
+    if record.teacher is None or record.undistilled is None:
         return np.nan
-    own, teacher, plain = (
-        record["measurements"][name]["score_val"] for name in (model, record["teacher"], record["undistilled"])
-    )
+    own, teacher, plain = (record.measurements[name].score_val for name in (model, record.teacher, record.undistilled))
     return (own - plain) / (teacher - plain) if teacher > plain else np.nan
 
 
 def _measured(host: Host, report: pd.DataFrame, data: pd.DataFrame | str) -> pd.DataFrame:
-    rows, _ = host.rows.labelled(data, "data", needs_weights=host.metric.is_weighted)
-    usable = host.models.usable()  # a deployment clone has lost its teacher
-    found = {name: predict_and_time(host.models.loaded(name), rows.features) for name in report.index if name in usable}
-    report = report.assign(score_test=np.nan, agreement=np.nan, flags_kept=np.nan)
-    for name, (predictions, latency) in found.items():
-        report.loc[name, ["score_test", *LATENCIES]] = [host.metric.score(rows, predictions), *latency]
+    rows, groups = host.rows.to_score(data, "data")
+    usable, records = host.models.usable(), host.models.distillation_records()  # a deployment clone has no teacher
+    plain = {name: own_plain_model(records[name], records) for name in report.index[report["role"] == "student"]}
+    names = [name for name in dict.fromkeys([*report.index, *plain.values()]) if name in usable]
+    found = {name: predict_and_time(host.models.loaded(name), rows.features) for name in names}
+    paired = PairedScores(host, rows, groups, {name: predictions for name, (predictions, _) in found.items()})
+    report = report.assign(score_test=np.nan, agreement=np.nan, flags_kept=np.nan, verdict=None)
+    for name in report.index.intersection(names):
+        predictions, latency = found[name]
+        report.loc[name, ["score_test", *LATENCIES]] = [paired.estimates[name].score, *latency]
         if (teacher := report.loc[name, "teacher"]) in found:
             report.loc[name, "agreement"] = host.metric.agreement(predictions, found[teacher][0])
             report.loc[name, "flags_kept"] = host.metric.flags_kept(predictions, found[teacher][0])
+            if name in plain:
+                report.loc[name, "verdict"] = paired.verdict(name, teacher, plain[name])
     return report
 
 

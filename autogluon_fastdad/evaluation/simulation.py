@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
@@ -10,7 +13,8 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.columns.tree_input import TreeInput
-from autogluon_fastdad.evaluation.estimate import Reference
+from autogluon_fastdad.evaluation.bootstrap import Reference
+from autogluon_fastdad.host.scoring import Metric
 
 MAX_DRAWS_PER_ROW = 10
 MAX_WEIGHED_ROWS = 5000
@@ -18,6 +22,41 @@ MAX_CELLS = 1_000_000
 SMALLEST_PROBABILITY = 1e-7
 NEIGHBOUR_SHARE = 0.05
 """A residual comes from this share of the real rows: those whose predictions are nearest."""
+
+
+@dataclass(frozen=True)
+class FreshRows:
+    """Synthetic rows that no student learns, with their labeller's predictions and simulated labels."""
+
+    rows: LabelledRows
+    simulated: Reference
+    metric: Metric
+    labellers_score: float
+
+    @classmethod
+    def of(cls, rows: LabelledRows, real: Reference, metric: Metric, *, classifies: bool) -> FreshRows:
+        simulated = simulate_labels(rows, real, classifies=classifies)
+        return cls(rows, simulated, metric, _score(metric, simulated, rows.labels))
+
+    def gap(self, predictions: np.ndarray) -> float:
+        """A model's score less the labeller's, on as many of the first rows as it has predicted."""
+        labellers = self.labellers_score
+        if len(predictions) < len(self.rows):
+            labellers = _score(self.metric, self.simulated, self.rows.labels[: len(predictions)])
+        found = _score(self.metric, self.simulated, predictions) - labellers
+        # On the labeller's own labels, only luck beats it. Rows that lack a class which the metric needs show no gap.
+        return 0.0 if np.isnan(labellers) else min(found, 0.0)
+
+
+def _score(metric: Metric, simulated: Reference, predictions: np.ndarray) -> float:
+    assert simulated.groups is not None
+    covered = slice(np.searchsorted(simulated.groups, len(predictions)))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return metric.score(simulated.rows.take(covered), predictions[simulated.groups[covered]])
+    except ValueError:
+        return np.nan
 
 
 def simulate_labels(rows: LabelledRows, real: Reference, *, classifies: bool) -> Reference:

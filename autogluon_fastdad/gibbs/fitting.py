@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
 
-from autogluon_fastdad.columns.codecs import Codec
 from autogluon_fastdad.columns.holdout import Evaluation
 from autogluon_fastdad.gibbs.conditional import ConditionalNetwork
-from autogluon_fastdad.gibbs.effort import Length, affordable_length
 from autogluon_fastdad.nets.training import Task, train
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.torch_state import seeded
@@ -19,13 +16,14 @@ from autogluon_fastdad.runtime.torch_state import seeded
 HOLDOUT_SHARE = 0.1
 MAX_HOLDOUT_ROWS = 1000
 MAX_HOLDOUT_COLUMNS = 32
-MAX_EPOCH_ROWS = 16_384
+MIN_EPOCH_ROWS, MAX_EPOCH_ROWS = 1024, 16_384
+MIN_EPOCHS = 2
 
 
 def fit_conditionals(
-    network: ConditionalNetwork, codecs: Sequence[Codec], positions: Tensor, deadline: Deadline, *, effort: float | None
+    network: ConditionalNetwork, positions: Tensor, deadline: Deadline, *, row_passes: int | None
 ) -> float:
-    """Train in place, for at most ``effort`` nominal seconds. Return a held-out cell's negative log-likelihood."""
+    """Train in place, seeing at most about ``row_passes`` rows. Return a held-out cell's negative log-likelihood."""
     n_held_out = max(min(int(len(positions) * HOLDOUT_SHARE), MAX_HOLDOUT_ROWS), 1)
     order = torch.randperm(len(positions)).to(positions.device)
     held_out, training_rows = positions[order[:n_held_out]], order[n_held_out:]
@@ -50,24 +48,18 @@ def fit_conditionals(
         return Evaluation(-loss, -loss)
 
     options = network.training_options(len(positions))
-    length = Length(options.max_epochs, min(len(training_rows), MAX_EPOCH_ROWS))
-    if effort is not None:
-        length = affordable_length(
-            effort,
-            codecs,
-            length,
-            batch_size=min(options.batch_size_for(len(training_rows)), len(training_rows)),
-            n_asked=min(network.columns_per_step, network.n_columns),
-            judged=(len(held_out), len(judged_columns)),
-        )
+    n_epochs, n_epoch_rows = options.max_epochs, min(len(training_rows), MAX_EPOCH_ROWS)
+    if row_passes is not None:
+        n_epochs = min(max(row_passes // n_epoch_rows, MIN_EPOCHS), n_epochs)
+        n_epoch_rows = min(max(row_passes // MIN_EPOCHS, MIN_EPOCH_ROWS), n_epoch_rows)
     task = Task(
         len(training_rows),
         batch_loss,
         evaluate,
         "Fitting the sampler",
-        max_epoch_rows=length.n_epoch_rows,
+        max_epoch_rows=n_epoch_rows,
         max_gradient_norm=network.max_gradient_norm,
         smallest_gain=network.smallest_gain,
     )
-    outcome = train(network, task, replace(options, max_epochs=length.n_epochs), deadline)
+    outcome = train(network, task, replace(options, max_epochs=n_epochs), deadline)
     return -outcome.evaluation.score

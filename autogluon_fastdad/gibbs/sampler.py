@@ -28,7 +28,7 @@ from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.memory import available_bytes, gigabytes
 from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.runtime.saved import Versioned
-from autogluon_fastdad.runtime.torch_state import seeded
+from autogluon_fastdad.runtime.torch_state import in_float32, seeded
 
 NETWORKS: dict[str, Callable[[Sequence[Codec]], ConditionalNetwork]] = {
     "pooled": PooledNetwork,
@@ -117,7 +117,7 @@ class GibbsSampler(Versioned, BaseEstimator):
                 on_device = torch.from_numpy(starts).to(self.device)
                 if time_limit is None:
                     warn_before_fitting(network, on_device, rounds=self.rounds)
-                loss = fit_conditionals(network, used, on_device, deadline, effort=self._fitting_effort())
+                loss = fit_conditionals(network, on_device, deadline, row_passes=self._row_passes())
 
         self._columns, self._codecs, self._modelled, self._starts = frame.columns, codecs, modelled, starts
         self._network_name, self._network, self._rules = self.network, network, rules
@@ -161,7 +161,8 @@ class GibbsSampler(Versioned, BaseEstimator):
             seed = int(np.random.SeedSequence([self.random_state, rows.start]).generate_state(1)[0])
             starts = positions.copy()
             starts[self._modelled] = self._starts[seeds].T
-            positions[self._modelled] = self._run_chains(self._network, self._starts[seeds], seed).T
+            with in_float32():
+                positions[self._modelled] = self._run_chains(self._network, self._starts[seeds], seed).T
             if self._rules is not None:
                 positions = self._rules.apply(self._codecs, positions, starts)
         columns = {index: decode_positions(codec, positions[index], seeds) for index, codec in enumerate(self._codecs)}
@@ -175,7 +176,7 @@ class GibbsSampler(Versioned, BaseEstimator):
             starts = beside(self._network, self._starts[: self._network.rows_per_block])
             warn_before_sampling(self._network, starts, n, rounds=self.rounds)
 
-    def _fitting_effort(self) -> float | None:
+    def _row_passes(self) -> int | None:
         return None
 
     def _run_chains(self, network: ConditionalNetwork, starts: np.ndarray, seed: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from autogluon_fastdad.recipe import Sweep
 
 
 class MixedSweepSampler(GibbsSampler):
-    """Each chain takes one of ``sweeps`` at random. Fitting takes about ``effort`` nominal seconds at most."""
+    """Each chain takes one of ``sweeps`` at random. Fitting sees at most about ``row_passes`` rows."""
 
     def __init__(
         self,
@@ -23,10 +23,10 @@ class MixedSweepSampler(GibbsSampler):
         *,
         device: str,
         sweeps: tuple[Sweep, ...],
-        effort: float | None,
+        row_passes: int | None,
     ) -> None:
         super().__init__(network, rounds, random_state, device=device)
-        self.sweeps, self.effort = sweeps, effort
+        self.sweeps, self.row_passes = sweeps, row_passes
 
     def with_independent_sweeps(self, sweeps: tuple[Sweep, ...]) -> MixedSweepSampler:
         """The same fitted network, making one round of other sweeps from other random numbers."""
@@ -35,8 +35,8 @@ class MixedSweepSampler(GibbsSampler):
         other.__dict__ = {**vars(self), "sweeps": sweeps, "rounds": 1, "random_state": seed}
         return other
 
-    def _fitting_effort(self) -> float | None:
-        return self.effort
+    def _row_passes(self) -> int | None:
+        return self.row_passes
 
     def _run_chains(self, network: ConditionalNetwork, starts: np.ndarray, seed: int) -> np.ndarray:
         generator = np.random.default_rng(seed)

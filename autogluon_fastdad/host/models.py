@@ -13,11 +13,14 @@ from autogluon.tabular import TabularPredictor
 from autogluon.tabular.models import LGBModel
 
 from autogluon_fastdad.host.labelling import LoadedModel
+from autogluon_fastdad.host.record import Record, record_of
 from autogluon_fastdad.runtime.memory import available_bytes
 
 CALL_COST_IN_ROWS = 1000
 """A recorded time for few rows is mostly the fixed cost of a call."""
 BLOCKWISE_SPEEDUP = 2
+QUICK_FIT_SECONDS, QUICK_ROW_SECONDS = 5.0, 3e-5
+"""A quicker model's recorded times are mostly noise. They are ignored, so that a whole script repeats exactly."""
 PERSISTED_SHARE = 0.4
 """Of free memory, as in AutoGluon's own ``persist``."""
 UNUSED_IN_PREDICTION = ("utils", "info.pkl", "info.json", "curves.json")
@@ -54,12 +57,12 @@ class Models:
         return self.best_of(originals)
 
     def first_student(self) -> str:
-        """The first model that the latest ``distill`` returned."""
-        records = self.distillation_records()
-        if not records:
+        """The first student of the latest call that still has one."""
+        students = {name: record for name, record in self.distillation_records().items() if name != record.undistilled}
+        if not students:
             raise ValueError('This predictor has no student. Call distill(augment_method="gibbs") first.')
-        latest = list(records.values())[-1]["stage_seconds"]  # which no two calls share
-        return next(name for name, record in records.items() if record["stage_seconds"] == latest)
+        latest = list(students.values())[-1].call
+        return next(name for name, record in students.items() if record.call == latest)
 
     def is_ensemble(self, model: str) -> bool:
         return issubclass(self._trainer.get_model_attribute(model, "type"), BaggedEnsembleModel)
@@ -77,10 +80,10 @@ class Models:
             if file.is_file() and file.relative_to(folder).parts[0] not in UNUSED_IN_PREDICTION
         )
 
-    def distillation_records(self) -> dict[str, dict[str, Any]]:
+    def distillation_records(self) -> dict[str, Record]:
         """What each of our students keeps of its distillation, oldest first. Refitted copies are left out."""
         students = [model for model in self.usable() if is_ours(model) and not self.is_refit(model)]
-        records = {model: getattr(self._trainer.load_model(model), "distillation", None) for model in students}
+        records = {model: record_of(self._trainer.load_model(model)) for model in students}
         return {model: record for model, record in records.items() if record is not None}
 
     def inner_class(self, model: str) -> type:
@@ -109,33 +112,6 @@ class Models:
             trainer.models.update({part: trainer.load_model(part) for part in on_disk if self.is_ensemble(part)})
         return LoadedModel(trainer, model)
 
-    def unseen_predictions(self, model: str) -> np.ndarray | None:
-        """Calibrated predictions from before the model learnt the rows, where the predictor still has them.
-
-        They are out of fold for the training rows, or for a refitted model its parent's for the holdout.
-        """
-        trainer = self._trainer
-        parent = trainer.get_refit_full_parent(model)
-        try:
-            if trainer.has_val:
-                return (
-                    trainer.predict_proba(trainer.load_X_val(), parent)
-                    if parent != model and parent in self.usable()
-                    else None
-                )
-            predictions = np.array(trainer.get_model_oof(parent))
-        except (AssertionError, FileNotFoundError, KeyError, ValueError):  # not bagged, or deleted to save space
-            return None
-        fitted, is_covered = (
-            trainer.load_model(model),
-            np.isfinite(predictions).reshape(len(predictions), -1).all(axis=1),
-        )
-        if fitted.temperature_scalar is not None:
-            predictions[is_covered] = fitted._apply_temperature_scaling(predictions[is_covered])
-        elif fitted.conformalize is not None:
-            predictions = fitted._apply_conformalization(predictions)
-        return predictions
-
     def costs(self, model: str) -> tuple[float, float]:
         """From the times that ``fit`` recorded: the seconds to fit up to the model's level, and to label a row."""
         nodes = self._trainer.model_graph.nodes
@@ -150,7 +126,8 @@ class Models:
             n_members = node["num_children"] / timed.get("num_children", 1)
             speedup = BLOCKWISE_SPEEDUP if node["type_inner"] is LGBModel else 1
             row_seconds += n_members * seconds / (n_rows + CALL_COST_IN_ROWS / timed.get("num_children", 1)) / speedup
-        return fit_seconds, row_seconds
+        is_quick = fit_seconds < QUICK_FIT_SECONDS and row_seconds < 10 * QUICK_ROW_SECONDS
+        return (0.0, QUICK_ROW_SECONDS) if is_quick else (fit_seconds, row_seconds)
 
     def templates(self, configs: dict[type, Any], name_suffix: str | None, *, mark: str = STUDENT_MARK) -> list[Any]:
         """Unfitted models, under names that the predictor does not have yet."""
@@ -161,6 +138,12 @@ class Models:
         if tuned := [name for name, settings in tuning.items() if settings["hyperparameter_tune_kwargs"]]:
             raise ValueError(f"Students cannot be tuned, but {tuned} have hyperparameter_tune_kwargs")
         return models
+
+
+def own_plain_model(record: Record, records: dict[str, Record]) -> str | None:
+    """The plain model of this record's call, unless a later call has taken its name."""
+    holder = records.get(record.undistilled or "")
+    return record.undistilled if holder is None or holder.call == record.call else None
 
 
 def is_ours(model: str) -> bool:

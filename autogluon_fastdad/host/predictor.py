@@ -21,6 +21,7 @@ class Host:
         predictor._assert_is_fit(caller)
         self.predictor, trainer = predictor, predictor._trainer
         self.rows, self.models, self.metric = Rows(predictor, caller), Models(predictor), Metric(predictor)
+        self.loss = Metric(predictor, as_loss=True)
         self.problem_type: str = trainer.problem_type
         self.classifies = self.problem_type in ("binary", "multiclass")
         self.n_classes: int | None = trainer.num_classes

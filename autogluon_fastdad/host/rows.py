@@ -43,21 +43,42 @@ class Rows:
 
     def labelled(self, data: Any, name: str, *, needs_weights: bool) -> tuple[LabelledRows, np.ndarray | None]:
         """A user's raw rows, transformed, and their groups."""
-        learner, frame = self._learner, self.raw(data, name)
-        if learner.label not in frame:
-            raise ValueError(f"{name} has no label column {learner.label!r}")
-        raw_labels = frame[learner.label]
-        if self._trainer.problem_type in ("binary", "multiclass"):
-            is_bad = ~raw_labels.isin(self._predictor.class_labels)
-        else:
-            is_bad = ~np.isfinite(pd.to_numeric(raw_labels, errors="coerce").astype(float))
-        if is_bad.any():
-            raise ValueError(f"{name} has labels that the predictor cannot learn: {raw_labels[is_bad].unique()[:5]}")
-
+        learner, frame = self._learner, self._with_valid_labels(data, name, takes_new_classes=False)
         frame = learner.cleaner.transform(frame)  # drops the classes that `fit` found too rare
         if frame.empty:
             raise ValueError(f"{name} has only classes that `fit` dropped as too rare")
-        y = learner.label_cleaner.transform(frame[learner.label])
+        return self._transformed(frame, learner.label_cleaner.transform(frame[learner.label]), name, needs_weights)
+
+    def to_score(self, data: Any, name: str) -> tuple[LabelledRows, np.ndarray | None]:
+        """Every row, as ``evaluate`` has it. Classes that no model can answer get the codes after the models' own."""
+        learner, trainer = self._learner, self._trainer
+        # AutoGluon too refuses a class that training lacked, where the metric needs its probability.
+        frame = self._with_valid_labels(data, name, takes_new_classes=trainer.eval_metric.needs_pred)
+        labels = frame[learner.label]
+        y = learner.label_cleaner.transform(labels)
+        if (is_other := y.isna()).any():
+            y = y.mask(is_other, trainer.num_classes + pd.factorize(labels.where(is_other))[0]).astype(np.int64)
+        return self._transformed(frame, y, name, trainer.weight_evaluation)
+
+    def _with_valid_labels(self, data: Any, name: str, *, takes_new_classes: bool) -> pd.DataFrame:
+        frame, label = self.raw(data, name), self._learner.label
+        if label not in frame:
+            raise ValueError(f"{name} has no label column {label!r}")
+        labels = frame[label]
+        if self._trainer.problem_type not in ("binary", "multiclass"):
+            is_bad = ~np.isfinite(pd.to_numeric(labels, errors="coerce").astype(float))
+        elif takes_new_classes and labels.isin(self._predictor.class_labels).any():
+            is_bad = labels.isna()
+        else:
+            is_bad = ~labels.isin(self._predictor.class_labels)
+        if is_bad.any():
+            raise ValueError(f"{name} has labels that the predictor cannot learn: {labels[is_bad].unique()[:5]}")
+        return frame
+
+    def _transformed(
+        self, frame: pd.DataFrame, y: pd.Series, name: str, needs_weights: bool
+    ) -> tuple[LabelledRows, np.ndarray | None]:
+        learner = self._learner
         frame = learner.set_predefined_weights(frame.drop(columns=learner.label), y)
         weights = self._weights(frame, name, required=needs_weights)
         groups = frame[learner.groups].to_numpy() if learner.groups in frame else None
@@ -88,7 +109,8 @@ class Rows:
 
     def _unbundle(self, X: pd.DataFrame, y: pd.Series) -> LabelledRows:
         column = self._trainer.sample_weight
-        if column is None or column not in X:
+        if column not in X:  # with no weights, a holdout can have a column of NaN that is named None
             return LabelledRows(X, y.to_numpy())
         weights = X[column].to_numpy(dtype=np.float64)
-        return LabelledRows(X.drop(columns=column), y.to_numpy(), None if np.isnan(weights).all() else weights)
+        filled = None if np.isnan(weights).all() else np.nan_to_num(weights, nan=np.nanmean(weights))
+        return LabelledRows(X.drop(columns=[column]), y.to_numpy(), filled)

@@ -11,6 +11,7 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.host.models import is_ours
+from autogluon_fastdad.host.record import Record, record_of
 
 N_QUANTILES = 200
 N_REBUILT_ROWS = 20_000
@@ -29,14 +30,14 @@ def summarize_classes(rows: LabelledRows, probabilities: np.ndarray) -> list[dic
     ]
 
 
-def record_without_validation(predictor: TabularPredictor, model: str) -> dict[str, Any] | None:
+def record_without_validation(predictor: TabularPredictor, model: str) -> Record | None:
     """The model's distillation record, if it is ours and AutoGluon has no rows to calibrate it on."""
     if not predictor.is_fit or predictor.problem_type != "binary" or predictor._trainer.has_val:
         return None
     name = predictor.model_best if model == "best" else model
     if not (isinstance(name, str) and is_ours(name) and name in predictor.model_names()):
         return None
-    return getattr(predictor._trainer.load_model(name), "distillation", None)
+    return record_of(predictor._trainer.load_model(name))
 
 
 def best_threshold(predictor: TabularPredictor, classes: list[dict[str, Any]], metric: Any, **search: Any) -> float:

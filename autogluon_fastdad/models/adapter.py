@@ -67,19 +67,17 @@ class NetworkModel(SupervisedModel, AbstractTorchModel):
         num_gpus: float = 0,
         **kwargs: Any,
     ) -> None:
-        deadline, rows = Deadline(time_limit), self._labelled(X, y, sample_weight, is_train=True)
+        deadline, rows = Deadline(time_limit), self._labelled(X, y, sample_weight, is_train=True).with_some_weight()
         holdout = None
         if kwargs.get("X_val") is not None:
             holdout = self._holdout(kwargs["X_val"], kwargs["y_val"], kwargs.get("sample_weight_val"))
         curves = self._learning_curves(X, y, **kwargs)
         estimator = self._estimator(self._get_model_params(), rows, max(int(num_cpus), 1), num_gpus)
         try:
-            self.model = estimator.fit(
-                rows, holdout, deadline=deadline, seed=self._seed, description=self.name, after_epoch=curves
-            )
+            estimator.fit(rows, holdout, deadline=deadline, seed=self._seed, description=self.name, after_epoch=curves)
         except OutOfTime as error:
             raise TimeLimitExceeded from error
-        self.params_trained["max_epochs"] = estimator.best_epoch
+        self.model, self.params_trained["max_epochs"] = estimator, estimator.best_epoch
         if curves is not None:
             self.save_learning_curves(metrics=curves.metric_names, curves=curves.scores)
 

@@ -23,7 +23,7 @@ from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.mlp_plus import MLPPlus
 from autogluon_fastdad.nets.options import AutoIntOptions, NetworkOptions, PNNOptions
 from autogluon_fastdad.nets.pnn import PNN
-from autogluon_fastdad.nets.training import Task, train
+from autogluon_fastdad.nets.training import Outcome, Task, train
 from autogluon_fastdad.nets.weights import rebuild, weights_of
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.saved import Versioned
@@ -63,7 +63,7 @@ class NetworkEstimator(Versioned):
         after_epoch: Callable[[Predict], None] | None = None,
         mix: RowMix | None = None,
         row_passes: int | None = None,
-    ) -> NetworkEstimator:
+    ) -> Outcome:
         self._summarize(rows.features, seed)
         with seeded(seed, self.device), at_most_threads(self.n_threads):
             self.network = self._build().to(self.device)
@@ -89,8 +89,9 @@ class NetworkEstimator(Versioned):
                 row_passes=row_passes,
             )
             with self._shrinking_rare_levels(rows.features):
-                self.best_epoch = train(self.network, task, self.options, deadline).best_epoch
-        return self
+                outcome = train(self.network, task, self.options, deadline)
+        self.best_epoch = outcome.best_epoch
+        return outcome
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         return self.objective.predictions(self.raw_outputs(frame))

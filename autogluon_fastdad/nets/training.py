@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -56,6 +55,8 @@ class Task:
 class Outcome(NamedTuple):
     best_epoch: int
     evaluation: Evaluation
+    n_steps: int
+    n_rows_seen: int
 
 
 def train(network: nn.Module, task: Task, options: TrainingOptions, deadline: Deadline) -> Outcome:
@@ -89,10 +90,10 @@ def train(network: nn.Module, task: Task, options: TrainingOptions, deadline: De
             if step == 0:
                 raise OutOfTime(f"{task.description}: the time limit passed before the first step")
 
-            started, epoch_before, epoch = time.monotonic(), epoch, math.ceil(step / n_batches)
+            timer, epoch_before, epoch = Deadline(), epoch, math.ceil(step / n_batches)
             with torch.no_grad():
                 best.consider(epoch, judged, task.evaluate(judged.eval()))
-            evaluation_seconds = time.monotonic() - started
+            evaluation_seconds = timer.elapsed
             bar.update(epoch - epoch_before)
             if deadline.remaining <= evaluation_seconds or epoch - best.last_gain_epoch >= patience:
                 break
@@ -101,7 +102,7 @@ def train(network: nn.Module, task: Task, options: TrainingOptions, deadline: De
         raise FloatingPointError(f"{task.description}: the loss is not finite. Lower the learning rate.")
     network.load_state_dict(best.weights)
     network.eval()
-    return Outcome(best.epoch, best.evaluation)
+    return Outcome(best.epoch, best.evaluation, step, step * batch_size)
 
 
 def plan_batches(task: Task, options: TrainingOptions) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""A moment by which work must end."""
+"""A moment by which work must end. Nothing else in the package reads the clock."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ class Deadline:
     """Counts down from its creation. ``None`` seconds never run out."""
 
     def __init__(self, seconds: float | None = None) -> None:
-        self._started = time.monotonic()
+        self._started = time.perf_counter()
         self.seconds = math.inf if seconds is None else seconds
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self._started
+        return time.perf_counter() - self._started
 
     @property
     def remaining(self) -> float:

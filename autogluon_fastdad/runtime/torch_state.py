@@ -26,7 +26,7 @@ if hasattr(os, "register_at_fork"):
 def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
     """Seed the generators that ``device`` uses, and restore their state on exit.
 
-    All threads share those generators, so they take turns here.
+    All threads share those generators, so they take turns here. New tensors are float32, whatever the user's default.
     """
     on_gpu, seed = torch.device(device).type == "cuda", int(seed)
     with _generators_lock, torch.random.fork_rng(devices=[torch.device(device)] if on_gpu else []):
@@ -34,8 +34,21 @@ def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
         if on_gpu:
             with torch.cuda.device(device):
                 torch.cuda.manual_seed(seed)
-        with deterministic_algorithms() if on_gpu else nullcontext():
+        with deterministic_algorithms() if on_gpu else nullcontext(), in_float32():
             yield
+
+
+@contextmanager
+def in_float32() -> Iterator[None]:
+    before = torch.get_default_dtype()
+    if before == torch.float32:
+        yield
+        return
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(before)
 
 
 @contextmanager

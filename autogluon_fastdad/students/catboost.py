@@ -14,10 +14,8 @@ from tqdm import tqdm
 
 from autogluon_fastdad.runtime.checks import check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
-from autogluon_fastdad.students.trees import TreeJob, TreeStudent
+from autogluon_fastdad.students.trees import PATIENCE_ROUNDS, TreeJob, TreeStudent
 
-ROW_SECONDS, CELL_SECONDS, LEAF_SECONDS = 7e-8, 5e-10, 2.3e-6
-"""Fitted to timings of one core."""
 ROWS_FOR_DEEP_TREES = 10_000
 SET_BY_THE_STUDENT = ("self", "loss_function", "objective", "eval_metric", "cat_features", "task_type", "callbacks")
 
@@ -33,7 +31,8 @@ class CatBoostStudent(TreeStudent):
     library = "catboost"
     rounds_name = "iterations"
     rounds_key = "iterations"
-    real_row_defaults = {"learning_rate": 0.05, "iterations": 10_000, "early_stopping_rounds": 100}
+    overhead_rows = 30_000
+    real_row_defaults = {"learning_rate": 0.05, "iterations": 10_000, "early_stopping_rounds": PATIENCE_ROUNDS}
 
     def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
         has_one_output = self.objective.n_outputs == 1
@@ -46,11 +45,6 @@ class CatBoostStudent(TreeStudent):
             "random_strength": 0,
             "leaf_estimation_iterations": 1,
         }
-
-    def _seconds_per_round(self, n_rows: int, n_columns: int, params: dict[str, Any]) -> float:
-        depth, n_outputs = params.get("depth", 6), self.objective.n_outputs
-        n_seen = n_columns * params.get("rsm", 1)
-        return (n_rows * (ROW_SECONDS + CELL_SECONDS * n_seen * depth) + LEAF_SECONDS * n_seen * 2**depth) * n_outputs
 
     def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
         return {"depth": max(params.get("depth", 6) + round(math.log2(share)), 2)}

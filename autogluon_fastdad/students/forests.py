@@ -22,6 +22,7 @@ class ForestStudent(TreeStudent):
     library = "scikit-learn"
     rounds_name = "n_estimators"
     rounds_key = "n_estimators"
+    enough_rounds = 8  # an average of small trees stays coarse, however many there are
     monotone_key = "monotonic_cst"
     real_row_defaults = {"n_estimators": 300, "max_features": 0.5, "max_leaf_nodes": 15_000}
 

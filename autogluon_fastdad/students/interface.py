@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -43,8 +42,10 @@ class FitSettings:
     n_gpus: float = 0
     n_classes: int | None = None
     feature_metadata: FeatureMetadata | None = None
-    effort: float | None = None
-    """Nominal seconds of one core, which a student turns into its size and its length of training."""
+    work: float = 2e6
+    """In the unit of ``students.work``. A student turns it into its size and its length of training."""
+    is_sized: bool = True
+    """Otherwise a network keeps the shape, dropout and early stopping that it has in ``fit``, which suit noisy rows."""
     width_share: float = 1.0
     """Narrows a network, or makes trees smaller, to meet a limit."""
     max_rounds: int | None = None
@@ -75,23 +76,25 @@ class Job:
 
 
 class Student(SupervisedModel):
-    """An AutoGluon model that learns soft labels. Subclasses fill in ``_learn`` and the two costs."""
+    """An AutoGluon model that learns soft labels. Subclasses fill in ``_learn`` and ``training_bytes``."""
 
     objective: Objective
     has_rounds: ClassVar[bool] = False
     """Trees meet a limit with fewer rounds, and other students with fewer units."""
+    enough_rounds: ClassVar[int] = 150
+    """Under a limit, trees are made smaller until this many fit. Boosting does worse with a few large ones."""
     own_monotone: dict[str, int] = {}
     """The constraints in its hyperparameters, by feature."""
 
-    generalisation_gap: float = math.nan
-    """The share of its distance from the teacher that it has only on new rows. Only networks measure it."""
+    work_done: float = 0.0
+    """Less than it was given, if it stopped early or can use no more."""
 
     @property
     def chosen_hyperparameters(self) -> dict[str, Any]:
         return self._fixed(self._user_params)
 
     @property
-    def follows_effort(self) -> bool:
+    def follows_work(self) -> bool:
         """False where the caller has set how long it trains."""
         return not {"max_epochs", "num_epochs"} & set(self.chosen_hyperparameters)
 
@@ -127,10 +130,6 @@ class Student(SupervisedModel):
     def training_bytes(self, table: TableShape) -> int:
         raise NotImplementedError
 
-    def cells_per_row(self, n_features: int, n_outputs: int) -> int:
-        """The work of learning one row. A network shares all but its last layer between its outputs."""
-        return n_features + n_outputs
-
     def drop_rounds(self, kept_share: float) -> bool:
         """Keep only the first trees, to predict faster. Return whether any could be dropped."""
         return False
@@ -154,7 +153,8 @@ class Student(SupervisedModel):
             holdout = Holdout(self._labelled(held.features, held.labels, held.weights))
         else:
             validation = _with_mean_weight_of_one(data.validation)
-            holdout = self._holdout(validation.features, validation.labels, validation.weights)
+            # They stop on the loss, which is steadier than a metric, and never slow.
+            holdout = Holdout(self._labelled(validation.features, validation.labels, validation.weights))
         n_threads = max(int(num_cpus), 1)
         job = Job(rows, holdout, data.n_real, held is not None, settings, deadline, n_threads, num_gpus)
         later_rows = map(partial(self._later_window, first=data.rows), data.later_rows)

@@ -15,12 +15,9 @@ from autogluon_fastdad.columns.holdout import Evaluation
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
-from autogluon_fastdad.students.trees import TreeJob, TreeStudent
+from autogluon_fastdad.students.trees import PATIENCE_ROUNDS, TreeJob, TreeStudent
 
-ROW_SECONDS, CELL_SECONDS, LEAF_SECONDS = 7e-9, 4e-10, 2.9e-6
-"""Fitted to timings of one core."""
 ROUNDS_PER_CHECK = 10
-PATIENCE_ROUNDS = 100
 SET_BY_THE_STUDENT = (
     "objective",
     "num_class",
@@ -52,11 +49,6 @@ class LightGBMStudent(TreeStudent):
             "feature_fraction": min(self._feature_share, 0.8),
             "lambda_l2": 1.0,
         }
-
-    def _seconds_per_round(self, n_rows: int, n_columns: int, params: dict[str, Any]) -> float:
-        n_leaves, n_seen = params.get("num_leaves", 31), n_columns * params.get("feature_fraction", 1)
-        per_row = math.log2(n_leaves) * (ROW_SECONDS + CELL_SECONDS * n_seen)
-        return (n_rows * per_row + LEAF_SECONDS * n_seen * n_leaves) * self.objective.n_outputs
 
     def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
         return {"num_leaves": max(round(params.get("num_leaves", 31) * share), 4)}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,17 @@ import numpy as np
 from autogluon_fastdad.columns.targets import Objective
 from autogluon_fastdad.models.adapter import NetworkModel
 from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNModel
-from autogluon_fastdad.nets.cost import network_cost
 from autogluon_fastdad.nets.memory import TORCH_BYTES, TableShape, peak_bytes
 from autogluon_fastdad.nets.mix import RowMix
-from autogluon_fastdad.nets.options import ONE_MEMBER
+from autogluon_fastdad.nets.options import ONE_MEMBER, AutoIntOptions, NetworkOptions
 from autogluon_fastdad.recipe import RECIPE
-from autogluon_fastdad.students.gap import GapMeter
 from autogluon_fastdad.students.interface import Job, Student
-from autogluon_fastdad.students.sizing import choose_size, is_sized, mix_rows, narrowed
+from autogluon_fastdad.students.sizing import BATCH_SIZES, WIDTHS, choose_size, mix_rows, narrowed
+from autogluon_fastdad.students.work import STEP_WORK, network_row_work
 
 NARROWED_OPTIONS = {"d_embedding", "n_bins", "d_product", "d_attention"}
+EMBEDDING_BOUNDS = (2, 8)
+"""One unit would leave a column's gate nothing to choose from, and more than the teachers' eight is not needed."""
 
 
 def student_defaults(table: TableShape) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def student_defaults(table: TableShape) -> dict[str, Any]:
         "gate_init": "open",
         "dropout": 0.0,
         "average_weights": False,
-        "d_embedding": int(np.clip(RECIPE.embedding_units // table.n_fields, *RECIPE.embedding_bounds)),
+        "d_embedding": int(np.clip(RECIPE.embedding_units // table.n_fields, *EMBEDDING_BOUNDS)),
     }
 
 
@@ -49,23 +49,32 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
         self.model.objective = objective
 
     def training_bytes(self, table: TableShape) -> int:
-        largest = {"d_layers": _layers(RECIPE.widths[-1]), "batch_size": RECIPE.batch_sizes[-1]}
+        largest = {"d_layers": _layers(WIDTHS[-1]), "batch_size": BATCH_SIZES[-1]}
         options = self._options({**student_defaults(table), **largest, **self._user_params})
         return peak_bytes(table, options) - TORCH_BYTES  # torch is already loaded
 
     def _learn(self, job: Job) -> None:
-        meter = GapMeter(job)
-        job, params = replace(job, later_rows=meter.later_rows), self._fixed(self._get_model_params())
-        if is_sized(job) and params["recipe"] != "paper":
-            params, row_passes = self._sized(params, job)
+        params, settings = self._fixed(self._get_model_params()), job.settings
+        table = TableShape.of(job.rows.features, n_outputs=self._objective(job.rows).n_outputs)
+        row_passes: int | None = None
+        if settings.is_sized and params["recipe"] != "paper":
+            params, row_passes = self._sized(params, job, table)
             rows, mix = mix_rows(job, row_passes, classifies=self._objective(job.rows).classifies)
         else:
-            params, row_passes = _narrowed_params(params, job.settings.width_share), None
+            params = _narrowed_params(params, settings.width_share)
             rows, n_real = job.rows, min(job.n_real, len(job.rows))
             mix = RowMix(n_real=n_real, later_rows=job.later_rows, n_later_rows=job.n_later_rows)
-            if job.settings.is_probe:
+            if settings.is_probe:
                 params["max_epochs"] = 1
-        self.model = self._estimator(params, job.rows, job.n_threads, job.n_gpus).fit(
+            elif self.follows_work:
+                options = self._options(params)
+                affordable = settings.work / (
+                    self._row_work(table, options) + STEP_WORK / options.batch_size_for(len(rows))
+                )
+                params["max_epochs"] = min(max(round(affordable / len(rows)), 1), params["max_epochs"])
+                row_passes = int(affordable) if affordable < len(rows) else None
+        self.model = self._estimator(params, job.rows, job.n_threads, job.n_gpus)
+        outcome = self.model.fit(
             rows,
             job.holdout,
             deadline=job.deadline,
@@ -74,13 +83,19 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
             mix=mix,
             row_passes=row_passes,
         )
-        self.params_trained["max_epochs"] = min(self.model.best_epoch, params["max_epochs"])
-        self.generalisation_gap = meter.gap(rows, mix.n_real, self.model.objective, self.model.raw_outputs)
+        self.params_trained["max_epochs"] = min(outcome.best_epoch, params["max_epochs"])
+        self.work_done = outcome.n_rows_seen * self._row_work(table, self.model.options) + outcome.n_steps * STEP_WORK
 
-    def _sized(self, params: dict[str, Any], job: Job) -> tuple[dict[str, Any], int]:
+    @property
+    def follows_work(self) -> bool:
+        return super().follows_work and self.chosen_hyperparameters.get("recipe") != "paper"
+
+    def _row_work(self, table: TableShape, options: NetworkOptions) -> float:
+        return network_row_work(table.n_fields, [*options.n_members * list(options.d_layers), table.n_outputs])
+
+    def _sized(self, params: dict[str, Any], job: Job, table: TableShape) -> tuple[dict[str, Any], int]:
         """The hyperparameters to train with, and how many rows to see."""
         chosen = {name: value for name, value in self._fixed(self._user_params).items() if value != "auto"}
-        table = TableShape.of(job.rows.features, n_outputs=self._objective(job.rows).n_outputs)
         params = _narrowed_params({**params, **student_defaults(table), **chosen}, job.settings.width_share)
 
         def at_width(width: int) -> dict[str, Any]:
@@ -88,7 +103,7 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
 
         size = choose_size(
             job,
-            lambda width: network_cost(table, self._options(at_width(width))),
+            lambda width: self._row_work(table, self._options(at_width(width))),
             n_epochs=chosen.get("max_epochs"),
             batch_size=chosen.get("batch_size"),
         )
@@ -116,8 +131,13 @@ class MLPPlusStudent(NetworkStudent, MLPPlusModel):  # type: ignore[misc]
 
 
 class PNNStudent(NetworkStudent, PNNModel):  # type: ignore[misc]
-    pass
+    def _row_work(self, table: TableShape, options: NetworkOptions) -> float:
+        return 2 * super()._row_work(table, options)  # a second MLP+ reads the products
 
 
 class AutoIntStudent(NetworkStudent, AutoIntModel):  # type: ignore[misc]
-    pass
+    def _row_work(self, table: TableShape, options: NetworkOptions) -> float:
+        assert isinstance(options, AutoIntOptions)
+        n_tokens, n_heads = options.n_tokens_for(table.n_fields), options.n_heads * options.n_attention_layers
+        attention = network_row_work(n_tokens * n_heads, [n_tokens] * n_tokens * n_heads)
+        return 2 * super()._row_work(table, options) + attention

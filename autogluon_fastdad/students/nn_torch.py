@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,25 +18,21 @@ from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.columns.holdout import Evaluation
 from autogluon_fastdad.columns.scaling import LARGEST_SCALED
 from autogluon_fastdad.nets.batches import TrainingRows
-from autogluon_fastdad.nets.cost import StepCost, mlp_cost
 from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.options import TrainingOptions
 from autogluon_fastdad.nets.training import Task, train
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.checks import check_choice, check_keys
 from autogluon_fastdad.runtime.torch_state import at_most_threads, seeded
-from autogluon_fastdad.students.gap import GapMeter
 from autogluon_fastdad.students.interface import Job, Student
 from autogluon_fastdad.students.memory import matrix_bytes
-from autogluon_fastdad.students.sizing import choose_size, is_sized, mix_rows, narrowed
+from autogluon_fastdad.students.sizing import choose_size, mix_rows, narrowed
+from autogluon_fastdad.students.work import STEP_WORK, network_row_work
 
 PREDICTION_BATCH = 4096
 SET_BY_THE_STUDENT = ("loss_function", "y_range", "y_range_extend")
-INPUTS_PER_LEVEL_COLUMN = 6
-"""About what AutoGluon's one-hot codes and embeddings come to."""
-LEVEL_COLUMN_COST = StepCost(6e-5, 5e-8)
-TRANSFORMED_CELL_SECONDS = 2.5e-7
+LEARNING_RATE = 0.005
+"""Lower than our networks', since AutoGluon's has no norm layers to keep larger steps in check."""
 
 
 class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
@@ -47,7 +41,6 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
     ag_name = "NeuralNetTorch"
     library = "autogluon"
     seed_name = "seed_value"
-    generalisation_gap: float = math.nan
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -62,8 +55,7 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
     def _learn(self, job: Job) -> None:
         from autogluon.tabular.models.tabular_nn.torch.torch_network_modules import EmbedNet
 
-        meter, holdout, self.device = GapMeter(job), job.holdout, torch.device("cpu")
-        job = replace(job, later_rows=meter.later_rows)
+        holdout, self.device = job.holdout, torch.device("cpu")
         self.objective, self.n_threads = self._objective(job.rows), job.n_threads
         params, options, row_passes = self._plan(job)
         rows, mix = job.rows, RowMix()
@@ -96,16 +88,15 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
             task = Task(
                 encoded.n_rows, encoded.batch_loss, evaluate, self.name, batches=encoded.batches, row_passes=row_passes
             )
-            train(self.model, task, options, job.deadline)
-            self.generalisation_gap = meter.gap(
-                rows, mix.n_real, self.objective, lambda frame: _raw_outputs(self.model, self._encode(frame))
-            )
+            outcome = train(self.model, task, options, job.deadline)
+        row_work = network_row_work(rows.features.shape[1], [params["hidden_size"]] * params["num_layers"])
+        self.work_done = outcome.n_rows_seen * row_work + outcome.n_steps * STEP_WORK
 
     def _plan(self, job: Job) -> tuple[dict[str, Any], TrainingOptions, int | None]:
         """AutoGluon's hyperparameters, the training loop's options, and how many rows to see."""
         params, chosen = self._fixed(self._get_model_params()), self._fixed(self._user_params)
         params["hidden_size"] = narrowed(params["hidden_size"], job.settings.width_share)
-        if not is_sized(job):
+        if not job.settings.is_sized:
             options = TrainingOptions(
                 learning_rate=params["learning_rate"],
                 weight_decay=params["weight_decay"],
@@ -116,23 +107,20 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
             )
             return params, options, None
 
-        table = TableShape.of(job.rows.features, n_outputs=self.objective.n_outputs)
-
         def hidden_size(width: int) -> int:
             return params["hidden_size"] if "hidden_size" in chosen else width
 
         size = choose_size(
             job,
-            lambda width: _step_cost(table, [hidden_size(width)] * params["num_layers"]),
+            lambda width: network_row_work(job.rows.features.shape[1], [hidden_size(width)] * params["num_layers"]),
             n_epochs=chosen.get("num_epochs"),
             batch_size=chosen.get("batch_size"),
-            encoded_cell_seconds=TRANSFORMED_CELL_SECONDS,
         )
         params.update(hidden_size=hidden_size(size.width), dropout_prob=chosen.get("dropout_prob", 0.0))
         options = TrainingOptions(
             optimizer="adamw" if "optimizer" in chosen else "soap",
             precision="mixed",
-            learning_rate=chosen.get("learning_rate", RECIPE.nn_torch_learning_rate),
+            learning_rate=chosen.get("learning_rate", LEARNING_RATE),
             weight_decay=params["weight_decay"],
             batch_size=size.batch_size,
             patience=params["epochs_wo_improve"] or size.row_passes,
@@ -157,11 +145,6 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
         inputs = self._encode(self.preprocess(X, **kwargs))
         with at_most_threads(self.n_threads):
             return self.objective.predictions(_raw_outputs(self.model, inputs))
-
-
-def _step_cost(table: TableShape, hidden: list[int]) -> StepCost:
-    d_in = table.n_numbers + INPUTS_PER_LEVEL_COLUMN * table.n_level_columns
-    return sum([LEVEL_COLUMN_COST] * table.n_level_columns, mlp_cost([d_in, *hidden, table.n_outputs]))
 
 
 def _tensors(dataset: Any) -> list[Tensor]:

@@ -1,4 +1,4 @@
-"""From an effort to a network student's width, batch size, training length and mix of rows."""
+"""From an amount of work to a network student's width, batch size, training length and mix of rows."""
 
 from __future__ import annotations
 
@@ -9,16 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from autogluon_fastdad.columns.targets import LabelledRows
-from autogluon_fastdad.nets.cost import ENCODED_CELL_SECONDS, SUMMARISED_CELL_SECONDS, StepCost
-from autogluon_fastdad.nets.memory import MAX_SUMMARY_ROWS
 from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.students.interface import Job
+from autogluon_fastdad.students.work import STEP_WORK
 
-SMALLEST_TRAINING_SHARE = 0.25
-"""Of the effort, however long the rows take to encode."""
-JUDGED_ROWS = 8000
-"""The checks on held-out rows, and measuring the gap, cost about as much as learning this many."""
+WIDTHS = (32, 48, 64, 96, 128, 192, 256, 384, 512)
+"""Of the first hidden layer. Size is serving latency, so they stop where a row takes tens of microseconds."""
+MAX_WEIGHT_DECAY = 0.1
+"""More holds a short run back."""
+BATCH_SIZES = (32, 64, 128, 256, 512, 768, 1024, 1536, 2048)
+"""Larger batches fall out of the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -30,47 +31,32 @@ class Size:
 
     @property
     def weight_decay(self) -> float:
-        return min(RECIPE.total_decay * self.batch_size / self.row_passes, RECIPE.max_weight_decay)
+        return min(RECIPE.total_decay * self.batch_size / self.row_passes, MAX_WEIGHT_DECAY)
 
 
-def is_sized(job: Job) -> bool:
-    """With real rows only and no effort, a student trains as the plain model does."""
-    return job.is_mostly_synthetic or job.settings.effort is not None
-
-
-def choose_size(
-    job: Job,
-    cost_at: Callable[[int], StepCost],
-    *,
-    n_epochs: int | None,
-    batch_size: int | None,
-    encoded_cell_seconds: float = ENCODED_CELL_SECONDS,
-) -> Size:
-    """``cost_at`` gives a step's cost at a width. ``n_epochs`` and ``batch_size`` are the user's, if any."""
+def choose_size(job: Job, row_work_at: Callable[[int], float], *, n_epochs: int | None, batch_size: int | None) -> Size:
+    """``row_work_at`` gives a row's work at a width. ``n_epochs`` and ``batch_size`` are the user's, if any."""
     n_rows, settings = len(job.rows) + job.n_later_rows, job.settings
-    if n_epochs is not None:
-        row_passes = n_rows if settings.is_probe else n_epochs * n_rows
-        width = narrowed(RECIPE.default_width, settings.width_share)
+
+    def size(width: int, row_passes: int) -> Size:
         return Size(width, batch_size or _batch_size(row_passes), row_passes)
 
-    effort = RECIPE.default_effort if settings.effort is None else settings.effort
-    # A probe has few rows. They must not narrow it, since it stands for the widest student that the effort can give.
-    width = narrowed(_widest(lambda width: _affordable(cost_at(width), effort, None)[1]), settings.width_share)
-    if settings.is_probe:
-        return Size(width, batch_size or _batch_size(n_rows), n_rows)
-    # Real rows alone are the control, which must not lose by training less than a student would.
-    n_counted = n_rows * (1 + RECIPE.min_size_factor if n_rows <= job.n_real else 1)
-    most_passes = RECIPE.max_student_epochs * n_counted
-    width = min(width, _widest(lambda _: most_passes))
+    def affordable(width: int) -> int:
+        for batch in [batch_size] if batch_size else reversed(BATCH_SIZES):
+            row_passes = max(int(settings.work / (row_work_at(width) + STEP_WORK / batch)), batch)
+            if _batch_size(row_passes) >= batch:
+                break
+        return row_passes
 
-    cost, n_columns = cost_at(width), job.rows.features.shape[1]
-    n_encoded = min(n_rows, _affordable(cost, effort, batch_size)[1])
-    setup = n_columns * (encoded_cell_seconds * n_encoded + SUMMARISED_CELL_SECONDS * min(n_encoded, MAX_SUMMARY_ROWS))
-    setup += JUDGED_ROWS * cost.per_row
-    size, row_passes = _affordable(cost, max(effort - setup, SMALLEST_TRAINING_SHARE * effort), batch_size)
-    if row_passes > most_passes:
-        size, row_passes = batch_size or _batch_size(most_passes), most_passes
-    return Size(width, size, row_passes)
+    width = narrowed(_widest(affordable) if n_epochs is None else RECIPE.default_width, settings.width_share)
+    if settings.is_probe:  # its few rows must not narrow it, since it stands for the student that the work can give
+        return size(width, n_rows)
+    if n_epochs is not None:
+        return size(width, n_epochs * n_rows)
+    # Real rows alone are the control, which must not lose by training less than a student would.
+    most_passes = RECIPE.max_student_epochs * n_rows * (1 + RECIPE.min_size_factor if n_rows <= job.n_real else 1)
+    width = min(width, _widest(lambda _: most_passes))
+    return size(width, min(affordable(width), most_passes))
 
 
 def mix_rows(job: Job, row_passes: int, *, classifies: bool) -> tuple[LabelledRows, RowMix]:
@@ -101,22 +87,13 @@ def _real_share(n_real: int, n_rows: int, row_passes: int, *, classifies: bool) 
 
 
 def _widest(row_passes_at: Callable[[int], int]) -> int:
-    paying = [width for width in RECIPE.widths if row_passes_at(width) >= RECIPE.passes_per_squared_width * width**2]
-    return max(paying, default=RECIPE.widths[0])
-
-
-def _affordable(cost: StepCost, seconds: float, batch_size: int | None) -> tuple[int, int]:
-    """The batch size, and the rows that can be seen in this time."""
-    for size in [batch_size] if batch_size else reversed(RECIPE.batch_sizes):
-        row_passes = max(int(seconds / cost.seconds_per_row(size)), size)
-        if _batch_size(row_passes) >= size:
-            break
-    return size, row_passes
+    paying = [width for width in WIDTHS if row_passes_at(width) >= RECIPE.passes_per_squared_width * width**2]
+    return max(paying, default=WIDTHS[0])
 
 
 def _batch_size(row_passes: int) -> int:
     ideal = RECIPE.batch_per_root_pass * math.sqrt(row_passes)
-    return max((size for size in RECIPE.batch_sizes if size <= ideal), default=RECIPE.batch_sizes[0])
+    return max((size for size in BATCH_SIZES if size <= ideal), default=BATCH_SIZES[0])
 
 
 def _spread(n_rows: int, n_wanted: int) -> np.ndarray:

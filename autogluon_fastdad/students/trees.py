@@ -17,9 +17,21 @@ from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 from autogluon_fastdad.students.interface import Job, Student
 from autogluon_fastdad.students.memory import matrix_bytes
+from autogluon_fastdad.students.work import boosting_round_work
 
 MIN_TREES = 10
 """With time for fewer, a student is not worth keeping."""
+USUAL_ROUNDS = 1000
+"""What the trees' default learning rates suit."""
+FEWEST_ROUNDS = 30
+"""With fewer, even long steps leave boosting far from done."""
+PATIENCE_ROUNDS = 100
+LONGEST_STEP_FACTOR = 3.0
+"""Longer steps overshoot."""
+TOTAL_STEP = 10.0
+"""The least that the learning rate times the rounds may be, when a limit leaves few rounds."""
+SMALLEST_FEATURE_SHARE = 0.2
+"""With less, too many trees miss the columns that matter."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,8 @@ class TreeStudent(Student):
     """The hyperparameter that counts boosting rounds, or a forest's trees."""
     rounds_key: ClassVar[str]
     """The library's own name for it."""
+    overhead_rows: ClassVar[int] = 8000
+    """Searching a tree's histograms costs as much as filling them from this many rows."""
     monotone_key: ClassVar[str] = "monotone_constraints"
 
     @property
@@ -60,7 +74,7 @@ class TreeStudent(Student):
     def _feature_share(self) -> float:
         """How much of a wide table one tree may look at."""
         n_columns = len(self.tree_input.layout.number_columns) + len(self.tree_input.tables)
-        return float(np.clip(RECIPE.columns_per_tree / n_columns, RECIPE.smallest_feature_share, 1))
+        return float(np.clip(RECIPE.columns_per_tree / n_columns, SMALLEST_FEATURE_SHARE, 1))
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -94,13 +108,18 @@ class TreeStudent(Student):
     def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _seconds_per_round(self, n_rows: int, n_columns: int, params: dict[str, Any]) -> float | None:
-        """The nominal cost of a boosting round. Forests have none, since more trees would only make them larger."""
-        return None
+    @property
+    def _boosts(self) -> bool:
+        """A forest does not follow the work, since more trees would only make it larger."""
+        return "learning_rate" in self.real_row_defaults
 
     @property
-    def follows_effort(self) -> bool:
-        return "learning_rate" in self.real_row_defaults and self.rounds_key not in self._chosen_params()
+    def follows_work(self) -> bool:
+        return self._boosts and self.rounds_key not in self._chosen_params()
+
+    def _round_work(self, n_rows: int, n_columns: int, params: dict[str, Any]) -> float:
+        share = params.get("feature_fraction", params.get("rsm", 1))
+        return boosting_round_work(n_rows + self.overhead_rows, share * n_columns, self.objective.n_outputs)
 
     def _learn(self, job: Job) -> None:
         rows, self.n_threads = job.rows, job.n_threads
@@ -121,12 +140,14 @@ class TreeStudent(Student):
             TreeJob, holdout=job.holdout, holdout_matrix=held_out, deadline=job.deadline, n_threads=job.n_threads
         )
         self.model = self._grow(grow(matrix, targets, weights, params=share_of_rounds(len(rows))))
+        round_work = self._round_work(len(rows), matrix.shape[1], params)
         del matrix, targets, weights
         for window in job.later_rows:
             matrix, targets = self.tree_input.transform(window.features), self.objective.targets(window.labels)
             self.model = self._grow(
                 grow(matrix, targets, window.weights, params=share_of_rounds(len(window)), previous=self.model)
             )
+        self.work_done = round_work * min(self.n_rounds + PATIENCE_ROUNDS, n_rounds)
 
     def _params(self, job: Job, n_columns: int) -> dict[str, Any]:
         params, chosen, settings = dict(self.real_row_defaults), self._chosen_params(), job.settings
@@ -136,21 +157,17 @@ class TreeStudent(Student):
             params.update(self._smaller_trees(params, settings.width_share**2, len(job.rows)))
         n_rounds, usual = (
             chosen.get(self.rounds_key, params[self.rounds_key]),
-            min(params[self.rounds_key], RECIPE.usual_rounds),
+            min(params[self.rounds_key], USUAL_ROUNDS),
         )
-        seconds = self._seconds_per_round(len(job.rows), n_columns, {**params, **chosen})
-        if settings.effort is not None and seconds is not None and self.follows_effort:
-            n_rounds = int(
-                np.clip(
-                    settings.effort / seconds, RECIPE.fewest_rounds, max(RECIPE.most_rounds_factor * usual, n_rounds)
-                )
-            )
+        if self.follows_work:
+            affordable = settings.work / self._round_work(len(job.rows), n_columns, {**params, **chosen})
+            n_rounds = int(np.clip(affordable, FEWEST_ROUNDS, max(3 * usual, n_rounds)))
         is_capped = settings.max_rounds is not None and settings.max_rounds < n_rounds
         n_rounds = min(n_rounds, settings.max_rounds or n_rounds)
-        if seconds is not None and (is_capped or self.follows_effort) and not settings.is_probe:
+        if self._boosts and (is_capped or self.follows_work) and not settings.is_probe:
             # Fewer rounds must take longer steps.
-            rate = min(params["learning_rate"] * np.clip((usual / n_rounds) ** 0.5, 1, RECIPE.longest_step_factor), 0.5)
-            params["learning_rate"] = float(max(rate, is_capped * min(RECIPE.total_step / n_rounds, 0.8)))
+            rate = min(params["learning_rate"] * np.clip((usual / n_rounds) ** 0.5, 1, LONGEST_STEP_FACTOR), 0.5)
+            params["learning_rate"] = float(max(rate, is_capped * min(TOTAL_STEP / n_rounds, 0.8)))
         params = {**params, **chosen, self.rounds_key: n_rounds}
         params.pop(self.monotone_key, None)
         if directions := {**self.own_monotone, **settings.monotone}:
@@ -162,9 +179,6 @@ class TreeStudent(Student):
 
     def training_bytes(self, table: TableShape) -> int:
         return matrix_bytes(table)
-
-    def cells_per_row(self, n_features: int, n_outputs: int) -> int:
-        return n_features * max(n_outputs, 2) // 2  # trees go over every feature for every class
 
     def drop_rounds(self, kept_share: float) -> bool:
         if self.n_rounds <= 1:

@@ -90,7 +90,7 @@ def test_ctgan_is_seeded_and_keeps_to_the_real_values():
 
 def test_ctgan_stops_at_its_time_limit_with_what_it_has_learnt(monkeypatch):
     readings = itertools.count()
-    monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: next(readings)))
+    monkeypatch.setattr(deadline, "time", SimpleNamespace(perf_counter=lambda: next(readings)))
     real = mixed_table(n_rows=50)[["colour"]]
     assert len(Ctgan(0, epochs=10**6).fit(real, time_limit=7).sample(20)) == 20
     assert next(readings) < 10

@@ -14,7 +14,7 @@ from tests.support import mixed_table
 
 
 def augmenter(**arguments):
-    return GibbsAugmenter(0, device="cpu", **{"effort": 0.2, **arguments})
+    return GibbsAugmenter(0, device="cpu", **{"row_passes": 6000, **arguments})
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def redrawn_cells(chunk):
 
 
 def test_each_row_redraws_its_sweeps_share_of_cells_and_keeps_the_rest_exactly():
-    fitted = augmenter(effort=0).fit(independent_columns())
+    fitted = augmenter(row_passes=0).fit(independent_columns())
     is_redrawn = redrawn_cells(fitted.sample_chunk(range(6000)))
     pmf = np.mean([binom.pmf(range(21), 20, sweep.column_share) for sweep in RECIPE.gibbs_sweeps], axis=0)
     expected = np.append(0, pmf.cumsum()[1:])  # a row that drew no cell gets one
@@ -60,36 +60,31 @@ def test_each_row_redraws_its_sweeps_share_of_cells_and_keeps_the_rest_exactly()
 
 
 def test_rounds_redraw_every_cell():
-    fitted = augmenter(effort=0, rounds=1).fit(independent_columns())
+    fitted = augmenter(row_passes=0, rounds=1).fit(independent_columns())
     assert redrawn_cells(fitted.sample_chunk(range(500))).mean() > 0.99
 
 
 def test_the_users_temperature_sets_the_spread_of_training_rows_but_not_of_realistic_ones():
     table = pd.DataFrame(generator().multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 1500))
-    cold, hot = (augmenter(effort=0.5, temperature=temperature).fit(table) for temperature in (1, 100))
+    cold, hot = (augmenter(row_passes=20_000, temperature=temperature).fit(table) for temperature in (1, 100))
     assert cold.sample(3000).corr().iloc[0, 1] == pytest.approx(0.9, abs=0.06)
     assert hot.sample(3000).corr().iloc[0, 1] < 0.2
     pd.testing.assert_frame_equal(cold.realistic_chunk(range(500))[0], hot.realistic_chunk(range(500))[0])
 
 
-def test_effort_sets_the_number_of_steps(monkeypatch):
+def test_row_passes_set_the_number_of_steps(monkeypatch):
     steps, step = [], AdamW.step
     monkeypatch.setattr(AdamW, "step", lambda *arguments: steps.append(1) or step(*arguments))
 
-    def n_steps(effort):
+    def n_steps(row_passes):
         steps.clear()
-        augmenter(effort=effort).fit(mixed_table(n_rows=5000)[["x", "town"]])
+        augmenter(row_passes=row_passes).fit(mixed_table(n_rows=5000)[["x", "town"]])
         return len(steps)
 
-    assert 0 < n_steps(0) < n_steps(0.2) == n_steps(0.2) < n_steps(0.3)
+    assert 0 < n_steps(0) < n_steps(6000) == n_steps(6000) < n_steps(9000)
 
 
-def test_the_cost_of_a_row_is_known_before_fitting():
-    assert 0 < augmenter().seconds_per_row(10) < augmenter().seconds_per_row(200)
-    assert augmenter(rounds=5).seconds_per_row(10) > 4 * augmenter().seconds_per_row(10)
-
-
-@pytest.mark.parametrize("arguments", [{"network": "poled"}, {"rounds": 0}, {"temperature": 0}, {"effort": -1}])
+@pytest.mark.parametrize("arguments", [{"network": "poled"}, {"rounds": 0}, {"temperature": 0}])
 def test_a_bad_argument_is_refused_before_fitting(arguments):
     with pytest.raises(ValueError, match=f"{next(iter(arguments))} must be"):
         augmenter(**arguments)

@@ -16,11 +16,10 @@ TEST = mixed_table(seed=1)
 
 
 @pytest.mark.slow
-def test_the_default_call_returns_three_single_students_best_first(predictor_for, small_budget):
+def test_the_default_call_returns_three_single_students_best_first(predictor_for):
     predictor = predictor_for("regression")
     best = predictor.model_best
-    returned = predictor.distill(augment_method="gibbs", augment_args={"size_factor": 3}, num_cpus=1)
-    students = returned[1:] if "_PLAIN" in returned[0] else returned  # a plain network can beat this teacher
+    students = predictor.distill(augment_method="gibbs", augment_args={"size_factor": 3}, num_cpus=1)
     assert sorted(students) == ["CatBoost_DSTL", "LightGBM_DSTL", "MLPPlus_DSTL"]
     scores = predictor.leaderboard().set_index("model")["score_val"][students]
     assert scores.iloc[1:].is_monotonic_decreasing
@@ -33,7 +32,7 @@ def test_both_spellings_and_one_seed_give_one_result(predictor):
     states = np.random.get_state()[1].copy(), torch.get_rng_state()
     keys = list(QUICK_STUDENTS)
     first = distill(predictor, keys, augmentation=None, augment_method="gibbs", n_synthetic=300)
-    again = distill(predictor, keys, time_limit=3000, n_synthetic=300)
+    again = distill(predictor, keys, n_synthetic=300)
     other = distill(predictor, keys, random_state=1, n_synthetic=300)
     assert len({*first, *again, *other}) == 3 * len(keys)
     for one, same, different in zip(sorted(first), sorted(again), sorted(other), strict=True):
@@ -86,6 +85,7 @@ def test_rounds_reach_the_sampler(predictor, datasets):
         ({"engine": "spark"}, "'ray'.*not 'spark'"),
         ({"teacher_preds": "sofft"}, "'soft'.*not 'sofft'"),
         ({"teacher": "LightGMB"}, "'LightGBM'.*not 'LightGMB'"),
+        ({"extend_teacher": "no"}, "extend_teacher .* not 'no'"),
         ({"time_limit": 0}, "time_limit .* not 0"),
         ({"holdout_frac": 1.5}, "holdout_frac .* below 1"),
         ({"random_state": None}, "random_state"),
@@ -156,7 +156,7 @@ def test_students_are_ranked_at_the_predictors_decision_threshold():
 
 
 def test_unlabelled_rows_are_labelled_by_the_teacher_and_used(predictor, datasets):
-    distill(predictor, augmentation_data=TEST.drop(columns="y"), n_synthetic=100)
+    distill(predictor, augmentation_data=TEST.drop(columns="y"), n_synthetic=100, extend_teacher=False)
     [dataset] = datasets
     theirs = dataset.rows.take(slice(400, 900))
     np.testing.assert_array_equal(theirs.features["x"], TEST["x"])
@@ -168,7 +168,9 @@ def test_unlabelled_rows_are_labelled_by_the_teacher_and_used(predictor, dataset
 @pytest.mark.parametrize("problem_type", ["binary", "multiclass", "regression"])
 def test_with_no_augmentation_real_rows_mix_the_softened_teacher_with_the_truth(predictor_for, problem_type, datasets):
     predictor = predictor_for(problem_type)
-    distill(predictor, augmentation="none", augment_args={"temperature": 3, "true_label_weight": 0.25})
+    distill(
+        predictor, augmentation="none", augment_args={"temperature": 3, "true_label_weight": 0.25}, extend_teacher=False
+    )
     rows = datasets[0].rows
     raw = mixed_table(problem_type).set_index("x", drop=False).loc[rows.features["x"]]
     teachers, truth = outputs(predictor, raw), raw["y"].to_numpy()
@@ -179,7 +181,7 @@ def test_with_no_augmentation_real_rows_mix_the_softened_teacher_with_the_truth(
 
 
 def test_with_no_augmentation_hard_labels_are_the_teachers_classes(predictor, datasets):
-    distill(predictor, augmentation="none", teacher_preds="hard")
+    distill(predictor, augmentation="none", teacher_preds="hard", extend_teacher=False)
     rows = datasets[0].rows
     np.testing.assert_array_equal(rows.labels, predictor.predict(rows.features, transform_features=False) == "yes")
 

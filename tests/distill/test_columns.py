@@ -105,9 +105,9 @@ def test_names_index_and_useless_columns_do_not_change_the_student():
 
 
 def test_the_sampler_never_sees_a_row_that_scores_the_students(predictor_for, datasets, sampled_frames):
-    distill(predictor_for(bagged=True), holdout_frac=0.3, train_data=mixed_table(seed=1))
+    distill(predictor_for(bagged=True), tuning_data=mixed_table(seed=1))
     validation, [sampled] = datasets[0].validation, sampled_frames
-    assert (len(sampled), len(validation)) == (350, 150)
+    assert (len(sampled), len(validation)) == (500, 500)
     assert not set(sampled["x"]) & set(validation.features["x"])
 
 

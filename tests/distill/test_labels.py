@@ -97,9 +97,9 @@ def test_classes_that_fit_dropped_are_dropped_from_train_data_too():
 
 
 @pytest.mark.slow
-def test_two_positives_under_roc_auc_work_and_one_is_refused():
+def test_two_positives_under_roc_auc_work_and_none_is_refused():
     table = mixed_table(n_rows=60).assign(y=[1, 1] + [0] * 58)
     predictor = fit(table, eval_metric="roc_auc", bagged=True)
     assert len(distill(predictor, ["GBM", "CAT", "MLPPLUS"])) == 3
     with pytest.raises(ValueError, match=r"roc_auc cannot be computed .* 1 of the 2 classes"):
-        distill(predictor, train_data=table.iloc[1:])
+        distill(predictor, tuning_data=table.iloc[2:])

@@ -11,7 +11,7 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad import GibbsSampler
 from autogluon_fastdad.columns import limits
-from autogluon_fastdad.distill import sizing
+from autogluon_fastdad.distill import capacity
 from autogluon_fastdad.gibbs import sampler as sampler_module
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime import memory
@@ -28,7 +28,7 @@ def cap_memory(spare_bytes):
 
 def distill_under_a_cap(path, spare_bytes, arguments):
     predictor = TabularPredictor.load(path, verbosity=0)
-    vars(RECIPE).update(max_size_factor=10_000, min_planned_effort=500)  # makes the default request a million rows
+    vars(RECIPE).update(max_size_factor=10_000, least_work=1e8)  # makes the default request a million rows
     cap_memory(spare_bytes)
     [student] = distill(
         predictor, hyperparameters={"GBM": {"num_boost_round": 3}}, **{"augmentation": "cutmix", **arguments}
@@ -73,11 +73,11 @@ def test_under_a_memory_cap_what_cannot_fit_is_refused(predictor, spare_bytes, a
 
 
 def test_a_shrunk_request_says_so(predictor, monkeypatch, datasets, log):
-    monkeypatch.setattr(sizing, "available_bytes", lambda: 178_000_000)
+    monkeypatch.setattr(capacity, "available_bytes", lambda: 178_000_000)
     distill(predictor, augment_args={}, verbosity=1)
     n_synthetic = datasets[0].n_synthetic
     assert 0 < n_synthetic < 10_000
-    assert f"Making {n_synthetic:,}." in log.text
+    assert f"Making at most {n_synthetic:,}." in log.text
 
 
 def test_autogluons_own_memory_limit_counts(predictor, monkeypatch):
@@ -116,8 +116,8 @@ def test_a_large_table_is_modelled_from_a_random_part_and_seeds_name_its_rows(mo
     monkeypatch.setattr(
         sampler_module,
         "fit_conditionals",
-        lambda network, used, rows, *rest, **more: (
-            fitted_sizes.append(len(rows)) or fit_conditionals(network, used, rows, *rest, **more)
+        lambda network, rows, *rest, **more: (
+            fitted_sizes.append(len(rows)) or fit_conditionals(network, rows, *rest, **more)
         ),
     )
     table = pd.DataFrame({"sorted": np.arange(5000.0), "name": [f"row {i}" for i in range(5000)]})
@@ -137,7 +137,8 @@ def test_weights_follow_their_rows_when_a_large_table_is_thinned(monkeypatch, da
 
 
 @pytest.mark.slow
-def test_a_hundred_classes_get_one_network_that_learns_them(small_budget):
+@pytest.mark.usefixtures("whole_budget")
+def test_a_hundred_classes_get_one_network_that_learns_them():
     def clusters(seed):
         classes = np.arange(1200) % 100
         centres = np.random.default_rng(0).normal(size=(100, 6))
@@ -145,6 +146,6 @@ def test_a_hundred_classes_get_one_network_that_learns_them(small_budget):
         return pd.DataFrame(centres[classes] + noise).add_prefix("x").assign(y=classes)
 
     predictor, test = fit(clusters(1), "multiclass", hyperparameters={"XT": {"n_estimators": 20}}), clusters(2)
-    *_, student = predictor.distill(augment_method="gibbs", augment_args={"size_factor": 1}, num_cpus=1)
+    [student] = predictor.distill(augment_method="gibbs", augment_args={"size_factor": 1}, num_cpus=1)
     assert student == "MLPPlus_DSTL"
     assert (predictor.predict(test, model=student) == test["y"]).mean() > 0.9

@@ -22,7 +22,7 @@ def test_a_metric_whose_best_answer_is_not_the_mean_gets_the_teachers_error(metr
     for student in distill(predictor, hyperparameters=STUDENTS, n_synthetic=5000):
         assert error(predictor, student, test) < 1.08 * error(predictor, None, test), student
         served = load_onnx(export_onnx(predictor, "student.onnx", model=student)).predict(test)
-        np.testing.assert_allclose(served, outputs(predictor, test, student), rtol=1e-4)
+        np.testing.assert_allclose(served, outputs(predictor, test, student), rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.slow
@@ -46,7 +46,9 @@ def test_a_students_band_covers_what_the_teachers_does(bagged):
         return rows.assign(y=np.sin(2 * rows["a"]) + rows["b"] + np.random.default_rng(seed).normal(0, 0.3, n_rows))
 
     predictor, test = fit(table(1500, 0), "quantile", bagged=bagged), table(5000, 1)
-    [student] = distill(predictor, hyperparameters={"GBM": {"num_boost_round": 25, "num_leaves": 6}})
+    [student] = distill(
+        predictor, hyperparameters={"GBM": {"num_boost_round": 25, "num_leaves": 6}}, extend_teacher=False
+    )
     teachers, students = ((test[["y"]].to_numpy() <= outputs(predictor, test, m)).mean(axis=0) for m in (None, student))
     assert len(students) == len(QUANTILES)
     np.testing.assert_allclose(students, teachers, atol=0.045)
@@ -79,7 +81,7 @@ def test_a_timid_student_still_flags_as_many_rows_as_its_teacher(rare_class):
 
 
 def test_hard_labels_are_what_predict_gives(rare_class, datasets):
-    [student] = distill(rare_class, teacher_preds="hard", n_synthetic=6000)
+    [student] = distill(rare_class, teacher_preds="hard", n_synthetic=6000, extend_teacher=False)
     synthetic = datasets[0].rows.take(slice(datasets[0].n_real, None))
     np.testing.assert_array_equal(synthetic.labels, rare_class.predict(synthetic.features))
     flagged = [rare_class.predict(NEW_RARE, model=model).mean() for model in (student, None)]

@@ -118,9 +118,9 @@ def test_a_constraint_in_the_hyperparameters_binds_the_column_that_is_meant(shop
     assert not is_monotone(sizes, 1)
 
 
-def test_the_default_call_leaves_out_students_that_cannot_be_monotone(shops_predictor, small_budget):
+def test_the_default_call_leaves_out_students_that_cannot_be_monotone(shops_predictor):
     returned = distill(shops_predictor, hyperparameters=None, monotone={"price": -1})
-    assert {"LightGBM_DSTL", "CatBoost_DSTL"} <= set(returned)
+    assert {"LightGBM_DSTL", "CatBoost_DSTL"} == set(returned)
     assert not [name for name in shops_predictor.model_names() if "MLPPlus" in name]
 
 
@@ -184,8 +184,9 @@ def test_students_read_only_the_chosen_columns_and_their_score_counts_the_loss()
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("whole_budget")
 @pytest.mark.parametrize("key", ["GBM", "CAT", "XT", "MLPPLUS"])
-def test_a_student_is_shaped_to_a_size_limit_before_it_trains(shops_predictor, key, monkeypatch, small_budget):
+def test_a_student_is_shaped_to_a_size_limit_before_it_trains(shops_predictor, key, monkeypatch):
     fitted_rounds, learn = [], TreeStudent._learn
     monkeypatch.setattr(
         TreeStudent, "_learn", lambda self, job: (learn(self, job), fitted_rounds.append((self.name, self.n_rounds)))
@@ -194,16 +195,20 @@ def test_a_student_is_shaped_to_a_size_limit_before_it_trains(shops_predictor, k
         shops_predictor, hyperparameters={key: {}}, size_limit=30_000, augmentation="cutmix", n_synthetic=4000
     )
     assert 8000 < export_onnx(shops_predictor, "model.onnx", model=student).stat().st_size < 1.2 * 30_000
-    assert error(shops_predictor, student, shops(seed=1)) < 0.8 * shops()["y"].std()
+    assert error(shops_predictor, student, shops(seed=1)) < 0.6 * shops()["y"].std()
     if key != "MLPPLUS":  # the last fit is the control, with no limit
         trained = [n_rounds for name, n_rounds in fitted_rounds if name == student][-2]
         assert shops_predictor._trainer.load_model(student).n_rounds >= 0.75 * trained
 
 
-def test_a_tighter_latency_limit_gives_a_cheaper_student(shops_predictor, small_budget):
+@pytest.mark.slow
+@pytest.mark.usefixtures("whole_budget")
+def test_a_tighter_latency_limit_gives_a_cheaper_student(shops_predictor):
     def estimated(limit):
-        [student] = distill(shops_predictor, hyperparameters={"GBM": {}}, latency_limit=limit, augmentation="cutmix")
+        [student] = distill(
+            shops_predictor, hyperparameters={"GBM": {}}, latency_limit=limit, augmentation="cutmix", n_synthetic=20_000
+        )
         return cost.one_row_seconds(Source.read(Host(shops_predictor), student, None).spec)
 
     loose = estimated(1.0)
-    assert 0.5 * loose < estimated(0.8 * loose) <= 0.8 * loose
+    assert 0.25 * loose < estimated(0.5 * loose) <= 0.5 * loose

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 
 from autogluon_fastdad import distill_report
 from autogluon_fastdad.columns.copies import row_hashes
 from autogluon_fastdad.distill.teacher import Teacher
-from autogluon_fastdad.evaluation import verdict
+from autogluon_fastdad.evaluation import comparison
 from tests.support import distill, error, fit, mixed_table, noisy_classes, skewed_prices
 
 FOREST = {"XT": {"n_estimators": 60}}
@@ -20,7 +21,10 @@ def row_of(predictor, model):
 
 def test_a_teacher_that_memorised_the_rows_does_not_flatter_its_student(datasets):
     predictor = fit(noisy_classes(1000), bagged=True, hyperparameters=FOREST)
-    [student], test = distill(predictor, hyperparameters=GBM, n_synthetic=10_000), noisy_classes(20_000, seed=1)
+    [student], test = (
+        distill(predictor, hyperparameters=GBM, n_synthetic=10_000, extend_teacher=False),
+        noisy_classes(20_000, seed=1),
+    )
     row, scores = row_of(predictor, student), predictor.leaderboard().set_index("model")["score_val"]
     assert row["score_method"] == "out-of-fold + synthetic rows"
     assert datasets[0].n_real == 1000  # no row is kept back for scoring
@@ -42,8 +46,7 @@ def test_a_teacher_that_is_wrong_on_its_own_rows_does_not_spoil_the_order(predic
     students, test = distill(predictor, hyperparameters={"GBM": configs}), mixed_table("regression", 3000, seed=1)
     assert students == ["LightGBM_DSTL", "LightGBMShort_DSTL"]
     assert error(predictor, students[0], test) < error(predictor, students[1], test)
-    teachers = row_of(predictor, predictor.model_best)["score_val"]
-    assert row_of(predictor, students[0])["score_val"] == pytest.approx(teachers, rel=0.08)
+    assert row_of(predictor, students[0])["verdict"] in (comparison.MATCHES, comparison.BEATS)
 
 
 @pytest.mark.slow
@@ -73,7 +76,7 @@ def test_a_crippled_students_loss_is_counted_under_any_metric(problem_type, sett
     assert (
         report.loc["student", "score_low"] < report.loc["student", "score_test"] < report.loc["student", "score_high"]
     )
-    assert row_of(predictor, student)["verdict"] == verdict.NO_BETTER
+    assert row_of(predictor, student)["verdict"] == comparison.NO_BETTER
 
 
 @pytest.mark.slow
@@ -81,11 +84,11 @@ def test_a_crippled_students_loss_is_counted_under_any_metric(problem_type, sett
     ("bagged", "arguments", "method"),
     [
         (False, {}, "holdout"),
-        (False, {"train_data": mixed_table()}, "validation rows"),
+        (False, {"train_data": mixed_table()}, "holdout"),
         (True, {"tuning_data": mixed_table(seed=1)}, "tuning_data"),
         (True, {"tuning_data": mixed_table(n_rows=20, seed=1)}, "out-of-fold + synthetic rows"),
         (True, {"tuning_data": mixed_table()}, "tuning_data that the teacher may have learnt"),
-        (True, {"train_data": mixed_table(seed=1)}, "validation rows"),
+        (True, {"train_data": mixed_table(seed=1)}, "out-of-fold + synthetic rows"),
         (True, {"train_data": "train.csv"}, "out-of-fold + synthetic rows"),
         (True, {"augmentation": "none"}, "out-of-fold + validation rows"),
     ],
@@ -109,7 +112,7 @@ def test_with_no_unflattered_predictions_left_it_says_so(predictor_for, log):
     predictor.save_space()
     [student] = distill(predictor, train_data=mixed_table(), verbosity=1)
     assert "may have learnt the validation rows" in log.text
-    assert row_of(predictor, student)["verdict"] in (verdict.TOO_FEW_ROWS, verdict.NO_BETTER)
+    assert row_of(predictor, student)["verdict"] in (comparison.TOO_FEW_ROWS, comparison.NO_BETTER)
 
 
 def test_a_bags_gain_over_its_folds_is_not_credited_to_the_plain_model():
@@ -133,17 +136,30 @@ def later_period(n_rows, seed):
 
 
 @pytest.mark.parametrize("names_students", [False, True])
-def test_rows_from_a_later_period_give_a_warning_and_the_plain_model_first(names_students, log, small_budget):
+def test_a_stale_teacher_that_may_not_be_extended_gives_students_and_a_warning(names_students, log):
     table = skewed_prices(500).assign(y=lambda rows: 3 * rows["a"])
     predictor, test = fit(table, "regression", bagged=True), later_period(2000, 2)
-    hyperparameters = GBM if names_students else None
-    returned = distill(predictor, hyperparameters=hyperparameters, train_data=later_period(600, 1), verbosity=1)
+    arguments = {"hyperparameters": GBM if names_students else None, "extend_teacher": False, "verbosity": 1}
+    returned = distill(predictor, train_data=later_period(600, 1), **arguments)
     report = distill_report(predictor).set_index("role")
     plain = report.loc["undistilled", "model"]
     assert f"The plain model {plain}, which has no teacher, is clearly better" in log.text
-    assert set(report.loc[["student"], "verdict"]) == {verdict.NO_BETTER}
-    assert (returned[0], len(returned)) == (("LightGBM_DSTL", 1) if names_students else (plain, 4))
+    assert set(report.loc[["student"], "verdict"]) == {comparison.NO_BETTER}
+    assert ["_DSTL" in name for name in returned] == [True] * (1 if names_students else 3)
     assert error(predictor, plain, test) < 0.5 * error(predictor, returned[-1], test)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("whole_budget")
+def test_with_many_classes_and_few_mistakes_the_stated_gap_is_near_the_true_one():
+    digits = load_digits(as_frame=True).frame.rename(columns={"target": "y"}).sample(frac=1, random_state=0)
+    predictor = fit(digits[:700], "multiclass", bagged=True, hyperparameters={**FOREST, "KNN": {}, "LR": {}})
+    [student] = distill(predictor, hyperparameters={"MLPPLUS": {}}, augment_args={})
+    report = distill_report(predictor, digits[700:]).set_index("model")
+    stated, measured = (
+        report.loc[student, ["score_val", "score_test"]] / report.loc[predictor.model_best, ["score_val", "score_test"]]
+    )
+    assert stated == pytest.approx(measured, abs=0.2)
 
 
 def test_calls_with_other_validation_rows_are_said_not_to_compare(predictor, log):

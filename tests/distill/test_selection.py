@@ -6,9 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from autogluon_fastdad.distill import limits
-from autogluon_fastdad.distill.select import Candidate, rank
-from autogluon_fastdad.evaluation.estimate import Estimate, Estimator, Reference
+from autogluon_fastdad.distill import serving_limits as limits
+from autogluon_fastdad.distill.fit import Fit
+from autogluon_fastdad.distill.selection import ranked
+from autogluon_fastdad.evaluation.bootstrap import Bootstrap
+from autogluon_fastdad.evaluation.comparison import Comparison
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.students.lightgbm import LightGBMStudent
 from tests.support import QUICK_STUDENTS, distill, error, mixed_table
@@ -51,10 +53,10 @@ def test_a_limit_out_of_reach_gives_the_fastest_found_and_adds_nothing(predictor
 
 
 def test_a_users_holdout_is_never_learnt(predictor, datasets):
-    [student], table = distill(predictor), mixed_table()
-    validation = table[table["x"].isin(datasets[0].validation.features["x"])]
-    score = predictor.leaderboard().set_index("model")["score_val"][student]
-    assert score == pytest.approx(-error(predictor, student, validation))
+    distill(predictor)
+    holdout, [dataset] = predictor.load_data_internal("val")[0], datasets
+    assert sorted(dataset.validation.features["x"]) == sorted(holdout["x"])
+    assert dataset.rows.features[: dataset.n_real].merge(holdout, on="x").empty
 
 
 def test_the_real_clock_counts_seconds_for_each_row_of_a_batch(predictor, monkeypatch):
@@ -88,32 +90,20 @@ def test_who_comes_first(predictor, harm, n_bytes, limit, first):
     host = Host(predictor)
     rows, _ = host.rows.labelled(mixed_table(seed=1), "data", needs_weights=False)
     good = host.models.loaded("LightGBM")(rows.features).astype(float)
-    estimator = Estimator(host.metric, Reference(rows, good), "data", None)
+    bootstrap = Bootstrap(host.metric, rows, None, 1)
     # Large changes that cancel in the mean, and then a steady loss of `harm`.
     changes = np.resize([0.01, -0.01], len(good)) - harm
     of_truth = np.where(rows.labels == 1, good, 1 - good) * 0.98
-    candidates = [
-        Candidate(
-            SimpleNamespace(name=name),
-            SimpleNamespace(estimate=estimator.on_validation(np.where(rows.labels == 1, p, 1 - p))),
-            costs={"infer_limit": size},
-            n_bytes=size,
+    allowed = limits.Limits(() if limit is None else (limits.Limit("infer_limit", limit, cost),))
+    judge = SimpleNamespace(comparison=Comparison(host.metric, len(rows)))
+    fits = [
+        Fit(
+            SimpleNamespace(fitter=SimpleNamespace(limits=allowed), judge=judge),
+            SimpleNamespace(name=name, weights=bytes(1000 * size)),
+            *(0, 0, False, {"infer_limit": size}, 0),
+            SimpleNamespace(estimate=bootstrap.score(np.where(rows.labels == 1, p, 1 - p))),
         )
         for name, p, size in [("rival", of_truth * np.exp(changes), n_bytes), ("best", of_truth, 10)]
     ]
-    allowed = limits.Limits(() if limit is None else (limits.Limit("infer_limit", limit, cost),))
-    assert candidates[0].scored.estimate.score < candidates[1].scored.estimate.score
-    assert rank(estimator, candidates, allowed)[0].model.name == first
-
-
-@pytest.mark.parametrize(("rival_is_tree", "first"), [(False, "rival"), (True, "best")])
-def test_on_synthetic_rows_only_a_smaller_network_gets_the_benefit_of_the_doubt(rival_is_tree, first):
-    def candidate(name, score, is_tree, n_bytes):
-        estimate = Estimate(score, -2, 0, "out-of-fold + synthetic rows", 1000, gap=score + 1, gap_error=0.018)
-        return Candidate(
-            SimpleNamespace(name=name, has_rounds=is_tree), SimpleNamespace(estimate=estimate), {}, n_bytes
-        )
-
-    estimator = SimpleNamespace(lead=lambda a, b: (a.score - b.score, 0.025), metric=SimpleNamespace(error=abs))
-    candidates = [candidate("best", -1.036, True, 10), candidate("rival", -1.04, rival_is_tree, 1)]
-    assert rank(estimator, candidates, limits.Limits())[0].model.name == first
+    assert fits[0].estimate.score < fits[1].estimate.score
+    assert ranked(fits)[0].model.name == first

@@ -1,6 +1,5 @@
-"""Copies, teachers that are slow or costly to call, rows past the memory window, and training that goes on."""
+"""Copies, teachers that are slow or costly to call, and rows past the memory window."""
 
-import dataclasses
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,12 +7,8 @@ import pandas as pd
 import pytest
 
 from autogluon_fastdad import GibbsSampler
-from autogluon_fastdad.distill import teacher
-from autogluon_fastdad.distill.fit import Fitter
-from autogluon_fastdad.distill.score import Scorer
-from autogluon_fastdad.engines import local
-from autogluon_fastdad.evaluation import measure
 from autogluon_fastdad.host.labelling import LoadedModel
+from autogluon_fastdad.host.models import Models
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime import deadline
 from tests.support import distill, error, fit, mixed_table, outputs
@@ -23,10 +18,7 @@ from tests.support import distill, error, fit, mixed_table, outputs
 def teacher_calls(monkeypatch):
     """Records the rows of each call to the teacher. Time is made up, and passes only in those calls."""
     state, predict = SimpleNamespace(now=0.0, per_call=0.0, per_row=1e-9, frames=[]), LoadedModel.__call__
-    for module in (deadline, local, teacher, measure):
-        monkeypatch.setattr(
-            module, "time", SimpleNamespace(monotonic=lambda: state.now, perf_counter=lambda: state.now)
-        )
+    monkeypatch.setattr(deadline, "time", SimpleNamespace(perf_counter=lambda: state.now))
 
     def timed(self, features):
         state.now += state.per_call + state.per_row * len(features)
@@ -47,7 +39,7 @@ def test_no_labelling_time_goes_to_copies(teacher_calls):
     train, test = board_positions()[:1000], board_positions()[1000:]
     predictor = fit(train, "regression", bagged=True)
     [student] = distill(predictor, n_synthetic=20_000)
-    labelled = pd.concat([frame for frame in teacher_calls.frames if len(frame) not in (1, 200)])  # not the timings
+    labelled = pd.concat([frame for frame in teacher_calls.frames if len(frame) not in (1, 500)])  # not the timings
     assert 200 < len(labelled) <= 3 * len(test)  # as fresh rows, by one fold, and to learn
     assert labelled.merge(train).empty
     assert error(predictor, student, test) < error(predictor, None, test) + 0.1 * test["y"].std()
@@ -58,8 +50,8 @@ def test_a_table_that_holds_every_possible_row_is_labelled_once_for_each(teacher
     table = pd.DataFrame(rng.integers(4, size=(900, 2)), columns=["a", "b"])
     table["y"] = table["a"] * table["b"] + rng.normal(size=900)
     predictor = fit(table, "regression", bagged=True)
-    [student] = distill(predictor, hyperparameters={"GBM": {"num_boost_round": 100}})
-    assert [len(frame) for frame in teacher_calls.frames if len(frame) not in (1, 180)] == [
+    [student] = distill(predictor, hyperparameters={"GBM": {"num_boost_round": 100}}, extend_teacher=False)
+    assert [len(frame) for frame in teacher_calls.frames if len(frame) not in (1, 450)] == [
         16,
         16,
     ]  # the bag, and one fold
@@ -114,8 +106,7 @@ def test_a_bad_value_in_a_students_hyperparameters_fails_first(predictor, monkey
 
 
 @pytest.mark.slow
-def test_a_presets_name_chooses_students(predictor, monkeypatch, small_budget):
-    monkeypatch.setitem(vars(RECIPE), "good_student_seconds", 0.05)
+def test_a_presets_name_chooses_students(predictor, monkeypatch):
     students = distill(predictor, hyperparameters="default", n_synthetic=200)
     assert {"LightGBMXT_DSTL", "CatBoost_DSTL", "RandomForestGini_DSTL", "NeuralNetTorch_DSTL"} <= set(students)
 
@@ -132,35 +123,11 @@ def test_large_whole_numbers_keep_their_last_digit():
         assert error(predictor, student, table(1)) < 1  # rounded to float32, it is over 3
 
 
-@pytest.fixture
-def fits(monkeypatch):
-    """Each student's fit as (name, effort, rows), with its excess error taken from ``fits.excesses``."""
-    state, fit_once = SimpleNamespace(made=[], excesses=iter(())), Fitter._shaped_and_trained
+def test_a_costly_call_that_fit_recorded_is_not_billed_to_the_rows(predictor, teacher_calls, monkeypatch):
+    def n_rows_labelled(recorded_row_seconds):
+        monkeypatch.setattr(Models, "costs", lambda self, model: (20.0, recorded_row_seconds))
+        [student] = distill(predictor, augmentation="cutmix", augment_args={})
+        return predictor._trainer.load_model(student).distillation["n_synthetic_rows"]
 
-    def brief(self, unfitted, data, settings, limit):
-        if "_DSTL" in unfitted.name:
-            state.made.append((unfitted.name, settings.effort, len(data.rows)))
-        return fit_once(self, unfitted, data, dataclasses.replace(settings, effort=0.01), limit)
-
-    monkeypatch.setattr(Fitter, "_shaped_and_trained", brief)
-    monkeypatch.setattr(Scorer, "excess", lambda self, student: next(state.excesses))
-    return state
-
-
-def test_losers_are_dropped_early_and_the_leader_gets_more_rows_and_effort(predictor, fits):
-    fits.excesses = iter([0.3, 0.9, 0.1, 0.05])
-    assert len(predictor.distill(augmentation="cutmix", augment_args={"max_size": 20_000}, num_cpus=1)) >= 3
-    names, efforts, sizes = zip(*fits.made, strict=True)
-    assert names == ("LightGBM_DSTL", "MLPPlus_DSTL", "CatBoost_DSTL", "CatBoost_DSTL")
-    assert efforts[3] > sum(efforts[:3])
-    assert sizes[3] == 20_400 > sizes[2]
-
-
-@pytest.mark.parametrize(
-    ("excesses", "time_limit"), [([0.3, 0.2, 0.1, 0.0999], 5000), ([0.3, 0.0], 5000), ([0.3], None)]
-)
-def test_training_goes_on_while_it_gains_and_there_is_time(predictor, fits, excesses, time_limit):
-    fits.excesses, rows = iter(excesses), {"max_size": 2000}
-    distill(predictor, hyperparameters={"GBM": {}}, augmentation="cutmix", augment_args=rows, time_limit=time_limit)
-    efforts = np.array([effort for _, effort, _ in fits.made])
-    np.testing.assert_allclose(efforts / efforts[0], 3.0 ** np.arange(len(excesses)))
+    teacher_calls.per_call, teacher_calls.per_row = 1, 5e-5
+    assert n_rows_labelled(8 / 400) > 0.7 * n_rows_labelled(5e-5)  # as `refit_folds` records eight calls

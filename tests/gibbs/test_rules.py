@@ -18,9 +18,9 @@ from tests.gibbs.tables import generator, table_with_rules
 from tests.support import distill, fit, mixed_table
 
 
-def sampled(table, effort=0, n=3000):
+def sampled(table, row_passes=0, n=3000):
     """Rows from full sweeps of a network that has barely learnt, so that it cannot keep a rule itself; their seeds."""
-    rows, seeds = GibbsAugmenter(0, device="cpu", effort=effort).fit(table).realistic_chunk(range(n))
+    rows, seeds = GibbsAugmenter(0, device="cpu", row_passes=row_passes).fit(table).realistic_chunk(range(n))
     pd.testing.assert_series_equal(rows.dtypes, table.dtypes)
     return rows, table.iloc[seeds].reset_index(drop=True)
 
@@ -93,7 +93,7 @@ def test_other_columns_still_follow_a_column_that_is_fixed(n_keys, band_of):
     rng = generator()
     keys = rng.integers(n_keys, size=3000)
     table = pd.DataFrame({"key": keys, "band": band_of(keys), "x": band_of(keys) + rng.normal(size=3000)})
-    rows = sampled(table, effort=0.8)[0]
+    rows = sampled(table, row_passes=30_000)[0]
     assert (rows["band"] == band_of(rows["key"])).all()
     assert rows["band"].corr(rows["x"]) > 0.7 * table["band"].corr(table["x"])
 

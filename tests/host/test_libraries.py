@@ -11,9 +11,12 @@ import torch
 from autogluon.features.generators import IdentityFeatureGenerator
 
 from autogluon_fastdad import export_onnx
+from autogluon_fastdad.distill.options import DistillOptions
+from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.export.onnx import writer
 from autogluon_fastdad.host import models
+from autogluon_fastdad.host.folds import Validation
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.nets.estimator import NetworkEstimator
 from autogluon_fastdad.runtime.files import can_end_a_name
@@ -46,7 +49,9 @@ def test_a_teacher_for_ray_workers_leaves_the_gpu_and_the_users_copy_stays_there
     own = Host(predictor).models.members("MLPPlus_BAG_L1")
     for fold in own:
         fold.set_device("cuda")
-    sent = Teacher(Host(predictor), "MLPPlus_BAG_L1", is_local=False)._predict_many.trainer.models["MLPPlus_BAG_L1"]
+    sent = Teacher(
+        Run(Host(predictor), DistillOptions(teacher="MLPPlus_BAG_L1", engine="ray"))
+    )._predict_many.trainer.models["MLPPlus_BAG_L1"]
     assert [fold.device for fold in (*own, *sent.models)] == ["cuda", "cuda", "cpu", "cpu"]
 
 
@@ -62,10 +67,10 @@ def test_deterministic_algorithms_are_borrowed_and_given_back():
 def test_a_teacher_too_large_for_memory_is_read_fold_by_fold_and_answers_alike(predictor_for, monkeypatch):
     predictor, rows = predictor_for(bagged=True), mixed_table(seed=1)
     monkeypatch.setattr(models, "available_bytes", lambda: 1000)
-    teacher = Teacher(Host(predictor), predictor.model_best)
+    teacher = Teacher(Run(Host(predictor), DistillOptions()))
     features = predictor.transform_features(rows)
     np.testing.assert_allclose(teacher.label(features), outputs(predictor, rows)[:, 1], rtol=1e-6)
-    assert teacher.label_with_one_fold(features).shape == (len(rows),)
+    assert teacher.label_with_one_fold(features, teacher.label(features)).shape == (len(rows),)
     assert teacher._predict_many.trainer.models["LightGBM_BAG_L1"].models == ["S1F1", "S1F2"]
 
 
@@ -76,7 +81,7 @@ def test_a_bags_out_of_fold_predictions_get_its_calibration(predictor_for):
     bag.save()
     raw = predictor._trainer.get_model_oof(bag.name).astype(float)
     expected = raw**0.5 / (raw**0.5 + (1 - raw) ** 0.5)
-    np.testing.assert_allclose(Host(predictor).models.unseen_predictions(bag.name), expected, atol=1e-4)
+    np.testing.assert_allclose(Validation(predictor, bag.name).unseen_predictions(), expected, atol=1e-4)
 
 
 def test_a_students_own_feature_generator_cannot_hide_a_monotone_column(predictor):

@@ -52,10 +52,10 @@ def test_a_stale_copy_does_not_bring_a_deleted_model_back(predictor, stale):
 
 
 def distill_and_publish_together(path, seed, barrier):
-    from autogluon_fastdad.distill import pipeline
+    from autogluon_fastdad.distill import outcome
 
-    predictor, publishing = TabularPredictor.load(path, verbosity=0), pipeline.publishing
-    pipeline.publishing = lambda *arguments: (barrier.wait(300), publishing(*arguments))[1]
+    predictor, publishing = TabularPredictor.load(path, verbosity=0), outcome.publishing
+    outcome.publishing = lambda *arguments: (barrier.wait(300), publishing(*arguments))[1]
     [student] = distill(predictor, n_synthetic=100, random_state=seed)
     return student, outputs(predictor, TEST, student)
 

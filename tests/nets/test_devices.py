@@ -65,7 +65,8 @@ def test_a_networks_training_step(device, options, optimizer_class, n_members):
     estimator = NetworkEstimator(
         options(max_epochs=1, ghost_size=8, n_members=n_members), Objective("squared", 1), n_threads=1
     )
-    estimator.fit(rows, None, deadline=Deadline(), seed=0).move_to(device)
+    estimator.fit(rows, None, deadline=Deadline(), seed=0)
+    estimator.move_to(device)
     network, mix = estimator.network.train(), RowMix(n_real=20, real_share=0.25)
     encoded = TrainingRows(rows, estimator.objective, encode=estimator.encode, forward=network, device=device, mix=mix)
     optimizer = optimizer_class(network, weight_decay=0.1, max_gradient_norm=1)

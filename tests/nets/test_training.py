@@ -68,7 +68,7 @@ def test_training_stops_after_its_patience_and_keeps_the_best_weights():
 
 def test_the_time_limit_is_checked_inside_an_epoch(monkeypatch):
     steps = []
-    monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: len(steps)))  # a step takes a second
+    monkeypatch.setattr(deadline, "time", SimpleNamespace(perf_counter=lambda: len(steps)))  # a step takes a second
     network, seen = nn.Linear(1, 1), []
     task = scripted_task(network, [2, 1], seen, on_step=lambda: steps.append(1))
     train(network, task, TrainingOptions(batch_size=10), Deadline(13))

@@ -1,20 +1,17 @@
-"""How a network student is sized, and what it reports of its training."""
-
-import math
-from dataclasses import replace
+"""How a network student is sized to its work."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from autogluon_fastdad.columns.targets import LabelledRows
-from autogluon_fastdad.nets.cost import StepCost, mlp_cost
 from autogluon_fastdad.nets.optimizers import AdamW
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.students.catalog import STUDENTS
 from autogluon_fastdad.students.interface import Dataset, FitSettings, Job
 from autogluon_fastdad.students.sizing import choose_size, mix_rows
+from autogluon_fastdad.students.work import STEP_WORK, network_row_work
 
 NETWORKS = ["MLPPLUS", "PNN", "AUTOINT", "NN_TORCH"]
 
@@ -38,7 +35,7 @@ def job_of(rows=ROWS, n_real=200, n_later_rows=0, **settings):
 
 
 def cost_at(width):
-    return mlp_cost([72, width, width, 1])
+    return network_row_work(9, [width, width, width // 2])
 
 
 def size_of(job, cost=cost_at):
@@ -52,36 +49,36 @@ def steps(monkeypatch):
     return taken
 
 
-def test_a_plan_spends_its_effort_and_grows_with_it():
-    efforts = [0.5, 2, 8, 30, 120, 600]
-    sizes = [size_of(job_of(n_later_rows=10**7, effort=effort)) for effort in efforts]
-    for effort, size in zip(efforts, sizes, strict=True):
-        cost = cost_at(size.width)
-        seconds = size.row_passes * cost.per_row + size.row_passes / size.batch_size * cost.per_step
-        assert 0.85 * effort < seconds <= effort
+def test_a_size_spends_its_work_and_grows_with_it():
+    works = [1e5, 4e5, 1.6e6, 6e6, 2.4e7, 1.2e8]
+    sizes = [size_of(job_of(n_later_rows=10**7, work=work)) for work in works]
+    for work, size in zip(works, sizes, strict=True):
+        assert (
+            0.85 * work < size.row_passes * cost_at(size.width) + size.row_passes / size.batch_size * STEP_WORK <= work
+        )
     widths = [size.width for size in sizes]
     assert widths == sorted(widths)
     assert widths[0] <= 64 < 256 < widths[-1]
 
 
-def test_few_rows_get_a_small_network_and_leave_effort_unspent():
-    size = size_of(job_of(effort=600))
+def test_few_rows_get_a_small_network_and_leave_work_unspent():
+    size = size_of(job_of(work=1e8))
     assert size.row_passes == RECIPE.max_student_epochs * len(ROWS)
     assert size.width <= 96
 
 
 def test_real_rows_alone_are_trained_on_as_long_and_as_wide_as_with_synthetic_ones():
-    alone = size_of(job_of(n_real=len(ROWS), effort=600))
-    assert alone == size_of(job_of(n_real=len(ROWS), n_later_rows=RECIPE.min_size_factor * len(ROWS), effort=600))
+    alone = size_of(job_of(n_real=len(ROWS), work=1e8))
+    assert alone == size_of(job_of(n_real=len(ROWS), n_later_rows=RECIPE.min_size_factor * len(ROWS), work=1e8))
 
 
 @pytest.mark.parametrize("share", [1.0, 0.5, 0.125])
 def test_a_probe_on_few_rows_is_as_wide_as_the_student_it_stands_for(share):
     def flat_cost(width):
-        return StepCost(1e-3, 1e-5)
+        return 2
 
-    probe = size_of(job_of(ROWS.take(slice(100)), effort=30, width_share=share, is_probe=True), flat_cost)
-    student = size_of(job_of(n_later_rows=10**6, effort=30, width_share=share), flat_cost)
+    probe = size_of(job_of(ROWS.take(slice(100)), work=6e6, width_share=share, is_probe=True), flat_cost)
+    student = size_of(job_of(n_later_rows=10**6, work=6e6, width_share=share), flat_cost)
     assert (probe.width, probe.row_passes) == (student.width, 100)
     assert student.width == 256 * share
 
@@ -112,39 +109,38 @@ def test_a_long_run_sees_each_real_row_a_bounded_number_of_times():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("key", NETWORKS)
-def test_more_effort_gives_a_closer_student(key):
+def test_more_work_gives_a_closer_student(key):
     errors = [
-        np.mean((learn(key=key, effort=effort).predict(HELD_OUT.features) - HELD_OUT.labels) ** 2)
-        for effort in (0.03, 2 if key == "AUTOINT" else 0.6)
+        np.mean((learn(key=key, work=work).predict(HELD_OUT.features) - HELD_OUT.labels) ** 2)
+        for work in (5000, 4e5 if key == "AUTOINT" else 1e5)
     ]
     assert errors[1] < errors[0] / 2
 
 
 def test_one_seed_gives_one_result_under_any_ample_time_limit():
-    first, second = (learn(effort=0.06, time_limit=limit).predict(HELD_OUT.features) for limit in (None, 1000))
+    first, second = (learn(work=10_000, time_limit=limit).predict(HELD_OUT.features) for limit in (None, 1000))
     np.testing.assert_array_equal(first, second)
 
 
 @pytest.mark.parametrize(("key", "name"), [("MLPPLUS", "max_epochs"), ("NN_TORCH", "num_epochs")])
-def test_given_epochs_and_batch_size_decide_whatever_the_effort(key, name, steps):
+def test_given_epochs_and_batch_size_decide_whatever_the_work(key, name, steps):
     chosen = {name: 2, "batch_size": 200}
-    first, second = (learn(DATA, key, chosen, effort=effort).predict(HELD_OUT.features) for effort in (0.01, 500))
+    first, second = (learn(DATA, key, chosen, work=work).predict(HELD_OUT.features) for work in (1000, 1e8))
     np.testing.assert_array_equal(first, second)
     assert len(steps) == 2 * 20
 
 
 def test_other_given_hyperparameters_win():
     chosen = {"d_layers": [7, 5], "optimizer": "adamw", "precision": "float32", "weight_decay": 0.3, "ghost_size": 4}
-    options = learn(hyperparameters=chosen, effort=0.05).model.options
+    options = learn(hyperparameters=chosen, work=8000).model.options
     assert {name: getattr(options, name) for name in chosen} == chosen
 
 
-def test_real_rows_alone_train_as_the_plain_model_unless_given_an_effort():
+def test_real_rows_alone_train_as_in_fit_unless_sized():
     data, chosen = Dataset(ROWS, len(ROWS), HELD_OUT), {"max_epochs": 1}
-    plain, control = (learn(data, hyperparameters=chosen, effort=effort) for effort in (None, 1))
+    plain, control = (learn(data, hyperparameters=chosen, is_sized=is_sized) for is_sized in (False, True))
     assert (plain.model.options.optimizer, plain.model.options.schedule) == ("adamw", "constant")
     assert (control.model.options.optimizer, control.model.options.schedule) == ("soap", "cosine")
-    assert math.isnan(control.generalisation_gap)
 
 
 @pytest.mark.parametrize(("key", "name"), [("MLPPLUS", "max_epochs"), ("NN_TORCH", "num_epochs")])
@@ -160,19 +156,6 @@ def test_one_schedule_spans_the_windows_and_the_student_learns_the_later_ones(ke
     assert np.corrcoef(student.predict(held_out.features), held_out.labels)[0, 1] > 0.9
 
 
-@pytest.mark.parametrize("problem_type", ["regression", "binary"])
-def test_the_gap_is_large_where_rows_are_learnt_by_heart_and_small_where_they_are_plentiful(problem_type):
-    def noise(x):
-        return 0.5 + 0.3 * np.sin(1000 * x[:, 0])
-
-    held_out = rows_of(2000, noise, seed=1)
-    few = Dataset(rows_of(50, noise), 0, held_out, held_out)
-    many = replace(few, rows=rows_of(5000, noise))
-    # One pass in all, so that the last weights are the ones kept.
-    few = replace(few, rows=few.rows.take(np.arange(5000) % 50))
-    gaps = [
-        learn(data, hyperparameters={"max_epochs": 1}, problem_type=problem_type).generalisation_gap
-        for data in (few, many)
-    ]
-    assert gaps[0] > 0.7
-    assert abs(gaps[1]) < 0.15
+@pytest.mark.parametrize("key", ["GBM", "CAT", *NETWORKS])
+def test_a_student_reports_about_the_work_that_it_was_given(key):
+    assert learn(key=key, work=40_000).work_done == pytest.approx(40_000, rel=0.1)

@@ -26,6 +26,10 @@ SLOW_SECONDS_PER_ROW = 1e-5
 """A slower model is timed on the small batch alone, where the fixed cost of a call is already lost in the rest."""
 SMALLEST_WHEEL_LIMIT = 100_000
 """A wheel's own code takes much of a smaller ``size_limit``, so that counts the ONNX file alone."""
+HEADROOM = 0.9
+"""Students aim for this share of a limit, since estimates and timings vary."""
+WIDTH_SHARES = (1.0, 0.7, 0.5, 0.35, 0.25, 0.18, 0.125, 0.09, 0.0625)
+"""The widths that a student tries under a limit. Each step about halves a network's weights, or a tree's leaves."""
 PROBE_ROWS = 1024
 PROBE_ROUNDS = 30
 UNITS = {
@@ -60,8 +64,8 @@ class Limits:
     def __bool__(self) -> bool:
         return bool(self.limits)
 
-    def without(self, name: str) -> Limits:
-        return Limits(tuple(limit for limit in self.limits if limit.name != name))
+    def without(self, *names: str) -> Limits:
+        return Limits(tuple(limit for limit in self.limits if limit.name not in names))
 
     def costs(self, student: Student) -> dict[str, float]:
         return {limit.name: limit.cost_of(student) for limit in self.limits}
@@ -86,23 +90,23 @@ class Limits:
             return settings
         if unfitted.has_rounds:
             return self._tree_shape(unfitted, data, settings)
-        for share in RECIPE.width_shares:
+        for share in WIDTH_SHARES:
             settings = replace(settings, width_share=share)
-            if self.load(self.costs(probe(unfitted, data, settings))) <= RECIPE.limit_headroom:
+            if self.load(self.costs(probe(unfitted, data, settings))) <= HEADROOM:
                 break
         return settings
 
     def trim(self, student: Student) -> dict[str, float]:
         """Return a fitted student's costs. Trees that still came out too large lose their last rounds."""
         costs = self.costs(student)
-        while not self.allows(costs) and student.drop_rounds(min(RECIPE.limit_headroom / self.load(costs), 0.9)):
+        while not self.allows(costs) and student.drop_rounds(min(HEADROOM / self.load(costs), 0.9)):
             costs = self.costs(student)
         return costs
 
     def _tree_shape(self, unfitted: Student, data: Dataset, settings: FitSettings) -> FitSettings:
         """Smaller trees, as long as that buys many more of them."""
         data, best = replace(data, later_rows=(), n_later_rows=0), replace(settings, max_rounds=0)
-        for share in RECIPE.width_shares[::2]:
+        for share in WIDTH_SHARES[::2]:
             trial = replace(settings, width_share=share, max_rounds=PROBE_ROUNDS, is_probe=True)
             model = copy.deepcopy(unfitted).learn(data, trial)
             n_rounds, many = model.n_rounds, self.costs(model)
@@ -111,12 +115,12 @@ class Limits:
             one, affordable = self.costs(model), []
             for limit in self.limits:
                 per_round = max(many[limit.name] - one[limit.name], 1e-15) / (n_rounds - 1)
-                room = limit.fixed + RECIPE.limit_headroom * (limit.allowed - limit.fixed) - one[limit.name]
+                room = limit.fixed + HEADROOM * (limit.allowed - limit.fixed) - one[limit.name]
                 affordable.append(int(np.clip(1 + room / per_round, 1, 10**6)))
             if (best.max_rounds or 0) > 1 and min(affordable) < RECIPE.min_growth * (best.max_rounds or 0):
                 break
             best = replace(settings, width_share=share, max_rounds=min(affordable))
-            if min(affordable) >= RECIPE.enough_rounds:
+            if min(affordable) >= unfitted.enough_rounds:
                 break
         return best
 

@@ -1,0 +1,58 @@
+"""The teacher and the plain models, weighed on rows that none of them saw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.host.folds import Predict
+from autogluon_fastdad.host.scoring import Metric
+from autogluon_fastdad.runtime.deadline import Deadline
+
+MAX_WEIGHED_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Blend:
+    """By default, the teacher alone."""
+
+    teacher_weight: float = 1.0
+    bags: tuple[tuple[str, float, tuple[Predict, ...]], ...] = ()
+    """Each plain model's name, weight and folds."""
+
+    def __call__(self, features: pd.DataFrame, teachers: np.ndarray, *, n_folds: int | None = None) -> np.ndarray:
+        blended = self.teacher_weight * teachers if self.bags else teachers
+        for _, weight, folds in self.bags:
+            blended = blended + weight * np.mean([predict(features) for predict in folds[:n_folds]], axis=0)
+        return blended.astype(teachers.dtype)
+
+
+def weights_of(loss: Metric, rows: LabelledRows, predictions: Sequence[np.ndarray], deadline: Deadline) -> np.ndarray:
+    some = np.random.default_rng(0).permutation(len(rows))[: max(MAX_WEIGHED_CELLS // predictions[0][0].size, 1000)]
+    return loss.blend_weights(
+        rows.without_features().take(some), [found[some] for found in predictions], deadline.share(0.1).time_limit
+    )
+
+
+def blended(weights: np.ndarray, predictions: Sequence[np.ndarray]) -> np.ndarray:
+    return np.tensordot(weights, np.stack(predictions), axes=1).astype(predictions[0].dtype)
+
+
+def cross_fitted(
+    loss: Metric, rows: LabelledRows, predictions: Sequence[np.ndarray], groups: np.ndarray | None, deadline: Deadline
+) -> np.ndarray:
+    """Each half of the rows is blended by the weights that the other half chooses, so no row favours itself."""
+    units = np.arange(len(rows)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    units = units if units.any() else np.arange(len(rows))
+    is_first = np.random.default_rng(0).permutation(units.max() + 1)[units] % 2 == 0
+    found = predictions[0].copy()
+    for chooses in (is_first, ~is_first) if len(rows) > 1 else ():
+        weights = weights_of(
+            loss, rows.without_features().take(np.flatnonzero(chooses)), [p[chooses] for p in predictions], deadline
+        )
+        found[~chooses] = blended(weights, [p[~chooses] for p in predictions])
+    return found

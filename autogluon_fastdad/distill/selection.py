@@ -1,0 +1,80 @@
+"""Training the students, the order in which they are returned, and what each rule costs the first."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Sequence
+from dataclasses import replace
+
+from autogluon_fastdad.distill.fit import Candidate, Fit, Fitter
+from autogluon_fastdad.distill.halving import Budget, best_first, halve
+from autogluon_fastdad.distill.judge import Judge
+from autogluon_fastdad.distill.pool import Pool, RealRows
+from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.runtime.log import logger
+from autogluon_fastdad.students.interface import Student
+
+SHARE_BEFORE_STREAMING = 0.25
+
+
+def train_students(
+    fitter: Fitter, students: Sequence[Student], rows: Pool | RealRows, judge: Judge, budget: Budget
+) -> list[Fit]:
+    """One student's failure does not stop the others, but it is an error if none is left."""
+    run = fitter.run
+    candidates = [Candidate(fitter, student, rows, judge) for student in students]
+    if rows.dataset.held_out is None:
+        # On real rows alone, a student's training suits some tables, and the usual one with dropout suits others.
+        unsized = fitter.with_settings(is_sized=False)
+        candidates = [
+            replace(one, fitter=variant)
+            for one in candidates
+            for variant in ([fitter] if one.unfitted.has_rounds else [fitter] * one.follows_work + [unsized])
+        ]
+    streams = isinstance(rows, Pool) and rows.n_later_rows > 0
+    fits: list[Fit] = []
+    if len(candidates) > 1 or not streams:
+        n_finalists = 1 if run.has_default_students else len(candidates)
+        fits = halve(
+            candidates, budget.part(SHARE_BEFORE_STREAMING if streams else 1), n_finalists=n_finalists, min_rungs=3
+        )
+    if isinstance(rows, Pool) and streams:  # rows that pass only once go to the leader
+        leader, rows.streams = best_first(fits)[0].candidate if fits else candidates[0], True
+        if (streamed := leader.fit(budget.work_left, budget.deadline)) is not None:
+            streamed = replace(streamed, n_synthetic_rows=rows.dataset.n_synthetic)
+            fits = [streamed, *(fit for fit in fits if fit.candidate is not leader)]
+    if fits:
+        return list({fit.model.name: fit for fit in reversed(best_first(fits))}.values())
+    for failure in fitter.failures:
+        raise RuntimeError(f"No student could be trained. The first failure was {failure!r}") from failure
+    raise run.too_short()
+
+
+def ranked(fits: Sequence[Fit]) -> list[Fit]:
+    """By score. Under a limit, those that meet it come first; without one, a tie for first goes to the smaller."""
+    best, *rest = order = best_first(fits)
+    if limits := best.candidate.fitter.limits:
+        limits.check_reachable({fit.model.name: fit.costs for fit in order})
+        if too_large := [fit.model.name for fit in order if not fit.is_allowed]:
+            logger.warning(f"{too_large} could not be made to meet the limits, and come last.")
+        return order
+    for rival in rest:
+        is_tied = best.lead(rival).share <= RECIPE.min_gain
+        if is_tied and 2 * len(pickle.dumps(rival.model)) <= len(pickle.dumps(best.model)):
+            logger.info(
+                f"{rival.model.name} ties with {best.model.name} and is under half its size, so it comes first."
+            )
+            return [rival, *(fit for fit in order if fit is not rival)]
+    return order
+
+
+def rule_costs(first: Fit, budget: Budget) -> dict[str, float]:
+    """Each rule's share of the student's error: against the same type, trained as long, without that rule."""
+    fitter, costs = first.candidate.fitter, {}
+    rules = list(fitter.run.options.rules)
+    for position, rule in enumerate(rules):
+        logger.info(f"Measuring what {rule} costs ...")
+        control = replace(first.candidate, fitter=fitter.without(rule))
+        if fit := control.fit(first.work, budget.part(1 / (len(rules) - position)).deadline):
+            costs[rule] = -first.lead(fit).share
+    return costs

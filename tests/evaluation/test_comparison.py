@@ -1,0 +1,130 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit, logit
+
+from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.evaluation import comparison
+from autogluon_fastdad.evaluation.bootstrap import Bootstrap, Estimate, Reference
+from autogluon_fastdad.evaluation.comparison import Comparison, RealGap, Z, expected_gap
+from autogluon_fastdad.evaluation.simulation import FreshRows, simulate_labels
+
+SQUARED_ERROR = SimpleNamespace(
+    score=lambda rows, predictions: -np.mean((rows.labels - predictions) ** 2),
+    error=abs,
+    optimum=0,
+    needs_classes=False,
+)
+
+
+def rows_with(labels, weights=None):
+    return LabelledRows(pd.DataFrame(index=range(len(labels))), labels, weights)
+
+
+@pytest.mark.parametrize(("n_rows", "group_size"), [(400, 1), (50_000, 1), (3000, 30)])
+def test_the_bootstrap_gives_the_standard_error_of_a_mean(n_rows, group_size):
+    values = np.repeat(np.random.default_rng(0).normal(size=n_rows // group_size), group_size)
+    mean = SimpleNamespace(score=lambda rows, predictions: predictions.mean())
+    found = Bootstrap(mean, rows_with(values), np.arange(n_rows) // group_size, 1).score(values).standard_error
+    assert found == pytest.approx(values.std() / np.sqrt(n_rows / group_size), rel=0.25)
+
+
+def test_nine_intervals_in_ten_cover_the_true_score():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(60):
+        noise = rng.normal(size=300)
+        estimate = Bootstrap(SQUARED_ERROR, rows_with(noise), None, 1).score(np.zeros(300))
+        low, high = Comparison(SQUARED_ERROR, 300).interval(estimate, None)
+        covered.append(low < -1 < high)
+    assert 0.78 < np.mean(covered) < 0.99
+
+
+def test_simulated_labels_add_the_squared_distance_from_the_teacher():
+    rng = np.random.default_rng(0)
+    teachers, fresh = rng.normal(size=3000), rng.normal(size=3000)
+    real = Reference(rows_with(teachers + rng.normal(size=3000)), teachers)
+    rows = FreshRows.of(rows_with(fresh), real, SQUARED_ERROR, classifies=False)
+    assert rows.gap(fresh + rng.normal(0, 0.5, 3000)) == pytest.approx(-0.25, abs=0.03)
+
+
+def test_an_overconfident_teacher_is_recalibrated_before_labels_are_drawn():
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(0.05, 0.95, 8000)
+    real = Reference(rows_with((rng.random(8000) < truth).astype(int)), expit(3 * logit(truth) + 1))
+    simulated = simulate_labels(rows_with(np.full(200, expit(3 * logit(0.2) + 1))), real, classifies=True)
+    assert simulated.rows.labels.mean() == pytest.approx(0.2, abs=0.03)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 999), st.integers(1, 60), st.integers(1, 3))
+def test_simulated_values_stay_in_the_range_of_real_labels(seed, n_real, n_quantiles):
+    rng, shape = np.random.default_rng(seed), () if n_quantiles == 1 else (n_quantiles,)
+    labels = rng.exponential(size=n_real)
+    real = Reference(rows_with(labels), rng.exponential(size=(n_real, *shape)))
+    drawn = simulate_labels(rows_with(rng.normal(0, 5, (20, *shape))), real, classifies=False).rows.labels
+    assert labels.min() <= drawn.min() <= drawn.max() <= labels.max()
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "student_noise", "plain_noise", "expected"),
+    [
+        (5000, 0.05, 0.5, comparison.MATCHES),
+        (5000, 0.05, 0.05, comparison.MATCHES),
+        (5000, 0.3, 0.6, comparison.BEHIND),
+        (5000, 0.6, 0.3, comparison.NO_BETTER),
+        (20_000, 0.4, 0.4, comparison.NO_BETTER),
+        (40, 0.05, 0.5, comparison.TOO_FEW_ROWS),
+        (150, 0.4, 0.4, comparison.TOO_FEW_ROWS),
+    ],
+)
+def test_the_verdict_follows_the_evidence(n_rows, student_noise, plain_noise, expected):
+    rng = np.random.default_rng(1)
+    bootstrap = Bootstrap(SQUARED_ERROR, rows_with(rng.normal(size=n_rows)), None, 1)
+    student, plain = (bootstrap.score(rng.normal(0, noise, n_rows)) for noise in (student_noise, plain_noise))
+    assert Comparison(SQUARED_ERROR, n_rows).verdict(student, bootstrap.score(np.zeros(n_rows)), plain) == expected
+
+
+def test_the_best_of_many_equal_students_seldom_beats_the_teacher_but_a_better_one_does():
+    rng, verdicts = np.random.default_rng(0), []
+    for _ in range(30):
+        bootstrap = Bootstrap(SQUARED_ERROR, rows_with(rng.normal(size=300)), None, 1, n_resamples=30)
+        teacher = bootstrap.score(np.full(300, 0.3) * rng.choice([-1, 1], 300))
+        students = [bootstrap.score(np.full(300, 0.3) * rng.choice([-1, 1], 300)) for _ in range(12)]
+        best = max(students, key=lambda estimate: estimate.score)
+        verdicts.append([Comparison(SQUARED_ERROR, 300, n).verdict(best, teacher, None) for n in (1, 12)])
+    naive, allowing = (np.array(verdicts) == comparison.BEATS).mean(axis=0)
+    assert allowing <= 0.1 < naive
+    exact = bootstrap.score(0.5 * bootstrap._rows.labels)
+    assert Comparison(SQUARED_ERROR, 300, 12).verdict(exact, teacher, None) == comparison.BEATS
+
+
+def measured(score, error):
+    return Estimate(score, error * np.resize([-1.0, 1.0], (1, 1000)))
+
+
+def test_real_rows_settle_a_large_gap_and_hardly_move_a_small_one():
+    def gap(synthetic, real):
+        return expected_gap(synthetic, RealGap(measured(real, 0.05), synthetic, 1.0), measured(-1, 0.1), 1.0).score
+
+    assert gap(-2.0, 0.1) == pytest.approx(0.1, abs=0.01)
+    assert gap(-2.0, -2.0) == pytest.approx(-2.0, abs=0.01)
+    assert gap(-0.01, 0.1) == pytest.approx(0, abs=0.01)
+
+
+@given(st.floats(-10, 0))
+def test_an_unconfirmed_gaps_interval_reaches_past_the_labeller(synthetic):
+    gap = expected_gap(synthetic, None, measured(-1, 0.1), 1.0)
+    assert gap.score <= 0 < gap.score + Z * gap.standard_error
+
+
+@given(st.floats(-3, 0), st.floats(-3, 0), st.floats(-3, 3), st.floats(0.001, 1), st.floats(0, 1))
+def test_real_rows_never_add_doubt(synthetic, smallers, real, noise, relevance):
+    before, after = (
+        expected_gap(synthetic, evidence, measured(-1, 0.1), 1.0)
+        for evidence in (None, RealGap(measured(real, noise), smallers, relevance))
+    )
+    assert after.standard_error <= before.standard_error * (1 + 1e-9)
