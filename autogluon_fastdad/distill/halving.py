@@ -71,6 +71,7 @@ class Candidate(Protocol[Fit_co]):
 class _Entry(Generic[Fit]):
     candidate: Candidate[Fit]
     best: Fit | None = None
+    before: Fit | None = None
     gains: list[float] = field(default_factory=list)
     work: float = 0.0
     is_running: bool = True
@@ -82,7 +83,7 @@ class _Entry(Generic[Fit]):
         if fit is None or (before is not None and before.is_allowed and not fit.is_allowed):
             self.is_running = False
             return fit
-        gain = Lead(0, 0) if before is None else fit.lead(before)
+        gain, self.before = Lead(0, 0) if before is None else fit.lead(before), before
         self.gains += [gain.share] * (before is not None)
         if gain.share >= -min(gain.margin, RECIPE.match_tolerance):
             self.best = fit
@@ -94,7 +95,8 @@ class _Entry(Generic[Fit]):
         """As it would stand after another rung."""
         assert self.best is not None
         lead = self.best.lead(leader.best)
-        return Lead(lead.share + RECIPE.projected_gain * max([0.0, *self.gains[-1:]]), lead.margin)
+        gain = 0 if self.before is None else lead.share - self.before.lead(leader.best).share  # of the leader's error
+        return Lead(lead.share + RECIPE.projected_gain * max(gain, 0), lead.margin)
 
     @property
     def outgrows_the_teacher(self) -> bool:

@@ -82,6 +82,11 @@ def test_a_slow_starter_that_gains_fast_gets_the_last_rung():
     assert Learner("", 1.0, 0.2, power=0.6).fit(network.works[-2], Deadline()).error > 1.11  # it was still behind
 
 
+def test_a_gain_counts_in_the_leaders_error_however_far_behind_it_began():
+    tree, network = Learner("tree", 0.07, 0.045, power=0.27), Learner("network", 0.03, 0.115, power=0.39)
+    assert run([tree, network], 13 * FIRST)[0].name == "network"
+
+
 def test_a_leader_that_was_left_out_for_one_that_disappoints_gets_one_more_fit():
     tree, network = Learner("tree", 1.0, 0.02), Learner("network", 1.05, 0.05, power=1.5)
     assert run([tree, network], 13 * FIRST)[0].name == "tree"
