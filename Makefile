@@ -14,7 +14,7 @@ OLDEST_PYTHON ?= 3.10
 PYTEST := -m pytest -n 2 --dist loadfile $(ARGS)
 EXTRAS := compile,ctgan,onnx,plots,ray
 
-.PHONY: demo test quick lint test-pythons test-lowest
+.PHONY: demo test quick lint fuzz test-pythons test-lowest
 
 demo: $(VENV)/for-the-demo
 	$(BIN)/python examples/distill_table.py $(ARGS)
@@ -30,6 +30,10 @@ lint: $(VENV)/for-the-checks
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# It needs clang with libFuzzer. ARGS is a number of seconds, by default 600.
+fuzz: $(VENV)/for-the-checks
+	$(BIN)/python -m tests.export.fuzz $(ARGS)
 
 # Each of these makes its environment afresh, with uv, which finds or downloads the interpreter.
 test-pythons: $(PYTHONS:%=test-on-%) test-lowest

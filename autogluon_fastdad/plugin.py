@@ -11,7 +11,9 @@ from autogluon.tabular import TabularPredictor
 from autogluon.tabular.registry import ag_model_registry
 
 from autogluon_fastdad.distill.options import ADDED_ARGUMENTS, AUGMENTATIONS, DistillOptions
+from autogluon_fastdad.host.publishing import keep_students_on_save
 from autogluon_fastdad.host.thresholds import best_threshold, record_without_validation
+from autogluon_fastdad.host.transform import remember_other_values
 from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNModel
 from autogluon_fastdad.runtime.deadline import Deadline
 
@@ -40,6 +42,8 @@ def register() -> None:
     for model in MODELS:
         if not ag_model_registry.exists(model):
             ag_model_registry.add(model)
+    remember_other_values()
+    keep_students_on_save()
     if not hasattr(TabularPredictor.distill, "stock_distill"):
         TabularPredictor.distill = _route_distill(TabularPredictor.distill)
         TabularPredictor.calibrate_decision_threshold = _route_calibration(

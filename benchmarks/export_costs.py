@@ -7,7 +7,6 @@ import tempfile
 import time
 import timeit
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,10 +17,10 @@ from scipy.optimize import nnls
 from autogluon_fastdad.columns.targets import LabelledRows, one_hot
 from autogluon_fastdad.export import cost
 from autogluon_fastdad.export.frontends.models import describe
-from autogluon_fastdad.export.metadata import metadata_of
+from autogluon_fastdad.export.frontends.training import training_summary
 from autogluon_fastdad.export.onnx.assembly import assemble
-from autogluon_fastdad.export.wheel.archive import package_files, wheel_of
-from autogluon_fastdad.export.wheel.extension import build_extension, this_target
+from autogluon_fastdad.export.wheel.archive import package_of, wheel_of
+from autogluon_fastdad.export.wheel.extension import this_target
 from autogluon_fastdad.export.wheel.loading import imported
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.students.catalog import STUDENTS
@@ -59,12 +58,8 @@ def measure(host: Host, raw: pd.DataFrame, key: str, shape: dict[str, Any]) -> d
     student.learn(
         Dataset(rows, 0, rows, rows), FitSettings(n_classes=host.n_classes, feature_metadata=host.feature_metadata)
     )
-    spec, target = describe(host, student, host.raw_columns()), this_target()
-    with tempfile.TemporaryDirectory() as scratch:
-        extension = build_extension(spec, target, Path(scratch))
-    _, wheel = wheel_of(
-        {**package_files(metadata_of(spec)), target.file_name: extension}, "student", target.platform_tag
-    )
+    spec, target = describe(host, student, host.raw_columns(), training_summary(host, None, None), {}), this_target()
+    _, wheel = wheel_of(package_of(spec, target), "student", "0", target.platform_tag)
     with imported(io.BytesIO(wheel)) as module:
         seconds = one_row_seconds(module, raw.head(300))
     return {

@@ -24,8 +24,9 @@ from autogluon.tabular import TabularPredictor
 from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad import export_onnx, export_wheel, load_onnx
-from autogluon_fastdad.export.verify import disagreements, expected_outputs
+from autogluon_fastdad.export.verify import Source, disagreements
 from autogluon_fastdad.export.wheel.loading import imported
+from autogluon_fastdad.host.predictor import Host
 from benchmarks.machine import cpu_seconds, matmul_flops
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.serving_students import STUDENTS, cached_students
@@ -120,7 +121,7 @@ def run_student(predictor: TabularPredictor, student: str, test: pd.DataFrame, *
             figures |= peer_figures(model.model, model.tree_input.transform(features), Path(scratch))
         with imported(wheel) as module:
             found = (module.predict_proba if predictor.can_predict_proba else module.predict)(test)
-            differences = disagreements(predictor, found, expected_outputs(predictor, student, test))
+            differences = disagreements(predictor, found, Source.read(Host(predictor), student, None).expected(test))
             figures |= {
                 "largest_difference": float(differences.max()),
                 "row_us": microseconds_each(module.predict, rows, 15),

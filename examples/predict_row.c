@@ -1,13 +1,11 @@
 /* Answer one row with a model that export_c wrote under its default name.
  *
  *     cc -O2 -I FOLDER predict_row.c FOLDER/student.c -o predict_row -lm
- *     ./predict_row price=9.5 colour=red
+ *     ./predict_row price=9.5 colour=red day=2024-03-01
  *
- * A column that is left out is missing. A date is given as a count of its column's unit since 1970, in UTC. */
+ * A column that is left out is missing. */
 
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "student.h"
@@ -23,28 +21,14 @@ static const char *value_of(const char *column, char **arguments) {
 }
 
 int main(int n_arguments, char **arguments) {
-    double numbers[STUDENT_N_NUMBERS + 1]; /* one more, since C has no empty arrays */
-    student_string strings[STUDENT_N_STRINGS + 1];
-    int64_t datetimes[STUDENT_N_DATETIMES + 1];
+    student_string cells[STUDENT_N_COLUMNS];
     float outputs[STUDENT_N_OUTPUTS];
     int n_found = 0;
 
-    for (int at = 0; student_column_names[at]; at++) {
+    for (int at = 0; at < STUDENT_N_COLUMNS; at++) {
         const char *value = value_of(student_column_names[at], arguments + 1);
-        char *rest = NULL;
+        cells[at] = (student_string){value, value ? strlen(value) : 0};
         n_found += value != NULL;
-        if (at < STUDENT_N_NUMBERS) {
-            numbers[at] = value && *value ? strtod(value, &rest) : NAN;
-        } else if (at < STUDENT_N_NUMBERS + STUDENT_N_STRINGS) {
-            strings[at - STUDENT_N_NUMBERS] = (student_string){value, value ? strlen(value) : 0};
-        } else {
-            datetimes[at - STUDENT_N_NUMBERS - STUDENT_N_STRINGS] =
-                value && *value ? strtoll(value, &rest, 10) : STUDENT_NOT_A_TIME;
-        }
-        if (rest && *rest) {
-            fprintf(stderr, "%s must be a number, not %s\n", student_column_names[at], value);
-            return 2;
-        }
     }
     if (n_found < n_arguments - 1) {
         fprintf(stderr, "Each argument must be COLUMN=VALUE, for a column that student.json lists\n");
@@ -52,10 +36,17 @@ int main(int n_arguments, char **arguments) {
     }
 
     student_init(&workspace);
-    int status = student_predict(&workspace, numbers, strings, datetimes, outputs);
+    int status = student_predict_text(&workspace, cells, outputs);
     if (status) {
+        if (workspace.refused_column >= 0) fprintf(stderr, "Column %s: ", student_column_names[workspace.refused_column]);
         fprintf(stderr, "%s\n", student_error_message(status));
         return 1;
+    }
+    for (int at = 0; at < STUDENT_N_COLUMNS; at++) {
+        if (workspace.notes[at] & STUDENT_NOTE_UNSEEN)
+            fprintf(stderr, "Column %s has a value that training did not have.\n", student_column_names[at]);
+        if (workspace.notes[at] & STUDENT_NOTE_FILLED)
+            fprintf(stderr, "Column %s is missing, and never was in training.\n", student_column_names[at]);
     }
     for (int at = 0; at < STUDENT_N_OUTPUTS; at++) printf("%s: %.7g\n", student_output_names[at], outputs[at]);
     int chosen = student_class_index(outputs);

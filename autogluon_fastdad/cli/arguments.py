@@ -58,6 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
     form.add_argument("--wheel", action="store_true", help="write a wheel with no dependencies")
     export.add_argument("--model", help=MODEL_HELP)
     export.add_argument("--name", help="of the C files or of the wheel's module; by default student")
+    export.add_argument("--version", help="of the wheel; by default one that rises with each distillation")
     export.add_argument("--data", type=Path, help=f"rows to check the export on: {ROWS_HELP}")
 
     predict = command(commands.predict, takes_predictor=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +77,8 @@ def export(arguments: argparse.Namespace) -> None:
         raise ValueError(f"OUT must end in .onnx, or else be a folder given with --c or --wheel, not {arguments.out}")
     if is_onnx and arguments.name is not None:
         raise ValueError("--name needs --c or --wheel")
+    if arguments.version is not None and not arguments.wheel:
+        raise ValueError("--version needs --wheel")
     name, inputs = "student" if arguments.name is None else arguments.name, [arguments.predictor, arguments.data]
     for path in [arguments.out] if is_onnx else filter(Path.exists, arguments.out.glob(f"{name}[.-]*")):
         check_output(path, inputs)
@@ -84,7 +87,7 @@ def export(arguments: argparse.Namespace) -> None:
     if is_onnx:
         print(library.export_onnx(host.predictor, arguments.out, **given))
     else:
-        write = library.export_c if arguments.c else library.export_wheel
+        write = library.export_c if arguments.c else partial(library.export_wheel, version=arguments.version)
         print(write(host.predictor, arguments.out, name=name, **given))
 
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 import tempfile
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +16,19 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.export.c.compiler import any_compiler
 from autogluon_fastdad.export.c.library import Library
+from autogluon_fastdad.export.frontends.columns import readings_of
+from autogluon_fastdad.export.frontends.meanings import Meanings
+from autogluon_fastdad.export.frontends.training import training_summary
+from autogluon_fastdad.export.metadata import columns_of
 from autogluon_fastdad.export.onnx.runner import load_onnx
-from autogluon_fastdad.export.packing import pack
+from autogluon_fastdad.export.reader import Reader
 from autogluon_fastdad.export.rows.tables import Table
-from autogluon_fastdad.export.rows.values import Column
+from autogluon_fastdad.export.spec import NotExportable
 from autogluon_fastdad.export.wheel.loading import imported
+from autogluon_fastdad.export.wheel.releases import is_ours
 from autogluon_fastdad.host.predictor import Host
-from autogluon_fastdad.tables.expected import Expected, columns_of_export, columns_of_predictor
+from autogluon_fastdad.host.transform import UnreadableTransform
+from autogluon_fastdad.tables.expected import Expected, columns_of_export, columns_of_older_wheel, columns_of_predictor
 
 PREDICTION = "prediction"
 Answer = tuple[Any, Any]
@@ -63,7 +68,7 @@ def load_predictor(folder: Path) -> Host:
 def default_model(host: Host, name: str | None) -> str:
     """The first student, or before any distillation the best model."""
     if name is None:
-        return host.models.first_student() if host.models.distillation_records() else host.predictor.model_best
+        return host.models.default_model()
     if name not in host.models.usable():
         raise ValueError(f"--model must be one of {host.models.usable()}, not {name!r}")
     return name
@@ -87,9 +92,11 @@ def opened_model(path: Path, name: str | None) -> Iterator[Model]:
     if path.suffix.lower() == ".onnx":
         yield _from_export(load_onnx(path))
     elif path.suffix == ".whl":
-        _check_wheel(path)
+        if not is_ours(path):  # importing runs a wheel's code
+            raise ValueError(f"{path} is not a whole wheel from export_wheel")
         with imported(path) as module:
-            yield _from_export(module)
+            model, is_older = _from_export(module), module.metadata["format_version"] < 3
+            yield replace(model, columns=columns_of_older_wheel(module.metadata)) if is_older else model
     elif path.suffix == ".c":
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             yield _from_c(path, Path(scratch))
@@ -100,16 +107,24 @@ def opened_model(path: Path, name: str | None) -> Iterator[Model]:
 def _from_predictor(host: Host, name: str) -> Model:
     predictor = host.predictor
     predictor.persist([name])
+    columns, meanings = columns_of_predictor(host), Meanings([])
+    with suppress(UnreadableTransform, NotExportable):  # a custom feature generator gets the values as they are
+        summary = training_summary(host, host.models.distillation_records().get(name), None)
+        readings = readings_of(host.raw_columns(), summary, year=0)
+        read = {one.name: one for one in columns_of_export([one.column for one in readings])}
+        columns = [replace(read.get(str(one.name), one), name=one.name) for one in columns]
+        meanings = Meanings(readings)
 
     def answer(rows: pd.DataFrame) -> Answer:
+        features = meanings.features(predictor, rows)
         if not host.classifies:
-            found = predictor.predict(rows, model=name)
+            found = predictor.predict(features, model=name, transform_features=False)
             return (found, None) if found.ndim == 1 else (None, found)
-        probabilities = predictor.predict_proba(rows, model=name)
+        probabilities = predictor.predict_proba(features, model=name, transform_features=False)
         return predictor.predict_from_proba(probabilities), probabilities[predictor.class_labels]
 
     keys = predictor.quantile_levels if host.problem_type == "quantile" else predictor.class_labels
-    return Model(columns_of_predictor(host), [] if keys is None else list(keys), answer)
+    return Model(columns, [] if keys is None else list(keys), answer)
 
 
 def _from_export(export: Any) -> Model:
@@ -122,27 +137,18 @@ def _from_export(export: Any) -> Model:
     return _described_by(export.metadata, answer)
 
 
-def _check_wheel(path: Path) -> None:
-    """Importing runs a wheel's code, so another project's wheel is refused first."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            is_ours = any(name.endswith("/_rows/values.py") for name in archive.namelist()) and not archive.testzip()
-    except zipfile.BadZipFile:
-        is_ours = False
-    if not is_ours:
-        raise ValueError(f"{path} is not a whole wheel from export_wheel")
-
-
 def _from_c(path: Path, scratch: Path) -> Model:
     if (compiler := any_compiler()) is None:
         raise ValueError("Running a C export needs a C compiler. The compile extra brings one.")
     metadata = json.loads(path.with_suffix(".json").read_bytes())
     files = {file.name: file.read_text(encoding="utf-8") for file in (path, path.with_suffix(".h"))}
     library = Library(files, path.stem, compiler, scratch)
-    columns = [Column.from_description(described) for described in metadata["columns"]]
+    columns = columns_of(metadata)
+    reader = Reader(columns)
 
     def answer(rows: pd.DataFrame) -> Answer:
-        outputs = library.predict(pack(Table(rows, columns), columns))
+        table, reads_text = Table(rows, columns), metadata["format_version"] > 2
+        outputs = library.predict_text(table, columns) if reads_text else library.predict(reader.pack(table))
         if metadata["classes"] is not None:
             return pd.Series(metadata["classes"]).take(library.class_indices(outputs)), outputs
         return (None, outputs) if metadata["quantile_levels"] else (outputs[:, 0], None)
@@ -151,4 +157,6 @@ def _from_c(path: Path, scratch: Path) -> Model:
 
 
 def _described_by(metadata: dict[str, Any], answer: Callable[[pd.DataFrame], Answer]) -> Model:
-    return Model(columns_of_export(metadata), metadata["classes"] or metadata["quantile_levels"] or [], answer)
+    return Model(
+        columns_of_export(columns_of(metadata)), metadata["classes"] or metadata["quantile_levels"] or [], answer
+    )

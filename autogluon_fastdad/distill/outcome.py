@@ -13,6 +13,7 @@ import pandas as pd
 from autogluon_fastdad.distill.fit import Fit
 from autogluon_fastdad.distill.judge import Judge
 from autogluon_fastdad.distill.pool import Pool
+from autogluon_fastdad.distill.provenance import provenance_of_call
 from autogluon_fastdad.distill.serving_limits import UNITS
 from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.distill.teacher import Teacher
@@ -52,6 +53,7 @@ class Outcome:
         with run.stopwatch.stage("score"):
             measured = {fit: self._measure(fit) for fit in fits}
             rules = {fit: self._rules(fit) for fit in fits}
+            summary, provenance = vars(run.host.summary_of(split.every_row)), provenance_of_call(run, split.rows)
             profile = profile_of(split.rows.features, run.host.watched_features())
         with publishing(run.host.predictor, [fit.model for fit in fits]):  # which may rename them
             shared = {} if self.teacher is None else {self.teacher.name: self._measure_teacher(self.teacher)}
@@ -70,6 +72,8 @@ class Outcome:
                     profile=profile,
                     rules=rules[fit],
                     classes=self._classes.get(fit),
+                    summary=summary,
+                    provenance=provenance,
                 ).saved()
         teachers = [("teacher", self.teacher.name, shared[self.teacher.name])] if self.teacher else []
         others = [("undistilled" if fit is self.plain else "student", fit.model.name, measured[fit]) for fit in fits]

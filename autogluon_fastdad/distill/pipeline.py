@@ -21,7 +21,7 @@ from autogluon_fastdad.distill.outcome import Outcome, log_start
 from autogluon_fastdad.distill.plain import extend_teacher, fit_plain_models
 from autogluon_fastdad.distill.pool import Pool, RealRows
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.selection import ranked, rule_costs, train_students
+from autogluon_fastdad.distill.selection import ranked, rule_costs, train_students, with_measured_size
 from autogluon_fastdad.distill.serving_limits import make_limits
 from autogluon_fastdad.distill.split import Split, split_rows
 from autogluon_fastdad.distill.stream import RowStream
@@ -51,7 +51,7 @@ def distill(predictor: TabularPredictor, options: DistillOptions, deadline: Dead
         students, split = make_students(run), split_rows(run.host, options, run.teacher_name)
         unlabelled, _ = read_unlabelled(run, split.rows), make_augmenter(run, row_passes=0)
         amounts = Amounts.of(run, split, len(unlabelled or ()), students)
-        fitter = Fitter(run, run.fit_settings, make_limits(run, split.validation.features, students))
+        fitter = Fitter(run, run.fit_settings, make_limits(run, split, students))
         check_students(run, students, RealRows(run, split, 0).dataset, fitter.limits)
 
         log_start(run.teacher_name if options.uses_teacher else None, split)
@@ -143,4 +143,4 @@ def _scored(fits: Sequence[Fit], judge: Judge) -> Fit | None:
         fits = [
             replace(fit, candidate=replace(fit.candidate, judge=judge), score=judge.score(fit.model)) for fit in fits
         ]
-    return best_first(fits)[0] if fits else None
+    return with_measured_size(best_first(fits)[0], None) if fits else None

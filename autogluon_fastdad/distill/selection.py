@@ -11,6 +11,7 @@ from autogluon_fastdad.distill.halving import Budget, best_first, halve
 from autogluon_fastdad.distill.judge import Judge
 from autogluon_fastdad.distill.pool import Pool, RealRows
 from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.interface import Student
 
@@ -44,10 +45,24 @@ def train_students(
             streamed = replace(streamed, n_synthetic_rows=rows.dataset.n_synthetic)
             fits = [streamed, *(fit for fit in fits if fit.candidate is not leader)]
     if fits:
-        return list({fit.model.name: fit for fit in reversed(best_first(fits))}.values())
+        best = {fit.model.name: fit for fit in reversed(best_first(fits))}
+        return [with_measured_size(fit, budget.deadline) for fit in best.values()]
     for failure in fitter.failures:
         raise RuntimeError(f"No student could be trained. The first failure was {failure!r}") from failure
     raise run.too_short()
+
+
+def with_measured_size(fit: Fit, deadline: Deadline | None) -> Fit:
+    """Build its exports. Trees that are too large lose rounds. Given a deadline, a network is refitted, narrower."""
+    fitter, judge = fit.candidate.fitter, fit.candidate.judge
+    if "size_limit" not in fit.costs or judge is None:
+        return fit
+    n_rounds, costs = fit.model.n_rounds, fitter.limits.measured().trim(fit.model)
+    if deadline is not None and fit.is_allowed and not fitter.limits.allows(costs):
+        narrower = replace(fit.candidate, fitter=replace(fitter, limits=fitter.limits.corrected(fit.costs, costs)))
+        if again := narrower.fit(fit.work, deadline):
+            return with_measured_size(replace(again, candidate=fit.candidate), None)
+    return replace(fit, costs=costs, score=fit.score if fit.model.n_rounds == n_rounds else judge.score(fit.model))
 
 
 def ranked(fits: Sequence[Fit]) -> list[Fit]:

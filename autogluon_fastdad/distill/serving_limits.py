@@ -9,10 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.distill.provenance import provenance_of_call
 from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.evaluation.measure import median_seconds
 from autogluon_fastdad.export import cost
 from autogluon_fastdad.export.frontends.models import LIBRARIES, describe
+from autogluon_fastdad.export.sizes import measured_bytes
 from autogluon_fastdad.export.spec import NotExportable, Spec
 from autogluon_fastdad.host.transform import UnreadableTransform, raw_rows
 from autogluon_fastdad.recipe import RECIPE
@@ -46,6 +49,8 @@ class Limit:
     cost_of: Callable[[Student], float]
     fixed: float = 0.0
     """What every student costs, however small."""
+    measured_cost_of: Callable[[Student], float] | None = None
+    """Where ``cost_of`` is only a quick estimate."""
 
     def out_of_reach(self, least: str, found: float) -> ValueError:
         superlative, unit = UNITS[self.name]
@@ -66,6 +71,18 @@ class Limits:
 
     def without(self, *names: str) -> Limits:
         return Limits(tuple(limit for limit in self.limits if limit.name not in names))
+
+    def measured(self) -> Limits:
+        return Limits(tuple(replace(limit, cost_of=limit.measured_cost_of or limit.cost_of) for limit in self.limits))
+
+    def corrected(self, estimated: dict[str, float], measured: dict[str, float]) -> Limits:
+        """With estimates that are scaled to what one student really took."""
+        return Limits(
+            tuple(
+                replace(one, allowed=one.allowed * min(estimated[one.name] / measured[one.name], 1))
+                for one in self.limits
+            )
+        )
 
     def costs(self, student: Student) -> dict[str, float]:
         return {limit.name: limit.cost_of(student) for limit in self.limits}
@@ -125,8 +142,8 @@ class Limits:
         return best
 
 
-def make_limits(run: Run, features: pd.DataFrame, students: Sequence[Student]) -> Limits:
-    options, limits = run.options, []
+def make_limits(run: Run, split: Split, students: Sequence[Student]) -> Limits:
+    options, features, limits = run.options, split.validation.features, []
     if options.infer_limit is not None:
         batch, transform = _repeated(features, BATCH_ROWS), _transform_seconds_per_row(run, features)
         limits.append(
@@ -145,20 +162,31 @@ def make_limits(run: Run, features: pd.DataFrame, students: Sequence[Student]) -
     except UnreadableTransform as error:
         raise ValueError(f"{refusal} this predictor cannot be exported: {error}") from error
 
+    summary, provenance = run.host.summary_of(split.every_row), provenance_of_call(run, split.rows)
+    counts_wheel = (options.size_limit or 0) >= SMALLEST_WHEEL_LIMIT
+
     def spec_of(student: Student) -> Spec:
         try:
-            return describe(run.host, student, columns)
+            return describe(run.host, student, columns, summary, provenance)
         except NotExportable as error:
             raise ValueError(f"{refusal} {student.name} cannot be exported: {error}") from error
 
     def n_bytes(student: Student) -> float:
-        spec, counts_wheel = spec_of(student), (options.size_limit or 0) >= SMALLEST_WHEEL_LIMIT
+        spec = spec_of(student)
         return max(cost.onnx_bytes(spec), counts_wheel * cost.wheel_bytes(spec))
 
     if options.latency_limit is not None:
         limits.append(Limit("latency_limit", options.latency_limit, lambda one: cost.one_row_seconds(spec_of(one))))
     if options.size_limit is not None:
-        limits.append(Limit("size_limit", options.size_limit, n_bytes))
+        limits.append(
+            Limit(
+                "size_limit",
+                options.size_limit,
+                n_bytes,
+                0,
+                lambda one: measured_bytes(spec_of(one), counts_wheel=counts_wheel),
+            )
+        )
     return Limits(tuple(limits))
 
 

@@ -60,6 +60,12 @@ class Split:
         return self.reference.rows.take(self.folds[0].held_out)
 
     @property
+    def every_row(self) -> LabelledRows:
+        """All that the predictor or the students were fitted to."""
+        is_apart = self.source != "tuning_data" and not self.is_cross_validated
+        return LabelledRows.join([self.rows, self.reference.rows]) if is_apart else self.rows
+
+    @property
     def is_leaked(self) -> bool:
         return self.teacher_saw_validation and not self.is_cross_validated
 

@@ -31,7 +31,7 @@ SECONDS: dict[str, float] = {
     "interaction": 1.6e-10,
 }
 ONNX_BYTES: dict[str, float] = {
-    "model": 1700.0,
+    "model": 3000.0,
     "column": 68.0,
     "date column": 460.0,
     "text feature": 210.0,
@@ -48,7 +48,7 @@ ONNX_BYTES: dict[str, float] = {
     "interaction": 0.0047,
 }
 WHEEL_BYTES: dict[str, float] = {
-    "model": 24000.0,
+    "model": 27000.0,
     "date column": 2300.0,
     "table value": 36.0,
     "node": 8.1,
@@ -85,7 +85,10 @@ def count_parts(spec: form.Spec) -> dict[str, float]:
         spec.model,
         [feature for feature in (*spec.numbers, *spec.codes) if isinstance(feature, form.Lookup)],
     )
-    names = [*(key for lookup in lookups for key in lookup.table), *(column.name for column in spec.columns)]
+    names = [
+        *(key for lookup in lookups for key in (*lookup.table, *map(str, lookup.rare))),
+        *(column.name for column in spec.columns),
+    ]
     parts: dict[str, float] = {
         "model": 1,
         "column": len(spec.columns),

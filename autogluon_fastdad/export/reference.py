@@ -9,8 +9,9 @@ from scipy.special import expit, log_expit, logit, softmax
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.export import spec as form
-from autogluon_fastdad.export.packing import Packed
-from autogluon_fastdad.export.rows.dates import NOT_A_TIME
+from autogluon_fastdad.export.levels import digest
+from autogluon_fastdad.export.reader import Packed
+from autogluon_fastdad.export.rows.tables import NOT_A_TIME
 from autogluon_fastdad.export.text import TextFeatures
 
 LARGEST_ZERO = np.float32(1e-35)
@@ -38,28 +39,23 @@ def features(spec: form.Spec, packed: Packed) -> tuple[np.ndarray, np.ndarray]:
     of_text = {}
     for at, feature in enumerate(spec.numbers):
         if isinstance(feature, form.Number):
-            numbers[:, at] = _number(packed["numbers"][:, feature.position], np.dtype(feature.dtype))
+            numbers[:, at] = _number(packed["numbers"][:, feature.position], feature)
         elif isinstance(feature, form.DatePart):
             numbers[:, at] = _date_part(packed["datetimes"][:, feature.position], feature)
         elif isinstance(feature, form.Lookup):
-            numbers[:, at] = _look_up(packed, feature)
+            numbers[:, at] = _look_up(spec, packed, feature)
         else:
             of_text[at] = feature
     numbers[:, list(of_text)] = TextFeatures(list(of_text.values()), spec.vocabularies)(packed["strings"])
     for at, lookup in enumerate(spec.codes):
-        codes[:, at] = _look_up(packed, lookup)
+        codes[:, at] = _look_up(spec, packed, lookup)
     return numbers, codes
 
 
-def _number(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    if dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            return values.astype(dtype).astype(np.float64).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
-    whole = np.nan_to_num(np.trunc(values.clip(-LARGEST_NUMBER, LARGEST_NUMBER)))
-    if dtype.itemsize == 8:
-        return whole
-    lowest, span = np.iinfo(dtype).min, 2.0 ** (8 * dtype.itemsize)
-    return whole - np.floor((whole - lowest) / span) * span
+def _number(values: np.ndarray, feature: form.Number) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        values = values.astype(feature.dtype).astype(np.float64).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+    return values if feature.if_missing is None else np.where(np.isnan(values), feature.if_missing, values)
 
 
 def _date_part(ticks: np.ndarray, feature: form.DatePart) -> np.ndarray:
@@ -79,10 +75,14 @@ def _date_part(ticks: np.ndarray, feature: form.DatePart) -> np.ndarray:
     }[feature.part]
 
 
-def _look_up(packed: Packed, lookup: form.Lookup) -> list[int]:
+def _look_up(spec: form.Spec, packed: Packed, lookup: form.Lookup) -> np.ndarray:
+    keys, table = packed[lookup.input][:, lookup.position], spec.packed_table(lookup)
+    if lookup.sign:
+        return np.where(np.isnan(keys), lookup.if_missing, lookup.sign * keys >= lookup.threshold)
+    if spec.column_of(lookup).kind == "text":  # it is packed as it is, for its words to be counted
+        table |= {text: lookup.rare[found] for text in keys if (found := digest(text)) in lookup.rare}
     # A dict finds NaN only as the very object that it holds.
-    keys = packed[lookup.input][:, lookup.position].tolist()
-    return [lookup.table.get(key if key == key else math.nan, 0) for key in keys]
+    return np.array([table.get(key if key == key else math.nan, 0) for key in keys.tolist()], dtype=np.int64)
 
 
 def _tree_column(column: form.TreeColumn, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -7,12 +7,15 @@ gives. ``export.reference`` states each stage's arithmetic.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from autogluon_fastdad.export.rows.values import INPUTS, Column
+from autogluon_fastdad.export.levels import packed_digest
+from autogluon_fastdad.export.reader import INPUTS, Column
+from autogluon_fastdad.export.rows.tables import NOT_A_TIME
 
 LEAF = -1
 LEAKY_SLOPE = 0.01
@@ -27,10 +30,12 @@ class NotExportable(ValueError):
 
 @dataclass(frozen=True)
 class Number:
-    """A number, after a cast to the dtype that it had in training."""
+    """A number, rounded to the type of float that it had in training."""
 
     position: int
     dtype: str
+    if_missing: float | None
+    """``None`` leaves it missing."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,19 @@ class DatePart:
 
 @dataclass(frozen=True)
 class Lookup:
-    """A flag's 0 or 1, or a category's code. A packed value that is not a key gives 0."""
+    """A flag's 0 or 1, or a category's code. A packed value that is no level gives 0."""
 
     input: str
     position: int
     table: dict[Any, int]
+    rare: dict[int, int]
+    """By their digests, the levels that must not be shown."""
+    rare_in_graph: dict[int, int]
+    """The same levels, by the digests that an ONNX graph computes."""
+    if_missing: int
+    sign: int = 0
+    """For a flag of numbers. Any number then gives 1 if it reaches ``threshold`` once it has this sign."""
+    threshold: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -282,6 +295,19 @@ class Spec:
     vocabularies: list[Vocabulary]
     number_names: list[str]
     """AutoGluon's names for the ``numbers``."""
+    unread_lookups: list[Lookup]
+    """Of the categories that the model does not read, but whose unseen levels are still worth a warning."""
+    provenance: dict[str, Any]
+
+    def column_of(self, lookup: Lookup) -> Column:
+        return [column for column in self.columns if column.input == lookup.input][lookup.position]
+
+    def packed_table(self, lookup: Lookup) -> dict[Any, int]:
+        """Each packed value that a reader makes of a level or a gap, with its code unless that is 0."""
+        column = self.column_of(lookup)
+        missing = {"numbers": math.nan, "strings": column.missing_text, "datetimes": NOT_A_TIME}[lookup.input]
+        rare = {packed_digest(found, lookup.input): code for found, code in lookup.rare.items()}
+        return {key: code for key, code in {**lookup.table, **rare, missing: lookup.if_missing}.items() if code}
 
     @property
     def inputs(self) -> dict[str, list[str]]:

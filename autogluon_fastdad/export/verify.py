@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,11 +12,15 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.export import reference
+from autogluon_fastdad.export.frontends.columns import readings_of
+from autogluon_fastdad.export.frontends.meanings import Meanings
 from autogluon_fastdad.export.frontends.models import describe, refusal
-from autogluon_fastdad.export.packing import Packed, pack
+from autogluon_fastdad.export.frontends.training import provenance_of, training_summary
+from autogluon_fastdad.export.reader import Packed, Reader
 from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.spec import NotExportable, Spec
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.record import record_of
 from autogluon_fastdad.host.transform import OTHER_VALUE, RawColumn, UnreadableTransform, raw_rows
 from autogluon_fastdad.host.verbosity import at_verbosity
 
@@ -32,11 +37,14 @@ class Source:
     predictor: TabularPredictor
     spec: Spec
     rows: pd.DataFrame
+    meanings: Meanings
 
     @classmethod
     def read(cls, host: Host, name: str | None, data: pd.DataFrame | str | None) -> Source:
         """Raise ``ValueError``, with the cause and the way out, if the model cannot be exported."""
-        name = host.models.first_student() if name is None else name
+        if name is None:
+            name = host.models.default_model()
+            name = host.models.first_student() if refusal(host, name) else name  # which says that there is none
         if reason := refusal(host, name):
             raise ValueError(reason)
         try:
@@ -45,20 +53,31 @@ class Source:
                 rows = raw_rows(columns, _some(host.rows.stored("data")[0].features))
             else:
                 rows = host.rows.raw(data, "data")
-            spec = describe(host, host.models.members(name)[0], columns)
+            [model] = host.models.members(name)
+            summary = training_summary(host, record_of(model), rows)
+            spec = describe(host, model, columns, summary, provenance_of(name, record_of(model)))
+            meanings = Meanings(readings_of(columns, summary, year=0), is_silent=True)
         except (UnreadableTransform, NotExportable) as error:
             raise ValueError(f"Cannot export {name}: {error}") from error
-        return cls(host.predictor, spec, with_gaps_and_unseen_levels(rows, columns))
+        return cls(host.predictor, spec, with_gaps_and_unseen_levels(rows, columns), meanings)
 
     def packed(self, rows: pd.DataFrame) -> Packed:
-        return pack(Table(rows, self.spec.columns), self.spec.columns)
+        return Reader(self.spec.columns, is_silent=True).pack(Table(rows, self.spec.columns))
 
     def reference(self, rows: pd.DataFrame) -> np.ndarray:
         return reference.predict(self.spec, self.packed(rows))
 
+    def expected(self, rows: pd.DataFrame) -> np.ndarray:
+        """The predictor's answers for what the rows mean."""
+        predictor = self.predictor
+        predict = predictor.predict_proba if predictor.can_predict_proba else predictor.predict
+        found = predict(self.meanings.features(predictor, rows), model=self.spec.name, transform_features=False)
+        return found.to_numpy().reshape(len(rows), -1)
+
     def check(self, predict: Predict, back_end: str) -> None:
-        with at_verbosity(0):  # AutoGluon would warn of the gaps that the comparison adds
-            expected = expected_outputs(self.predictor, self.spec.name, self.rows)
+        with at_verbosity(0), warnings.catch_warnings():  # both would warn of the gaps that the comparison adds
+            warnings.simplefilter("ignore")
+            expected = self.expected(self.rows)
             differences = disagreements(self.predictor, predict(self.rows), expected)
             if n_wrong := (differences > TOLERANCE).sum():
                 raise RuntimeError(
@@ -69,7 +88,7 @@ class Source:
     def _cause(self, expected: np.ndarray, back_end: str) -> str:
         """Name the first stage at which the two part."""
         numbers, _ = reference.features(self.spec, self.packed(self.rows))
-        features = self.predictor.transform_features(self.rows)
+        features = self.meanings.features(self.predictor, self.rows)
         for name, found in zip(self.spec.number_names, numbers.T, strict=True):
             wanted = features[name].to_numpy(np.float64, na_value=np.nan).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
             if len(wrong := np.flatnonzero(~np.isclose(found, wanted, rtol=1e-9, equal_nan=True))):
@@ -99,11 +118,6 @@ def with_gaps_and_unseen_levels(rows: pd.DataFrame, columns: list[RawColumn]) ->
         if column.kind != "flag":
             varied[column.name] = varied[column.name].mask(draws < 0.1)
     return pd.concat([rows[varied.columns].astype(varied.dtypes, errors="ignore"), varied], ignore_index=True)
-
-
-def expected_outputs(predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> np.ndarray:
-    predict = predictor.predict_proba if predictor.can_predict_proba else predictor.predict
-    return predict(rows, model=model).to_numpy().reshape(len(rows), -1)
 
 
 def disagreements(predictor: TabularPredictor, found: np.ndarray, expected: np.ndarray) -> np.ndarray:

@@ -64,6 +64,14 @@ class Models:
         latest = list(students.values())[-1].call
         return next(name for name, record in students.items() if record.call == latest)
 
+    def default_model(self) -> str:
+        """For every export and the command: the first student, or before any distillation ``model_best``."""
+        return self.first_student() if self.distillation_records() else self._predictor.model_best
+
+    def types_within(self, model: str) -> dict[str, str]:
+        """The class of each model that this one needs, by name."""
+        return {part: self.inner_class(part).__name__ for part in sorted(self._trainer.get_minimum_model_set(model))}
+
     def is_ensemble(self, model: str) -> bool:
         return issubclass(self._trainer.get_model_attribute(model, "type"), BaggedEnsembleModel)
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from autogluon.tabular import TabularPredictor
 
+from autogluon_fastdad.columns.summary import Summary
+from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.host.models import Models
 from autogluon_fastdad.host.rows import Rows
 from autogluon_fastdad.host.scoring import Metric
@@ -39,6 +41,13 @@ class Host:
     def features_of_type(self, special_types: list[str]) -> list[str]:
         types_of = self.feature_metadata.get_feature_types_special
         return [name for name in self.feature_metadata.get_features() if set(types_of(name)) & set(special_types)]
+
+    def summary_of(self, rows: LabelledRows) -> Summary:
+        flags, words = self.features_of_type(["bool"]), self.features_of_type(["text_ngram"])
+        return Summary.of(rows, flags=flags, words=words, classifies=self.classifies)
+
+    def whole_numbers(self) -> list[str]:
+        return self.predictor.feature_metadata_in.get_features(valid_raw_types=["int"])
 
     def feature_links(self) -> dict[str, list[str]]:
         """From each raw column that is used to the features made from it."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import shutil
 import tempfile
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -14,12 +16,15 @@ from typing import Any
 from autogluon.common.savers import save_pkl
 from autogluon.core.models import AbstractModel
 from autogluon.tabular import TabularPredictor
+from autogluon.tabular.trainer.abstract_trainer import AbstractTabularTrainer
 from filelock import FileLock
 
 from autogluon_fastdad.host.models import PLAIN_MARK, STUDENT_MARK
 from autogluon_fastdad.runtime.files import replace_file
 
 WRITE_PROBE_BYTES = 100_000
+PUBLISHED = "_fastdad_published"
+"""A trainer's attribute: the names of the models that each call added."""
 
 
 def check_writable(predictor: TabularPredictor) -> None:
@@ -39,15 +44,48 @@ def publishing(predictor: TabularPredictor, models: Sequence[AbstractModel]) -> 
     Another process, or another loaded copy, may have changed the folder, so its saved state is read under a lock.
     """
     trainer = predictor._trainer
+    with _locked(trainer):
+        saved = type(trainer).load(trainer.path, reset_paths=True)
+        for model in models:
+            if model.name in saved.model_graph:
+                model.rename(_free_name(model.name, {*saved.model_graph, *(other.name for other in models)}))
+        yield
+        _add(predictor, saved, models)
+
+
+def keep_students_on_save() -> None:
+    """A copy that was loaded before a distillation would write its own list of models over the one with students."""
+    stock = AbstractTabularTrainer.save
+    if hasattr(stock, "__wrapped__"):
+        return
+
+    @functools.wraps(stock)
+    def save(self: Any) -> None:
+        folders = Path(self.path).glob(f"*{STUDENT_MARK}*")
+        if (
+            all(folder.name in self.model_graph for folder in folders)
+            or not Path(self.path, self.trainer_file_name).exists()
+        ):
+            return stock(self)
+        with _locked(self):
+            saved, known = type(self).load(self.path, reset_paths=True), getattr(self, PUBLISHED, {})
+            # A model of a call that this copy knows of is missing from it only because it was deleted.
+            for call, names in getattr(saved, PUBLISHED, {}).items():
+                for name in [] if call in known else names:
+                    if name in saved.model_graph and name not in self.model_graph:
+                        self.model_graph.add_node(name, **saved.model_graph.nodes[name])
+            setattr(self, PUBLISHED, {**known, **getattr(saved, PUBLISHED, {})})
+            return stock(self)
+
+    AbstractTabularTrainer.save = save
+
+
+@contextmanager
+def _locked(trainer: Any) -> Iterator[None]:
     lock = Path(trainer.path, "distill.lock")
     with FileLock(lock):
         try:
-            saved = type(trainer).load(trainer.path, reset_paths=True)
-            for model in models:
-                if model.name in saved.model_graph:
-                    model.rename(_free_name(model.name, {*saved.model_graph, *(other.name for other in models)}))
             yield
-            _add(predictor, saved, models)
         finally:
             with suppress(OSError):  # Windows refuses, and there the library deletes it on release
                 lock.unlink()
@@ -64,6 +102,7 @@ def _add(predictor: TabularPredictor, saved: Any, models: Sequence[AbstractModel
     trainer, file = predictor._trainer, Path(saved.path, saved.trainer_file_name)
     partial, is_written, best = file.with_suffix(".partial"), False, predictor.model_best
     saved.model_best = saved.model_best or saved.get_model_best()
+    setattr(saved, PUBLISHED, {**getattr(saved, PUBLISHED, {}), uuid.uuid4().hex: [model.name for model in models]})
     try:
         for model in models:
             model.save()
@@ -74,6 +113,7 @@ def _add(predictor: TabularPredictor, saved: Any, models: Sequence[AbstractModel
     finally:
         if is_written and not partial.exists():
             trainer.model_graph = saved.model_graph
+            setattr(trainer, PUBLISHED, getattr(saved, PUBLISHED))
             trainer.model_best = best if best in saved.model_graph else saved.model_best
         else:
             partial.unlink(missing_ok=True)

@@ -46,6 +46,9 @@ class Record:
     rules: list[dict[str, Any]]
     classes: list[dict[str, Any]] | None
     """What ``calibrate_decision_threshold`` needs."""
+    summary: dict[str, Any] | None
+    """Of the training rows, for an export."""
+    provenance: dict[str, Any]
 
     def saved(self) -> dict[str, Any]:
         return {**vars(self), "measurements": {name: {**vars(one)} for name, one in self.measurements.items()}}
@@ -59,6 +62,8 @@ def upgrade(saved: dict[str, Any]) -> Record:
         **{"score_method": "validation rows", "verdict": None, "scoring_rows": 0},
     }
     since_format_4 = {
+        "summary": None,
+        "provenance": {},
         "call": repr(saved["stage_seconds"]),  # no two calls took the same times
         "blend": {} if saved["teacher"] is None else {saved["teacher"]: 1.0},
     }

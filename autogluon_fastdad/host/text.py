@@ -43,6 +43,8 @@ class NgramCounts:
     """The feature that counts the different n-grams found."""
     count_bits: int
     """Counts are kept in an unsigned integer of this size, and wrap around."""
+    fewest_rows: int
+    """That each n-gram is sure to have been in."""
 
 
 def unsupported_text_setting(special: list[Any], ngram: list[Any]) -> str | None:
@@ -88,6 +90,7 @@ def ngram_counts(ngram: list[Any]) -> list[NgramCounts]:
             {f"{source}.{words}": str(words) for words in vectorizer.get_feature_names_out()},
             f"{source}._total_",
             min(8 * np.dtype(vectorizer.dtype).itemsize, 32),
+            vectorizer.min_df if isinstance(vectorizer.min_df, int) and vectorizer.vocabulary is None else 0,
         )
         for step in ngram
         for source, vectorizer in zip(step.vectorizer_features, step.vectorizers, strict=False)

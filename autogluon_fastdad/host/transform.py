@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -35,6 +36,7 @@ KNOWN_GENERATORS = (
 )
 DATE_PARTS = ("year", "month", "day", "dayofweek", "hour", "minute", "second")
 OTHER_VALUE = "another value, which training never had"
+OTHER_VALUES = "_fastdad_other_values"
 
 
 class UnreadableTransform(ValueError):
@@ -60,6 +62,9 @@ class RawColumn:
     text_statistics: tuple[TextStatistic, ...] = ()
     ngram_counts: tuple[NgramCounts, ...] = ()
     """Those that read this column. They may read other columns too."""
+    flag_values: dict[int, Any] = field(default_factory=dict)
+    """What a flag's 1 stands for, and its 0 where that is known. ``None`` is a missing value."""
+    was_category: bool = False
 
     @property
     def features(self) -> list[str]:
@@ -104,14 +109,43 @@ def read_transform(generator: Any) -> list[RawColumn]:
 
 
 def input_levels(generator: Any) -> dict[Any, tuple[list[Any], bool]]:
-    """Each category's levels, and whether it is a flag. Unlike ``read_transform``, this takes custom generators too."""
+    """Each category's levels, and whether it has one more that is not known. It takes custom generators too."""
     levels: dict[Any, tuple[list[Any], bool]] = {}
     for step in reversed([step for step in _steps(generator) if step.features_in]):  # the first to see a column counts
         if isinstance(step, ag.CategoryFeatureGenerator):
             levels.update({name: (list(known), False) for name, known in step.category_map.items()})
         elif isinstance(step, ag.AsTypeFeatureGenerator):
-            levels.update({name: ([value], True) for name, value in step._bool_features.items()})
+            others = {name: [value] for name, value in getattr(step, OTHER_VALUES, {}).items() if value is not None}
+            levels.update(
+                {
+                    name: ([value, *others.get(name, [])], name not in others)
+                    for name, value in step._bool_features.items()
+                }
+            )
     return levels
+
+
+def remember_other_values() -> None:
+    """AutoGluon keeps only one of a flag's two values. An export needs both, to tell the other from an unseen one."""
+    stock = ag.AsTypeFeatureGenerator._convert_to_bool
+    if hasattr(stock, "__wrapped__"):
+        return
+
+    @functools.wraps(stock)
+    def _convert_to_bool(self: Any, X: pd.DataFrame) -> pd.DataFrame:
+        if not self._is_fit:
+            others = {
+                name: X[name][~(X[name] == true).fillna(False).astype(bool)]
+                for name, true in self._bool_features.items()
+            }
+            setattr(
+                self,
+                OTHER_VALUES,
+                {name: None if cells.isna().all() else cells.iloc[0] for name, cells in others.items()},
+            )
+        return stock(self, X)
+
+    ag.AsTypeFeatureGenerator._convert_to_bool = _convert_to_bool
 
 
 def has_own_feature_generator(model: Any) -> bool:
@@ -126,7 +160,10 @@ def _steps(generator: Any) -> list[Any]:
 def _column(name: str, casts: Any, steps: list[Any]) -> RawColumn:
     dtype = casts._type_map_real_opt[name]
     if name in casts._bool_features:
-        return RawColumn(name, "flag", dtype, levels=[casts._bool_features[name]])
+        true, raw_type = casts._bool_features[name], casts.feature_metadata_in.get_feature_type_raw(name)
+        known = {name: False} if raw_type == "bool" else getattr(casts, OTHER_VALUES, {})
+        values = {1: true, **({0: known[name]} if name in known else {})}
+        return RawColumn(name, "flag", dtype, [true], flag_values=values, was_category=raw_type == "category")
     for step in steps:
         if isinstance(step, ag.CategoryFeatureGenerator) and name in step.features_in:
             return RawColumn(name, "levels", dtype, levels=list(step.category_map[name]))
@@ -171,7 +208,7 @@ def _raw_values(column: RawColumn, features: pd.DataFrame) -> Any:
         return pd.Series(np.asarray(pd.Categorical.from_codes(feature.cat.codes, column.levels)), feature.index)
     if column.kind == "flag":
         [true_value] = column.levels
-        return feature.map({1: true_value, 0: _other_than(true_value)})
+        return feature.map({1: true_value, 0: column.flag_values.get(0, other_than(true_value))})
     if column.kind == "datetime":
         times = pd.Series(feature.to_numpy(np.int64).view(f"datetime64[{column.time_unit}]"), feature.index)
         is_zoned = isinstance(column.dtype, pd.DatetimeTZDtype)
@@ -179,7 +216,7 @@ def _raw_values(column: RawColumn, features: pd.DataFrame) -> Any:
     return feature
 
 
-def _other_than(value: Any) -> Any:
+def other_than(value: Any) -> Any:
     if isinstance(value, (pd.Timestamp, np.datetime64)):
         return pd.Timestamp(value) - pd.Timedelta(days=1)
     return (value == 0) * 1 if isinstance(value, (int, float, np.number, np.bool_)) else OTHER_VALUE

@@ -1,21 +1,19 @@
-"""From a column's cells to the values of its kind. Each distinct cell is read once."""
+"""From a column's cells, in a file's own spelling, to values of its kind. Each distinct cell is read once."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.export.rows.values import level_text
-from autogluon_fastdad.tables.expected import Expected, as_it_looks
+from autogluon_fastdad.export.levels import MISSING_WORDS, folded_level, spellings
+from autogluon_fastdad.export.rows.cells import level_text
+from autogluon_fastdad.tables.expected import Expected
 from autogluon_fastdad.tables.options import CsvOptions
 
-MISSING_WORDS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"])
-"""Among numbers and dates. Among text they may be real, as the region NA is."""
 BOOLEANS = {"true": True, "false": False}
 DAY_AND_MONTH = r"(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)(?:[ T,].*)?"
 MAX_UNSEEN_KEPT = 3
@@ -32,9 +30,12 @@ class ColumnReader:
         """The first few values that are no level of the model's."""
         self._missing = {word.strip() for word in options.missing}
         self._number_pattern = re.compile(number_pattern(options), re.IGNORECASE | re.ASCII)
-        self._by_text = {str(level): level for level in sorted(column.levels, key=lambda level: type(level) is str)}
-        self._by_look = {as_it_looks(text): level for text, level in self._by_text.items()}
-        self._by_value = {level_text(level): level for level in column.levels if not isinstance(level, str)}
+        self._levels = {
+            level_text(level): level for level in sorted(column.levels, key=lambda level: type(level) is str)
+        }
+        self._spellings = spellings(self._levels)
+        self.reordered: str | None = None
+        """A date whose day and month ``--date-format`` reads the other way round than training did."""
 
     def read(self, cells: pd.Series, place: Callable[[Any], str]) -> pd.Series:
         """``place`` words the position of a cell, from its index."""
@@ -67,12 +68,7 @@ class ColumnReader:
 
     def _typed(self, value: Any) -> Any:
         """A Parquet file may store as numbers the codes that the model knows as text."""
-        if self.column.kind != "text":
-            return value
-        text = level_text(value)
-        if text in self._by_value:
-            return self._by_value[text]
-        return self._text(str(value) if str(value) in self._by_text or isinstance(value, (bool, np.bool_)) else text)
+        return self._text(level_text(value)) if self.column.kind == "text" else value
 
     def _is_missing(self, text: str) -> bool:
         return text in self._missing or text.casefold() in MISSING_WORDS
@@ -95,9 +91,14 @@ class ColumnReader:
             return None
         if date_format is not None:
             try:
-                return pd.to_datetime(text, format=date_format)
+                found = pd.to_datetime(text, format=date_format)
             except ValueError:
                 pass  # another column may be in ISO 8601
+            else:
+                parts = re.fullmatch(DAY_AND_MONTH, text)
+                if self.column.has_placeholders and parts and found.month != int(parts[1]) <= 12:
+                    self.reordered = self.reordered or text
+                return found
         if parts := re.fullmatch(DAY_AND_MONTH, text):
             first, second = int(parts[1]), int(parts[2])
             if date_format is not None:
@@ -115,27 +116,17 @@ class ColumnReader:
         text = cell.strip()
         if text in self._missing:
             return None
-        if cell in self._by_text:
-            return self._by_text[cell]
+        if cell in self._levels:
+            return self._levels[cell]
         if not text:
             return None
-        if self._by_look and (look := as_it_looks(text)) in self._by_look:
-            return self._by_look[look]
-        if (level := self._equal_level(text)) is not None:
-            return level
-        if self._by_text and len(self.unseen) < MAX_UNSEEN_KEPT and text not in self.unseen:
+        is_number = self._levels and self._options.decimal != "." and self._number_pattern.fullmatch(text)
+        for spelt in (text, self._plain_number(text)) if is_number else (text,):
+            if (level := self._spellings.get(folded_level(spelt) or "")) is not None:
+                return self._levels[level]
+        if self._levels and len(self.unseen) < MAX_UNSEEN_KEPT and text not in self.unseen:
             self.unseen.append(text)
         return text if self.column.is_stripped else cell
-
-    def _equal_level(self, text: str) -> Any:
-        """The level that ``text`` spells in another way, as a spreadsheet writes TRUE for true and 7.0 for 7."""
-        if (truth := BOOLEANS.get(text.casefold())) is not None:
-            words = [self._by_text.get(word) for word in (text.lower(), text.title(), text.upper())]
-            return next((word for word in words if word is not None), self._by_value.get(level_text(truth)))
-        if not (self._by_value and self._number_pattern.fullmatch(text)):
-            return None
-        plain = self._plain_number(text)
-        return self._by_value.get(level_text(Decimal(plain)), self._by_value.get(level_text(float(plain))))
 
     def _plain_number(self, text: str) -> str:
         thousands = self._options.thousands

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from decimal import Decimal
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from autogluon_fastdad.export.metadata import columns_of
+from autogluon_fastdad.export.reader import Column
 from autogluon_fastdad.host.predictor import Host
 
 Kind = Literal["number", "date", "text", "as stored"]
@@ -54,22 +54,33 @@ def label_columns(host: Host, *, needs_label: bool) -> list[Expected]:
     return columns + ([] if groups is None else [Expected(groups, "text", is_required=False)])
 
 
-def columns_of_export(metadata: dict[str, Any]) -> list[Expected]:
-    in_format_1 = [{"name": name, "input": to} for to, names in metadata["inputs"].items() for name in names]
+def columns_of_export(columns: Sequence[Column]) -> list[Expected]:
+    """The export's own reader finds the levels, and warns of unseen ones."""
     return [
-        Expected(
-            column["name"],
-            KINDS_OF_INPUTS[column["input"]],
-            [_level(text, column["non_text_levels"]) for text in column.get("levels", ())],
-            is_flag=column.get("is_flag", False),
-            has_placeholders=column.get("unreadable_is_missing", False),
-        )
-        for column in metadata.get("columns", in_format_1)
+        Expected(column.name, KINDS_OF_INPUTS[column.input], has_placeholders=column.unreadable_is_missing)
+        for column in columns
     ]
 
 
-def _level(text: str, non_text_levels: Sequence[str]) -> Any:
-    return Decimal(text) if text in non_text_levels and re.fullmatch(r"-?\d+(\.\d+)?", text) else text
+def columns_of_older_wheel(metadata: dict[str, Any]) -> list[Expected]:
+    """A wheel of format 2 has a reader of its own, which tells a level that was text from one that was not."""
+    columns = zip(columns_of_export(columns_of(metadata)), metadata["columns"], strict=True)
+    return [
+        replace(
+            column,
+            levels=[_NotText(text) if text in own["non_text_levels"] else text for text in own.get("levels", ())],
+            is_flag=own.get("is_flag", False),
+        )
+        for column, own in columns
+    ]
+
+
+@dataclass(frozen=True)
+class _NotText:
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def as_it_looks(text: str) -> str:

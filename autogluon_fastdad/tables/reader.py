@@ -97,6 +97,13 @@ def _converted(source: Source, matched: dict[int, Expected], options: CsvOptions
     if (row := totals.summary_row(levels)) is not None:
         raise ValueError(f"{source.place(row)} holds totals, and is not an observation. Delete it.")
     for reader in readers.values():
+        if reader.reordered:
+            message = (
+                f"Column {reader.column.name!r} was text in training, where AutoGluon reads a date such as "
+                f"{reader.reordered!r} month first. If the training rows were day first too, the model has learnt "
+                "wrong dates: convert the column with pandas.to_datetime, and fit again."
+            )
+            warnings.warn(message, TableWarning, stacklevel=1)
         if len(reader.unseen) > reader.column.is_flag:
             message = f"Column {reader.column.name!r} has values that the model does not know, such as {reader.unseen}"
             warnings.warn(message, TableWarning, stacklevel=1)

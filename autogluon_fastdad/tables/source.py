@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from autogluon_fastdad.export.rows.values import MAX_TEXT_BYTES
+from autogluon_fastdad.export.reader import MAX_TEXT_BYTES
 from autogluon_fastdad.tables.options import CsvOptions
 
 STANDARD_STREAM = "-"

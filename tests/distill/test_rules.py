@@ -194,7 +194,7 @@ def test_a_student_is_shaped_to_a_size_limit_before_it_trains(shops_predictor, k
     [student] = distill(
         shops_predictor, hyperparameters={key: {}}, size_limit=30_000, augmentation="cutmix", n_synthetic=4000
     )
-    assert 8000 < export_onnx(shops_predictor, "model.onnx", model=student).stat().st_size < 1.2 * 30_000
+    assert 8000 < export_onnx(shops_predictor, "model.onnx", model=student).stat().st_size <= 30_000
     assert error(shops_predictor, student, shops(seed=1)) < 0.6 * shops()["y"].std()
     if key != "MLPPLUS":  # the last fit is the control, with no limit
         trained = [n_rounds for name, n_rounds in fitted_rounds if name == student][-2]

@@ -1,8 +1,11 @@
 import functools
+from types import SimpleNamespace
 
 import pytest
 
-from tests.export.support import notes, quick_students
+from autogluon_fastdad import export_onnx, export_wheel
+from tests.export.every_column import MODEL, fitted
+from tests.export.support import library_of, notes, quick_students, source_of
 from tests.support import QUICK_STUDENTS, fit, hard_table
 
 EXPORTED = {"GBM": "LightGBM", "CAT": "CatBoost", "RF": "RandomForest", "XT": "ExtraTrees", "MLPPLUS": "MLPPlus"}
@@ -25,3 +28,13 @@ def taught(tmp_path_factory):
         return predictor
 
     return of
+
+
+@pytest.fixture(scope="session")
+def served(tmp_path_factory):
+    """The network of ``every_column``: its source, its wheel's file, its ONNX file, and its C."""
+    folder = tmp_path_factory.mktemp("every_column")
+    predictor = fitted(folder / "predictor")
+    source = source_of(predictor, MODEL)
+    wheel, graph = export_wheel(predictor, folder, MODEL), export_onnx(predictor, folder / "model.onnx", MODEL)
+    return SimpleNamespace(source=source, predictor=predictor, wheel=wheel, onnx=graph, library=library_of(source))

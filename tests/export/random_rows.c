@@ -38,12 +38,33 @@ static student_string string(int may_be_broken) {
     return (student_string){memcpy(malloc(size + !size), text, size), size};
 }
 
+/* Cells as text: pieces of numbers and dates, in any order. */
+static int answers_text(student_workspace *workspace) {
+    static const char *const parts[] = {"2022", "-", "03", "/", "31", "T", "12:30", ":59.", "9", " ", "+", "e", "Z", "may", "\xc2"};
+    student_string cells[STUDENT_N_COLUMNS] = {{NULL, 0}};
+    float outputs[STUDENT_N_OUTPUTS];
+    char text[1000];
+    size_t size = 0, column = draw() % STUDENT_N_COLUMNS;
+    for (uint64_t n_parts = draw() % (draw() % 20 ? 8 : 190); n_parts; n_parts--) {
+        const char *part = parts[draw() % 15];
+        memcpy(text + size, part, strlen(part));
+        size += strlen(part);
+    }
+    cells[column] = (student_string){memcpy(malloc(size + !size), text, size), size};
+    int status = student_predict_text(workspace, cells, outputs);
+    free((void *)cells[column].data);
+    return status ? status == STUDENT_TEXT_NOT_UTF8 || workspace->refused_column == (int)column : !isnan(outputs[0]);
+}
+
 int main(void) {
     static const size_t sizes[] = {0, 1, 1, 1, 1, 1, 2, 7, 23, 25, 49, 257};
     static const int64_t odd_times[] = {INT64_MIN, INT64_MIN + 1, INT64_MAX, -1};
     student_workspace *workspace = malloc(sizeof *workspace);
     int n_answered = 0, n_refused = 0;
     student_init(workspace);
+    for (int round = 0; round < 2000; round++) {
+        if (!answers_text(workspace)) return 7;
+    }
     for (; workspace->path >= STUDENT_PATH_PLAIN; workspace->path--) {
         for (int round = 0; round < 48; round++) {
             size_t n = sizes[round % 12];

@@ -1,16 +1,25 @@
 """Every back end behind one call: from raw rows to probabilities, or else predictions."""
 
+import ctypes
+import dataclasses
+import itertools
+import re
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+from autogluon_fastdad.export import reference
 from autogluon_fastdad.export.c.compiler import ZIG, any_compiler
-from autogluon_fastdad.export.c.library import Library
+from autogluon_fastdad.export.c.library import Library, _String
 from autogluon_fastdad.export.c.source import c_files
 from autogluon_fastdad.export.onnx.assembly import assemble
 from autogluon_fastdad.export.onnx.runner import OnnxPredictor
-from autogluon_fastdad.export.verify import Source, disagreements, expected_outputs
+from autogluon_fastdad.export.reader import Reader
+from autogluon_fastdad.export.rows.tables import Table
+from autogluon_fastdad.export.verify import Source, disagreements
 from autogluon_fastdad.host.predictor import Host
 from tests.support import distill
 
@@ -32,9 +41,23 @@ def source_of(predictor, model):
     return Source.read(Host(predictor), model, None)
 
 
+class OpenLibrary(Library):
+    def forget_notes(self):
+        self._library.check_start(self._workspace.ctypes)
+        self._noted.clear()
+
+    def read_cell(self, position, column, text):
+        """The reason for a refusal, and the packed value."""
+        number, ticks, cell = ctypes.c_double(), ctypes.c_int64(), _String(text.encode(), len(text.encode()))
+        status = self._library.model_read_cell(position, cell, ctypes.byref(number), ctypes.byref(ticks))
+        self._library.check_message.restype = ctypes.c_char_p
+        reason = self._library.check_message(status).decode() if status else ""
+        return reason, (number if column.input == "numbers" else ticks).value
+
+
 def library_of(source):
     with tempfile.TemporaryDirectory() as folder:
-        return Library(c_files(source.spec, "model"), "model", [*COMPILER, *STRICT], Path(folder))
+        return OpenLibrary(c_files(source.spec, "model"), "model", [*COMPILER, *STRICT], Path(folder))
 
 
 def onnx_of(source):
@@ -42,14 +65,45 @@ def onnx_of(source):
     return exported.predict_proba if source.predictor.can_predict_proba else exported.predict
 
 
+def packed_for_c(source, rows):
+    """The C finds a rare level's digest by itself."""
+    columns = [dataclasses.replace(column, rare_levels=()) for column in source.spec.columns]
+    return Reader(columns, is_silent=True).pack(Table(rows, columns))
+
+
 def assert_back_ends_agree(source, rows, *, in_c=True):
     """The reference, ONNX, and the C on every path that this CPU has, for a batch and for a few rows."""
-    expected = expected_outputs(source.predictor, source.spec.name, rows)
+    expected = source.expected(rows)
     found = {"reference": source.reference(rows), "onnx": np.asarray(onnx_of(source)(rows))}
     if in_c:
         library = library_of(source)
         for path in range(1, library.fastest_path + 1):
-            parts = [library.predict(source.packed(part), path) for part in (rows[:1], rows[1:4], rows[4:])]
+            parts = [library.predict(packed_for_c(source, part), path) for part in (rows[:1], rows[1:4], rows[4:])]
             found[f"C path {path}"] = np.concatenate(parts)
+        found["C, from text"] = library.predict_text(Table(rows, source.spec.columns), source.spec.columns)
     worst = {name: disagreements(source.predictor, values, expected).max() for name, values in found.items()}
     assert max(worst.values()) < 2e-5, (source.spec.name, worst)
+
+
+def assert_readers_agree(source, library, texts):
+    """Each text in each column of an otherwise empty row: the same refusal, packed value, warnings and answer."""
+    columns, rows = source.spec.columns, []
+    for text, (position, column) in itertools.product(texts, enumerate(columns)):
+        status, packed = library.read_cell(position, column, text)
+        if status:
+            with pytest.raises(ValueError, match=re.escape(status)):
+                column.read(text)
+            continue
+        expected, _ = column.read(text)
+        if column.kind in ("number", "datetime"):
+            np.testing.assert_equal(packed + 0, expected, err_msg=f"{column.name} {text!r}")
+        else:
+            rows.append({other.name: None for other in columns} | {column.name: text})
+    said = []
+    for answer in (library.predict_text, lambda table, _: reference.predict(source.spec, Reader(columns).pack(table))):
+        library.forget_notes()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            said.append((answer(Table(rows, columns), columns), {str(warning.message) for warning in caught}))
+    assert said[0][1] == said[1][1], texts
+    np.testing.assert_allclose(said[0][0], said[1][0].reshape(len(rows), -1), atol=1e-5, err_msg=repr(texts))

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autogluon_fastdad import export_onnx, load_onnx
+from tests.export.support import source_of
 from tests.support import QUICK_STUDENTS, distill, fit, hard_table, outputs, with_surprises
 
 pytestmark = pytest.mark.slow
@@ -51,7 +52,7 @@ def sized(augmentation):
     return {"num_augmented_samples": 1100, **({"epochs": 1} if augmentation == "ctgan" else {})}
 
 
-def assert_valid_and_exportable(predictor, student, rows, path):
+def assert_valid_and_exportable(predictor, student, rows, path, *, is_like_training=True):
     found = outputs(predictor, rows, student)
     assert len(found) == len(rows)
     assert np.isfinite(found).all()
@@ -64,6 +65,8 @@ def assert_valid_and_exportable(predictor, student, rows, path):
         return
     exported = load_onnx(export_onnx(predictor, path, model=student))
     served = exported.predict_proba(rows) if predictor.can_predict_proba else exported.predict(rows)
+    if not is_like_training:
+        found = source_of(predictor, student).expected(rows)
     np.testing.assert_allclose(served, found, atol=2e-4, rtol=2e-4)
 
 
@@ -95,5 +98,9 @@ def test_every_augmenter_keeps_hard_columns_valid(augmentation, datasets):
     assert set(made.loc[made["z"].abs() > 10, "z"]) <= set(real.features["z"])
     np.testing.assert_array_equal(made["when.month"], pd.to_datetime(made["when"]).dt.month)
     assert_valid_and_exportable(
-        predictor, student, with_surprises(hard_table(seed=1)).assign(sparse=0.1), "student.onnx"
+        predictor,
+        student,
+        with_surprises(hard_table(seed=1)).assign(sparse=0.1),
+        "student.onnx",
+        is_like_training=False,
     )

@@ -55,12 +55,15 @@ def test_the_example_answers_as_the_predictor_does_with_the_first_student(predic
         "row",
         "-lm",
     )
-    no, yes, chosen = run("./row", "x=0.9", "z=0.5", "count=2", "flag=1", "colour=red", "town=town 3").splitlines()
+    cells = ["x=0.9", "z=0.5", "count=2", "flag=True", "colour=Red", "town=town 3", "gappy="]
+    no, yes, chosen = run("./row", *cells).splitlines()
     row = mixed_table().iloc[:1].assign(x=0.9, z=0.5, count=2, flag=True, colour="red", town="town 3", gappy=np.nan)
     expected = predictor.predict_proba(row, model=student).iloc[0]
     np.testing.assert_allclose([float(no.removeprefix("no:")), float(yes.removeprefix("yes:"))], expected, atol=1e-5)
     assert expected["yes"] > 0.5
     assert chosen == "The class is no."
+    refused = subprocess.run(["./row", "x=many", *cells[1:]], capture_output=True, text=True)
+    assert (refused.returncode, refused.stderr) == (1, "Column x: it is not a number\n")
 
 
 @pytest.mark.slow
@@ -104,6 +107,7 @@ def test_the_plain_code_has_no_writable_globals_and_calls_no_allocator(taught, m
         "ldexp",
         "nearbyint",
         "copysign",
+        "strtod",
     }
 
 
@@ -140,6 +144,7 @@ def test_bad_arguments_are_named_before_any_work(predictor):
     for arguments, message in [
         ({"folder": "out", "name": "my-model"}, "name must have.*'my-model'"),
         ({"folder": "out", "name": "../up"}, "name must have"),
+        ({"folder": "out", "name": "sem"}, "sem_init"),
         ({"folder": "file/out"}, "'.*file' is a file"),
         ({"folder": "out"}, "has no student"),
         ({"folder": "out", "model": "LightGBM"}, "Cannot export LightGBM"),

@@ -1,11 +1,6 @@
 import datetime
-import importlib.util
 import json
 import pickle
-import subprocess
-import sys
-import sysconfig
-import venv
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -63,8 +58,8 @@ def test_order_extra_columns_index_and_dtypes_do_not_matter(model):
 )
 def test_every_spelling_of_one_moment_predicts_alike(model, moment):
     row = ROWS.iloc[20].to_dict()
-    assert model.predict_proba({**row, "when": moment}) == model.predict_proba(
-        {**row, "when": pd.Timestamp("1970-03-01")}
+    assert model.predict_proba({**row, "written": moment}) == model.predict_proba(
+        {**row, "written": pd.Timestamp("1970-03-01")}
     )
 
 
@@ -118,7 +113,7 @@ def test_cut_foreign_and_newer_files_are_refused(path, model):
     file = onnx.load(path)
     for metadata, message in [
         ({}, "not written by export_onnx"),
-        ({"autogluon_fastdad": json.dumps({**model.metadata, "format_version": 3})}, "format version 3"),
+        ({"autogluon_fastdad": json.dumps({**model.metadata, "format_version": 4})}, "format version 4"),
     ]:
         onnx.helper.set_model_props(file, metadata)
         onnx.save(file, "other.onnx")
@@ -139,43 +134,3 @@ def test_telemetry_is_off_before_the_import_unless_the_user_has_chosen(chosen, t
     runner = REPOSITORY / "autogluon_fastdad" / "export" / "onnx" / "runner.py"
     code = f"import os, runpy; {setting}; runpy.run_path({str(runner)!r})['import_onnxruntime']()"
     assert run_python(code, PYTHONPATH=str(tmp_path)).stdout.strip() == (chosen or "1")
-
-
-def test_the_serving_example_runs_with_only_onnxruntime_and_numpy(path, model, tmp_path):
-    venv.create(tmp_path / "env", symlinks=True)
-    paths = sysconfig.get_paths("posix_prefix", vars={"base": tmp_path / "env", "platbase": tmp_path / "env"})
-    for package in ("numpy", "onnxruntime"):
-        folder = Path(importlib.util.find_spec(package).origin).parent
-        for part in (folder, *folder.parent.glob(f"{package}.libs")):
-            Path(paths["purelib"], part.name).symlink_to(part)
-    python = [Path(paths["scripts"], "python"), "-I"]
-    assert subprocess.run([*python, "-c", "import pandas"], capture_output=True).returncode == 1
-
-    lines = ROWS.assign(written=pd.to_datetime(ROWS["written"])).to_json(
-        orient="records", lines=True, date_format="iso", double_precision=15
-    )
-    served = subprocess.run(
-        [*python, REPOSITORY / "examples" / "serve.py", path], input=lines, capture_output=True, text=True
-    )
-    assert served.returncode == 0, served.stderr
-    assert served.stderr.count("column 'town' has a value that the model does not know, 'new'") == 1
-    answers = [json.loads(line) for line in served.stdout.splitlines()]
-    assert [answer["prediction"] for answer in answers] == model.predict(ROWS).tolist()
-    np.testing.assert_allclose([answer["probabilities"] for answer in answers], model.predict_proba(ROWS), atol=1e-5)
-
-
-@pytest.mark.slow
-def test_the_serving_example_skips_a_byte_order_mark_and_names_what_is_wrong_with_a_row(path, model):
-    row = json.loads(ROWS.iloc[20].to_json(date_format="iso")) | {"written": "unknown", "zoned": "1970-01-02T03:00"}
-    lines = [
-        json.dumps(row | change, ensure_ascii=False) for change in ({"zip": "10001"}, {"x": "many"}, {"town": "Köln"})
-    ]
-    content = b"\n".join([lines[0].encode("utf-8-sig"), lines[1].encode(), lines[2].encode("cp1252")])
-    served = subprocess.run(
-        [sys.executable, REPOSITORY / "examples" / "serve.py", path], input=content, capture_output=True
-    )
-    good, word, encoded = map(json.loads, served.stdout.splitlines())
-    assert good["probabilities"] == pytest.approx([*model.predict_proba(row | {"zip": "10001"}).values()], abs=1e-6)
-    assert "Column 'x' cannot hold 'many'" in word["error"]
-    assert "utf-8" in encoded["error"]
-    assert served.returncode == 1

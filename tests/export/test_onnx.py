@@ -81,11 +81,11 @@ def test_an_export_that_differs_is_refused_and_the_old_file_stays(predictor, tmp
     [student], add_model = quick_students(predictor), assembly.add_model
     (tmp_path / "out").mkdir()
     path = export_onnx(predictor, tmp_path / "out" / "model.onnx", model=student)
-    before = path.read_bytes()
+    before = {file: file.read_bytes() for file in (path, path.with_suffix(".json"))}
     monkeypatch.setattr(assembly, "add_model", lambda graph, *rest: graph("Add", add_model(graph, *rest), floats(0.01)))
     with pytest.raises(RuntimeError, match=r"differs from the predictor.*the ONNX graph"):
         export_onnx(predictor, path, model=student)
-    assert {file: file.read_bytes() for file in path.parent.iterdir()} == {path: before}
+    assert {file: file.read_bytes() for file in path.parent.iterdir()} == before
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(predictor, tmp_path, monkeypatch):

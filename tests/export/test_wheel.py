@@ -16,7 +16,7 @@ import pytest
 from autogluon_fastdad import export_onnx, export_wheel, load_onnx
 from autogluon_fastdad.export.wheel.loading import imported
 from tests.export.support import notes, quick_students
-from tests.support import QUANTILES, fit, hard_table, mixed_table
+from tests.support import QUANTILES, REPOSITORY, fit, hard_table, mixed_table
 
 pytestmark = pytest.mark.slow
 
@@ -157,10 +157,10 @@ def test_it_installs_and_runs_and_unpickles_where_nothing_else_is(built, model, 
     rows = ROWS.iloc[:20].to_dict("records")
     result = subprocess.run([python, "-I", "-c", code], input=json.dumps(rows), capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert json.loads(result.stdout) == [
-        ["pricing", "pricing._names", "pricing._native"],
-        *[model.predict_proba(rows)] * 2,
-    ]
+    imported_modules, *answers = json.loads(result.stdout)
+    assert answers == [model.predict_proba(rows)] * 2
+    packages = {name.partition(".")[0] for name in imported_modules}
+    assert packages <= {"pricing", "__future__", "encodings", "importlib", "warnings"}
     assert pickle.loads(pickle.dumps(model)) is model
 
 
@@ -188,3 +188,21 @@ def test_a_name_that_could_not_be_imported_is_refused(built, name):
     with pytest.raises(ValueError, match=f"name must.*'{name}'"):
         export_wheel(built[0], "dist", name=name)
     assert not Path("dist").exists()
+
+
+def test_the_serving_example_answers_each_line_or_names_what_is_wrong_with_it(built, model, tmp_path):
+    with zipfile.ZipFile(built[2]) as archive:
+        archive.extractall(tmp_path)
+    changes = ({"town": "new"}, {"count": "many"}, {"town": "Köln"})
+    lines = [json.dumps(ROW | change, ensure_ascii=False) for change in changes]
+    content = b"\n".join([lines[0].encode("utf-8-sig"), lines[1].encode(), lines[2].encode("cp1252", "replace"), b"[]"])
+    command = [sys.executable, "-S", REPOSITORY / "examples" / "serve.py", "pricing"]
+    served = subprocess.run(command, input=content, capture_output=True, env={"PYTHONPATH": str(tmp_path)})
+    good, word, encoded, no_row = map(json.loads, served.stdout.splitlines())
+    row = ROW | changes[0]
+    assert good == {"prediction": model.predict(row), "probabilities": [*model.predict_proba(row).values()]}
+    assert served.stderr.count(b"Column 'town' has a value that training did not have") == 1
+    assert "Column 'count' must hold numbers, not 'many'" in word["error"]
+    assert "utf-8" in encoded["error"]
+    assert "one row" in no_row["error"]
+    assert served.returncode == 1

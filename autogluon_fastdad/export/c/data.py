@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,6 +16,10 @@ CELLS_PER_LINE = 16
 CELLS_PER_CHUNK = 65_536
 SMALLEST_WEIGHT = 1e-37
 """Smaller floats are written as 0, since some CPUs multiply them very slowly."""
+
+
+class Name(str):
+    """Of one of the runtime's constants."""
 
 
 class Data:
@@ -42,22 +46,27 @@ class Data:
     def needs(self, **sizes: int) -> None:
         self.scratch |= Counter(sizes)
 
-    def array(self, name: str, values: Any, dtype: type, *, c_type: str | None = None) -> None:
-        """C has no empty arrays, so an empty one gets a 0. With a ``c_type``, each row is a struct."""
-        array: np.ndarray = np.asarray(values, dtype=dtype)
-        array = array if array.size else np.zeros((1, *array.shape[1:]), dtype)
-        array = array.ravel() if c_type is None else array
-        lines = []
-        for start in range(0, len(array), CELLS_PER_CHUNK):
-            cells = _cells(array[start : start + CELLS_PER_CHUNK])
-            lines += [",".join(cells[at : at + CELLS_PER_LINE]) for at in range(0, len(cells), CELLS_PER_LINE)]
-        self._declare(f"MODEL_DATA static const {c_type or C_TYPES[array.dtype.name]} {name}[]", lines)
+    def array(self, name: str, values: Any, dtype: type) -> None:
+        """C has no empty arrays, so an empty one gets a 0."""
+        array: np.ndarray = np.asarray(values, dtype=dtype).ravel()
+        array = array if array.size else np.zeros(1, dtype)
+        self._declare(f"MODEL_DATA static const {C_TYPES[array.dtype.name]} {name}[]", _lines(array, _cells))
 
-    def structs(self, name: str, c_type: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    def structs(self, name: str, c_type: str, rows: Sequence[dict[str, Any]]) -> None:
+        """Fields go by name, so a mismatch with the runtime does not compile. One that is left out is 0."""
         if rows:
             self._declare(f"static const {c_type} {name}[]", map(literal, rows))
         else:  # a declaration with no value is all zeros, whatever the struct's fields
             self._parts.append(f"static const {c_type} {name}[1];")
+
+    def many_structs(self, name: str, c_type: str, **columns: np.ndarray) -> None:
+        """Of whole numbers. A macro names the fields once."""
+        macro = c_type[0].upper() + str(len(self._parts))
+        named = ",".join(f".{field}={field}_" for field in columns)
+        self._parts.append(f"#define {macro}({','.join(f'{field}_' for field in columns)}) {{{named}}}")
+        rows = np.column_stack(list(columns.values()))
+        lines = _lines(rows, lambda some: [f"{macro}({','.join(map(str, row))})" for row in some.tolist()])
+        self._declare(f"MODEL_DATA static const {c_type} {name}[]", lines or ["{0}"])
 
     def strings(self, declaration: str, texts: Iterable[str]) -> None:
         self._declare(declaration, [*map(string_literal, texts), "NULL"])
@@ -91,8 +100,10 @@ def padded_for_search(rising: np.ndarray, filler: Any) -> tuple[np.ndarray, int]
 
 
 def literal(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"{{{','.join(map(literal, value))}}}"
+    if isinstance(value, Name):
+        return value
+    if isinstance(value, dict):
+        return "{" + (",".join(f".{field}={literal(one)}" for field, one in value.items()) or "0") + "}"
     if isinstance(value, np.float32):
         return _cells(np.array([value]))[0]
     if isinstance(value, (float, np.floating)):
@@ -110,9 +121,15 @@ def _not_finite(value: Any) -> str:
     return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
 
 
+def _lines(array: np.ndarray, cells_of: Callable[[np.ndarray], list[str]]) -> list[str]:
+    lines = []
+    for start in range(0, len(array), CELLS_PER_CHUNK):
+        cells = cells_of(array[start : start + CELLS_PER_CHUNK])
+        lines += [",".join(cells[at : at + CELLS_PER_LINE]) for at in range(0, len(cells), CELLS_PER_LINE)]
+    return lines
+
+
 def _cells(array: np.ndarray) -> list[str]:
-    if array.ndim == 2:
-        return [f"{{{first},{second}}}" for first, second in array.tolist()]
     if array.dtype == np.float32:
         return [
             "0" if abs(value) < SMALLEST_WEIGHT else f"{value:.8e}f" if math.isfinite(value) else _not_finite(value)

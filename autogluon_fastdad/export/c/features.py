@@ -1,51 +1,88 @@
-"""The data for ``runtime/features.c``."""
+"""The data for ``runtime/cells.c``, ``runtime/levels.c`` and ``runtime/features.c``."""
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
-import numpy as np
-
 from autogluon_fastdad.export import spec as form
-from autogluon_fastdad.export.c.data import Data
+from autogluon_fastdad.export.c.data import Data, Name
 from autogluon_fastdad.export.c.tables import HashTables
 from autogluon_fastdad.export.c.text import write_text
-from autogluon_fastdad.export.rows.values import INPUTS
-from autogluon_fastdad.host.transform import DATE_PARTS
-
-FLOAT_CASTS = ("float64", "float32", "float16")
-WHOLE, WRAPPED = 3, 4
-PARTS = ("ticks", *DATE_PARTS)
+from autogluon_fastdad.export.dates import zone_periods
+from autogluon_fastdad.export.levels import roundings, spellings
+from autogluon_fastdad.export.reader import Column
+from autogluon_fastdad.export.rows.tables import TICKS_PER_SECOND
 
 
 def write_features(data: Data, spec: form.Spec) -> None:
     tables, numbers, dates, lookups = HashTables(), [], [], []
     for target, feature in enumerate(spec.numbers):
         if isinstance(feature, form.Number):
-            numbers.append((target, feature.position, *_cast(np.dtype(feature.dtype))))
+            filling = {} if feature.if_missing is None else {"is_filled": True, "if_missing": feature.if_missing}
+            numbers.append(
+                {"target": target, "column": feature.position, "cast": Name(feature.dtype.upper()), **filling}
+            )
         elif isinstance(feature, form.DatePart):
-            part = PARTS.index(feature.part)
-            dates.append((target, feature.position, part, feature.ticks_per_second, feature.missing_ticks))
+            units = {"ticks_per_second": feature.ticks_per_second, "missing_ticks": feature.missing_ticks}
+            dates.append({"target": target, "column": feature.position, "part": Name(feature.part.upper()), **units})
         elif isinstance(feature, form.Lookup):
-            lookups.append((target, False, *_lookup(feature, spec, tables)))
-    lookups += [(target, True, *_lookup(feature, spec, tables)) for target, feature in enumerate(spec.codes)]
+            lookups.append({"target": target, "use": Name("AS_NUMBER"), **_lookup(feature, spec, tables)})
+    lookups += [
+        {"target": at, "use": Name("AS_CODE"), **_lookup(one, spec, tables)} for at, one in enumerate(spec.codes)
+    ]
+    lookups += [{"use": Name("ONLY_TO_NOTE"), **_lookup(one, spec, tables)} for one in spec.unread_lookups]
     data.define(N_NUMBER_FEATURES=len(spec.numbers), N_CODE_FEATURES=len(spec.codes))
     data.define(N_PLAIN_NUMBERS=len(numbers), N_DATE_PARTS=len(dates), N_LOOKUPS=len(lookups))
-    data.structs("plain_numbers", "number_feature", sorted(numbers, key=lambda row: row[2]))
+    data.structs("plain_numbers", "number_feature", sorted(numbers, key=lambda row: str(row["cast"])))
     data.structs("date_parts", "date_feature", dates)
     data.structs("lookups", "lookup_feature", lookups)
+    _write_rules(data, spec.columns)
     write_text(data, spec, tables)
     tables.write(data)
 
 
-def _cast(dtype: np.dtype) -> tuple[int, float, float]:
-    if dtype.kind == "f":
-        return FLOAT_CASTS.index(dtype.name) if dtype.name in FLOAT_CASTS else 0, 0.0, 0.0
-    return WHOLE if dtype.itemsize == 8 else WRAPPED, float(np.iinfo(dtype).min), 2.0 ** (8 * dtype.itemsize)
+def _write_rules(data: Data, columns: list[Column]) -> None:
+    periods: list[dict[str, int]] = []
+    starts, rules = {}, []
+    for column in columns:
+        rules.append(
+            rule := dict[str, Any](
+                is_level=column.kind == "category" and not (column.is_flag and column.input == "numbers")
+            )
+        )
+        if column.input == "datetimes":
+            if column.zone not in starts:
+                starts[column.zone] = len(periods)
+                periods += [{"start": start, "offset": offset} for start, offset in zone_periods(column.zone)]
+            rule.update(
+                ticks_per_second=TICKS_PER_SECOND[column.unit],
+                takes_zones=column.takes_zones,
+                unreadable_is_missing=column.unreadable_is_missing,
+                earliest_year=column.earliest_year or 0,
+                periods_at=starts[column.zone],
+                n_periods=len(zone_periods(column.zone)),
+            )
+    data.structs("column_rules", "column_rule", rules)
+    data.structs("zone_periods", "zone_period", periods)
 
 
-def _lookup(lookup: form.Lookup, spec: form.Spec, tables: HashTables) -> tuple[Any, ...]:
-    column = [column for column in spec.columns if column.input == lookup.input][lookup.position]
-    if_missing = lookup.table.get(column.missing_text if lookup.input == "strings" else math.nan, 0)
-    return INPUTS.index(lookup.input), lookup.position, if_missing, tables.add(lookup.table)
+def _lookup(lookup: form.Lookup, spec: form.Spec, tables: HashTables) -> dict[str, Any]:
+    column = spec.column_of(lookup)
+    folds = column.input == "strings" and column.kind == "category"
+    others: dict[Any, Any] = (
+        spellings(lookup.table) if folds else roundings(lookup.table) if column.input == "numbers" else {}
+    )
+    table = {other: 2 * lookup.table[level] + 2 for other, level in others.items()}
+    table |= {level: 2 * code + 2 + (folds and others.get(level) != level) for level, code in lookup.table.items()}
+    rare = {digest: 2 * code + 2 for digest, code in lookup.rare.items()}
+    return {
+        "input": Name(lookup.input.upper()),
+        "column": lookup.position,
+        "if_missing": lookup.if_missing,
+        "is_filled": column.typical is not None,
+        "lists_all_levels": column.lists_all_levels,
+        "folds": folds,
+        "table": tables.add(table),
+        **({"rare": tables.add(rare)} if rare else {}),
+        **({"sign": float(lookup.sign), "threshold": lookup.threshold} if lookup.sign else {}),
+    }

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from autogluon_fastdad.export.c.compiler import SHARED_LIBRARY, compile_c
-from autogluon_fastdad.export.packing import Packed
+from autogluon_fastdad.export.reader import Column, Packed
+from autogluon_fastdad.export.rows.cells import NOTES, cell_text, refusal, warn
+from autogluon_fastdad.export.rows.tables import Table
 
 CALLER = """#include "{name}.c"
 
@@ -25,6 +29,21 @@ int check_run({name}_workspace *workspace, int path, size_t n_rows, const double
     workspace->path = path;
     return {name}_predict_batch(workspace, n_rows, numbers, strings, datetimes, outputs);
 }}
+
+#ifdef {upper}_N_COLUMNS
+int check_text({name}_workspace *workspace, int path, size_t n_rows, const {name}_string *cells, float *outputs,
+               size_t *row, int *column, unsigned char *notes) {{
+    int status = 0;
+    workspace->path = path;
+    for (*row = 0; *row < n_rows && !status; *row += !status)
+        status = {name}_predict_text(workspace, cells + *row * {upper}_N_COLUMNS, outputs + *row * check_width);
+    *column = workspace->refused_column;
+    memcpy(notes, workspace->notes, sizeof workspace->notes);
+    return status;
+}}
+
+const char *check_message(int status) {{ return {name}_error_message(status); }}
+#endif
 
 void check_classes(size_t n_rows, const float *outputs, int32_t *indices) {{
     for (size_t row = 0; row < n_rows; row++) indices[row] = {name}_class_index(outputs + row * check_width);
@@ -43,7 +62,7 @@ class Library:
         compile_c(compiler, [*SHARED_LIBRARY, "_check.c", "-o", "check.so", "-lm"], folder)
         self._library = ctypes.CDLL(str(folder / "check.so"))
         size, self._width = (ctypes.c_size_t.in_dll(self._library, key).value for key in ("check_size", "check_width"))
-        self._workspace = np.empty(size // 8 + 1)
+        self._workspace, self._noted = np.empty(size // 8 + 1), set[tuple[int, int]]()
         self.fastest_path: int = self._library.check_start(self._workspace.ctypes)
 
     def predict(self, packed: Packed, path: int | None = None) -> np.ndarray:
@@ -57,7 +76,42 @@ class Library:
             raise ValueError(f"The C export refused the rows, with status {status}")
         return outputs
 
+    def predict_text(self, table: Table, columns: Sequence[Column], path: int | None = None) -> np.ndarray:
+        """Through the runtime's own reader. It warns as a wheel does."""
+        rows = list(zip(*map(_texts, table.cells, columns), strict=True))
+        cells = (_String * (len(rows) * len(columns)))(
+            *(_String(text, len(text or b"")) for row in rows for text in row)
+        )
+        outputs, notes = np.empty((len(rows), self._width), np.float32), np.zeros(len(columns), np.uint8)
+        row, at, size = ctypes.c_size_t(), ctypes.c_int(), ctypes.c_size_t(len(rows))
+        found = (outputs.ctypes, ctypes.byref(row), ctypes.byref(at), notes.ctypes)
+        if status := self._library.check_text(self._workspace.ctypes, path or self.fastest_path, size, cells, *found):
+            self._library.check_message.restype, column = ctypes.c_char_p, columns[at.value]
+            cell = (rows[row.value][at.value] or b"").decode()
+            raise refusal(column.name, column.input, cell, self._library.check_message(status).decode())
+        for position, note in itertools.product(range(len(columns)), NOTES):
+            if notes[position] & note and (position, note) not in self._noted:
+                warn(columns[position].name, note)
+                self._noted.add((position, note))
+        return outputs
+
     def class_indices(self, probabilities: np.ndarray) -> np.ndarray:
         indices = np.empty(len(probabilities), np.int32)
         self._library.check_classes(ctypes.c_size_t(len(indices)), probabilities.ctypes, indices.ctypes)
         return indices
+
+
+def _texts(cells: Any, column: Column) -> list[bytes | None]:
+    if not isinstance(cells, list) and column.input == "datetimes":  # ticks in UTC
+        spelt = np.datetime_as_string(
+            cells.view(f"datetime64[{column.unit}]"), timezone="UTC" if column.takes_zones else "naive"
+        )
+        return [text.encode() for text in spelt]
+    texts = []
+    for cell in cells:
+        try:
+            text = cell_text(cell, column.input)
+            texts.append(None if text is None else text.encode())
+        except (TypeError, ValueError, ArithmeticError) as error:
+            raise refusal(column.name, column.input, cell, error) from error
+    return texts

@@ -51,26 +51,29 @@ def write_network(data: Data, spec: form.Spec, network: form.Network) -> tuple[i
 class _Writer:
     def __init__(self) -> None:
         self.weights = Pool(np.float32, VECTOR)
-        self.layers: list[tuple[int, int, int, int]] = []
+        self.layers: list[dict[str, int]] = []
 
     def dense(self, weight: np.ndarray, bias: np.ndarray | None = None) -> int:
         n_in, n_out = weight.shape
         n_panels = _rounded_up(n_out, PANEL) // PANEL
         panels = _padded(weight, PANEL).reshape(n_in, n_panels, PANEL).transpose(1, 0, 2)
         weight_at = self.weights.add(weight.T if n_out <= MAX_NARROW else panels)
-        self.layers.append((n_in, n_out, weight_at, 0 if bias is None else self.weights.add(_padded(bias, PANEL))))
+        bias_at = 0 if bias is None else self.weights.add(_padded(bias, PANEL))
+        self.layers.append({"n_in": n_in, "n_out": n_out, "weight_at": weight_at, "bias_at": bias_at})
         return len(self.layers) - 1
 
-    def gate(self, gate: form.Gate | None) -> tuple[int, ...]:
+    def gate(self, gate: form.Gate | None) -> dict[str, int]:
         if gate is None:
-            return (0, 0, 0, 0)
-        return (1, _rounded_up(len(gate.bias), VECTOR), self.weights.add(gate.weight), self.weights.add(gate.bias))
+            return {}
+        places = {"weight_at": self.weights.add(gate.weight), "bias_at": self.weights.add(gate.bias)}
+        return {"is_present": True, "size": _rounded_up(len(gate.bias), VECTOR), **places}
 
-    def block(self, block: form.Block) -> tuple[Any, ...]:
+    def block(self, block: form.Block) -> dict[str, Any]:
         first = len(self.layers)
         for layer in [*block.layers, *([] if block.skip is None else [block.skip])]:
             self.dense(layer.weight, layer.bias)
-        return self.gate(block.gate), self.gate(block.skip_gate), first, len(block.layers), block.skip is not None
+        gates = {"gate": self.gate(block.gate), "skip_gate": self.gate(block.skip_gate)}
+        return {**gates, "layers_at": first, "n_layers": len(block.layers), "has_skip": block.skip is not None}
 
 
 def _rounded_up(size: int, multiple: int) -> int:
@@ -90,7 +93,8 @@ def _write_numbers(data: Data, writer: _Writer, numbers: form.NumberEmbedding | 
         for at, (center, scale) in enumerate(zip(numbers.center, numbers.scale, strict=True)):
             knots, pieces = _pieces(numbers, at)
             padded, half = padded_for_search(knots, np.inf)
-            rows.append((center, scale, writer.weights.add(padded), half, writer.weights.add(pieces), len(knots)))
+            places = {"knots_at": writer.weights.add(padded), "pieces_at": writer.weights.add(pieces)}
+            rows.append({"center": center, "scale": scale, "half": half, "n_knots": len(knots), **places})
     data.structs("number_fields", "number_field", rows)
 
 
@@ -125,7 +129,7 @@ def _write_levels(data: Data, writer: _Writer, network: form.Network, raw_stride
                 else _gated(block.skip_gate, own, table) @ block.skip.weight[own]
             )
             table = np.hstack([_padded(hidden, PANEL), _padded(raw, raw_stride)])
-        rows.append((writer.weights.add(table), is_folded))
+        rows.append({"table_at": writer.weights.add(table), "is_folded": is_folded})
     data.structs("level_fields", "level_field", rows)
     data.define(D_LEVEL=network.levels[0].shape[1] if rows else 1, D_FIRST_LAYER=_rounded_up(len(first.bias), PANEL))
 
@@ -162,8 +166,8 @@ def _write_interaction(data: Data, writer: _Writer, interaction: form.Interactio
     for layer in interaction.attention:
         weights = [layer.query, layer.key, layer.value, *([] if layer.residual is None else [layer.residual])]
         norm_at = writer.weights.add([layer.norm_weight, layer.norm_bias])
-        settings = (layer.residual is not None, layer.is_leaky, norm_at, np.float32(layer.norm_epsilon))
-        rows.append((writer.dense(np.hstack(weights)), *settings))
+        settings = {"has_residual": layer.residual is not None, "is_leaky": layer.is_leaky, "norm_at": norm_at}
+        rows.append({"layer": writer.dense(np.hstack(weights)), "epsilon": np.float32(layer.norm_epsilon), **settings})
     stride = _rounded_up(4 * first.query.shape[1], PANEL)
     data.define(
         N_ATTENTION_LAYERS=len(rows), N_HEADS=first.n_heads, D_ATTENDED=first.query.shape[1], PROJECTION_STRIDE=stride

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import re
+import sys
 from pathlib import Path
 
 from autogluon_fastdad.export import spec as form
@@ -12,12 +14,17 @@ from autogluon_fastdad.export.c.features import write_features
 from autogluon_fastdad.export.c.networks import write_network
 from autogluon_fastdad.export.c.trees import write_trees
 from autogluon_fastdad.export.metadata import metadata_of
-from autogluon_fastdad.export.rows.values import MAX_TEXT_BYTES
+from autogluon_fastdad.export.reader import MAX_TEXT_BYTES
 
 RUNTIME = Path(__file__).parent / "runtime"
 RUNTIME_NAME = "student"
 """The runtime's public names start with this, which an export's own name replaces."""
 ALIGNMENT_BYTES = 64
+USED_BY_C_LIBRARIES = (
+    "aio atomic cnd cond fanotify inotify mtx mutex obstack res rwlock sem sema "
+    "assert complex cpuid ctype errno features fenv float immintrin inttypes limits locale math signal stdarg stdbool "
+    "stddef stdint stdio stdlib string strings time unistd wchar"
+)
 
 
 def check_name(name: object) -> None:
@@ -26,6 +33,14 @@ def check_name(name: object) -> None:
             "name must have at most 64 ASCII letters, digits and underscores, start with a letter and not end with an "
             f"underscore, but it is {name!r}"
         )
+
+
+def check_c_name(name: str) -> None:
+    """A linker would take one ``sem_init`` for the other, and a compiler one ``math.h``."""
+    check_name(name)
+    is_loaded = sys.platform != "win32" and hasattr(ctypes.CDLL(None), f"{name}_init")
+    if is_loaded or name.lower() in USED_BY_C_LIBRARIES.split() or name.startswith(("pthread_", "posix_")):
+        raise ValueError(f"name must not be one that the C library uses for a function or a header, as {name!r} is")
 
 
 def c_files(spec: form.Spec, name: str) -> dict[str, str]:
@@ -46,6 +61,7 @@ def c_files(spec: form.Spec, name: str) -> dict[str, str]:
     sizes, needed = Data(), data.scratch
     constants = {
         **{f"N_{packed.upper()}": len(columns) for packed, columns in spec.inputs.items()},
+        "N_COLUMNS": len(spec.columns),
         "N_OUTPUTS": spec.n_outputs,
         "MAX_TEXT_BYTES": MAX_TEXT_BYTES,
         "WORKSPACE_DOUBLES": n_rows * len(spec.numbers) + needed["doubles"],

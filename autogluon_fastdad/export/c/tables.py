@@ -11,15 +11,15 @@ from autogluon_fastdad.export.c.data import Data
 
 HASH_FACTOR = 0x9E3779B97F4A7C15
 BITS_64 = 2**64 - 1
-FREE = (0, 0, 0, 0)
+FREE: dict[str, int] = {}
 
 
 class HashTables:
     def __init__(self) -> None:
-        self._entries: list[tuple[int, int, int, int]] = []
+        self._entries: list[dict[str, int]] = []
         self._text = bytearray()
 
-    def add(self, table: dict[Any, int]) -> tuple[int, int]:
+    def add(self, table: dict[Any, int]) -> dict[str, int]:
         """The keys are text, floats or 64-bit integers, and no value is 0. Return the C ``hash_table``."""
         bits = max(4 * len(table) - 1, 1).bit_length() if len(table) < 1000 else (2 * len(table)).bit_length()
         entries = [FREE] * 2**bits
@@ -29,10 +29,14 @@ class HashTables:
             slot = (key * HASH_FACTOR & BITS_64) >> (64 - bits)
             while entries[slot] is not FREE:
                 slot = (slot + 1) % len(entries)
-            entries[slot] = (key, len(self._text), len(text), value)
+            entries[slot] = {
+                "key": key,
+                "value": value,
+                **({"text_at": len(self._text), "text_size": len(text)} if text else {}),
+            }
             self._text += text
         self._entries += entries
-        return len(self._entries) - len(entries), bits
+        return {"at": len(self._entries) - len(entries), "bits": bits}
 
     def write(self, data: Data) -> None:
         data.structs("entries", "hash_entry", self._entries)

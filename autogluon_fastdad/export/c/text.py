@@ -6,15 +6,14 @@ import re
 import sys
 import unicodedata
 from functools import cache
+from operator import itemgetter
 
 import numpy as np
 
 from autogluon_fastdad.export import spec as form
-from autogluon_fastdad.export.c.data import Data, Pool
+from autogluon_fastdad.export.c.data import Data, Name, Pool
 from autogluon_fastdad.export.c.tables import HashTables
-from autogluon_fastdad.host.text import STATISTICS
 
-ALL_STATISTICS = (*STATISTICS, "symbol_count", "symbol_ratio")
 IS_WORD, IS_SPACE, IS_CASED, IS_CASE_IGNORABLE = 1, 2, 4, 8
 SIGMA, FINAL_SIGMA = "\u03a3", "\u03c2"
 
@@ -23,10 +22,13 @@ def write_text(data: Data, spec: form.Spec, tables: HashTables) -> None:
     edges, statistics = Pool(np.float64), []
     for target, feature in enumerate(spec.numbers):
         if isinstance(feature, form.TextStatistic):
-            kind, bins = ALL_STATISTICS.index(feature.statistic), feature.bin_edges or ()
-            statistics.append((target, feature.position, kind, ord(feature.symbol or "\0"), edges.add(bins), len(bins)))
+            bins = feature.bin_edges or ()
+            own = {"statistic": Name(feature.statistic.upper()), "symbol": ord(feature.symbol or "\0")}
+            statistics.append(
+                {"target": target, "column": feature.position, **own, "edges_at": edges.add(bins), "n_edges": len(bins)}
+            )
     data.define(N_STATISTICS=len(statistics))
-    data.structs("statistics", "statistic_feature", sorted(statistics, key=lambda row: row[1]))
+    data.structs("statistics", "statistic_feature", sorted(statistics, key=itemgetter("column")))
     edges.write(data, "bin_edges")
     _write_vocabularies(data, spec, tables)
     _write_characters(data, spec, has_text=bool(statistics or spec.vocabularies))
@@ -42,12 +44,21 @@ def _write_vocabularies(data: Data, spec: form.Spec, tables: HashTables) -> None
         words = {word: number for number, word in enumerate(dict.fromkeys(run[-1] for run in nodes), 1)}
         steps = {nodes.get(run[:-1], 0) << 32 | words[run[-1]]: node for run, node in nodes.items()}
         features += [
-            (target, 0 if feature.ngram is None else nodes[tuple(feature.ngram.split(" "))])
+            {"target": target, "ngram": 0 if feature.ngram is None else nodes[tuple(feature.ngram.split(" "))]}
             for target, feature in enumerate(spec.numbers)
             if isinstance(feature, form.NgramCount) and feature.vocabulary == index
         ]
-        sizes = (len(vocabulary.positions), len(vocabulary.ngrams), 2**vocabulary.count_bits - 1, len(features))
-        rows.append((tables.add(words), tables.add(steps), columns.add(vocabulary.positions), *sizes))
+        rows.append(
+            {
+                "words": tables.add(words),
+                "steps": tables.add(steps),
+                "columns_at": columns.add(vocabulary.positions),
+                "n_columns": len(vocabulary.positions),
+                "n_ngrams": len(vocabulary.ngrams),
+                "count_mask": 2**vocabulary.count_bits - 1,
+                "features_end": len(features),
+            }
+        )
         data.needs(integers=len(vocabulary.ngrams) + 1)
     runs = [ngram.split(" ") for vocabulary in spec.vocabularies for ngram in vocabulary.ngrams]
     longest_word = max((len(word.encode()) for run in runs for word in run), default=1)

@@ -69,9 +69,9 @@ class _Inputs:
         for pair in self._pairs.clip(min=0):
             column = self._columns[pair // 2]
             table_at = 0 if column.table is None else tables.add(column.table)
-            rows.append(
-                (column.source, column.table is not None, table_at, column.zero_is_missing, pair % 2, column.offset)
-            )
+            source = {"source": column.source, "is_code": column.table is not None, "table_at": table_at}
+            missing = {"zero_is_missing": column.zero_is_missing, "missing_goes_right": pair % 2}
+            rows.append({**source, **missing, "offset": column.offset})
         data.define(N_INPUTS=self.count)
         data.needs(integers=self.count * BLOCK_ROWS)
         data.structs("tree_inputs", "tree_input", rows)
@@ -80,7 +80,7 @@ class _Inputs:
 
 def _can_be_missing(column: form.TreeColumn, spec: form.Spec) -> bool:
     feature = None if column.table is not None else spec.numbers[column.source]
-    return column.zero_is_missing or (isinstance(feature, form.Number) and feature.dtype.startswith("float"))
+    return column.zero_is_missing or (isinstance(feature, form.Number) and feature.if_missing is None)
 
 
 def _write_symmetric(data: Data, trees: form.SymmetricTrees, inputs: _Inputs, padding: int) -> None:
@@ -91,8 +91,8 @@ def _write_symmetric(data: Data, trees: form.SymmetricTrees, inputs: _Inputs, pa
         np.pad(a[:, ::-1], ((0, n_added), (0, 0))).ravel() for a in (inputs.of_splits, keys_of(trees.threshold))
     )
     data.define(DEPTH=depth, N_GROUPS=n_trees // GROUP, N_LINEAR_TERMS=0)
-    data.array("nodes", np.column_stack([keys, asked]), np.uint32, c_type="tree_node")
-    data.structs("tree_groups", "tree_group", [(0, depth)] * (n_trees // GROUP))
+    data.many_structs("nodes", "tree_node", threshold=keys, link=asked)
+    data.structs("tree_groups", "tree_group", [{"output": 0, "depth": depth}] * (n_trees // GROUP))
     data.array("leaf_values", np.pad(trees.values, ((0, n_added), (0, 0), (0, padding))), np.float32)
     data.array("first_leaves", np.arange(n_trees) << depth, np.uint32)
     n_splits = len(keys) if 2**depth <= MAX_LEAVES_IN_A_BYTE else 0
@@ -128,7 +128,7 @@ def _write_general(data: Data, trees: form.Trees, inputs: _Inputs, padding: int)
         raise form.NotExportable(f"one of its trees has {n_leaves.max():,} leaves. Distill with fewer.")
     data.define(INPUT_BITS=input_bits, N_GROUPS=len(groups), N_LINEAR_TERMS=inputs.of_terms.shape[-1])
     data.define(STOPS_EARLY=not fits_bytes)
-    data.array("nodes", np.column_stack([keys, distances << input_bits | asked]), np.uint32, c_type="tree_node")
+    data.many_structs("nodes", "tree_node", threshold=keys, link=(distances << input_bits | asked).astype(np.uint32))
     data.array("roots", roots[order], np.uint32)
     data.structs("tree_groups", "tree_group", groups)
     data.array("first_leaves", first_leaves[order], np.uint32)
@@ -147,7 +147,7 @@ def _write_general(data: Data, trees: form.Trees, inputs: _Inputs, padding: int)
     with data.only_if("HAS_VECTORS"):
         data.array("split_leaves", np.column_stack(leaves), np.uint8)
     byte_splits = _write_byte_splits(data, inputs, asked[splits], keys[splits], starts)
-    _write_bundles(data, byte_splits, starts, leaves, n_walked=GROUP * sum(depth for _, depth in groups))
+    _write_bundles(data, byte_splits, starts, leaves, n_walked=GROUP * sum(group["depth"] for group in groups))
 
 
 def _shapes(is_leaf: np.ndarray, child: np.ndarray, roots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -170,14 +170,14 @@ def _shapes(is_leaf: np.ndarray, child: np.ndarray, roots: np.ndarray) -> tuple[
     return depths, leftmost, n_leaves
 
 
-def _grouped(outputs: np.ndarray, depths: np.ndarray) -> tuple[np.ndarray, list[tuple[Any, ...]]]:
+def _grouped(outputs: np.ndarray, depths: np.ndarray) -> tuple[np.ndarray, list[dict[str, Any]]]:
     """A group takes as many steps as its deepest tree, so trees of like depth go together."""
     order, groups = [], []
     for output in np.unique(outputs):
         members = np.flatnonzero(outputs == output)
         members = members[np.argsort(-depths[members], kind="stable")]
         order.append(np.pad(members, (0, -len(members) % GROUP), constant_values=len(outputs)))
-        groups += [(output, depths[first]) for first in members[::GROUP]]
+        groups += [{"output": output, "depth": depths[first]} for first in members[::GROUP]]
     return np.concatenate(order), groups
 
 
@@ -186,7 +186,7 @@ def _write_byte_splits(
 ) -> np.ndarray:
     """Return each split's byte column, shifted past its border. An input with many borders is several columns."""
     borders, splits = Pool(np.uint32), np.zeros(len(keys), np.int64)
-    columns: list[tuple[int, ...]] = []
+    columns: list[dict[str, int]] = []
     by_input = np.argsort(asked, kind="stable")
     for members in np.split(by_input, np.flatnonzero(np.diff(asked[by_input])) + 1):
         own, ranks = np.unique(keys[members], return_inverse=True)
@@ -195,7 +195,8 @@ def _write_byte_splits(
             padded, half = padded_for_search(own[start : start + MAX_BORDERS], GREATEST_KEY)
             if (of_codes := inputs.keys_of_codes(asked[members[0]])) is not None:
                 padded = np.searchsorted(padded, of_codes) ^ 0x80
-            columns.append((asked[members[0]], borders.add(padded), min(len(own) - start, MAX_BORDERS), half))
+            sizes = {"n_borders": min(len(own) - start, MAX_BORDERS), "half": half}
+            columns.append({"input": asked[members[0]], "borders_at": borders.add(padded), **sizes})
     data.define(N_BYTE_COLUMNS=len(columns))
     data.needs(bytes=(GROUP + len(columns)) * BLOCK_ROWS)
     data.structs("byte_columns", "byte_column", columns)

@@ -1,21 +1,25 @@
-"""Make the C files, check them, and write them."""
+"""``export_c``."""
 
 from __future__ import annotations
 
-import json
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
+from autogluon_fastdad.export.api import Built, export
 from autogluon_fastdad.export.c.compiler import any_compiler
 from autogluon_fastdad.export.c.library import Library
-from autogluon_fastdad.export.c.source import c_files, check_name
-from autogluon_fastdad.export.metadata import metadata_of
+from autogluon_fastdad.export.c.source import c_files, check_c_name
+from autogluon_fastdad.export.metadata import as_json, metadata_of
+from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
-from autogluon_fastdad.runtime.files import checked_folder, write_whole
+from autogluon_fastdad.runtime.files import checked_folder
 from autogluon_fastdad.runtime.log import logger
 
 
@@ -55,17 +59,19 @@ def export_c(
     ['pricing.c', 'pricing.h', 'pricing.json']
     """
     host, folder = Host(predictor, "export_c"), checked_folder(folder)
-    check_name(name)
-    source = Source.read(host, model, data)
-    files = c_files(source.spec, name)
+    check_c_name(name)
+    return export(host, partial(_build, folder, name), model, data).parent
+
+
+@contextmanager
+def _build(folder: Path, name: str, source: Source) -> Iterator[Built]:
+    texts, columns = c_files(source.spec, name), source.spec.columns
+    files = {folder / file: text.encode() for file, text in texts.items()}
+    files[folder / f"{name}.json"] = as_json(metadata_of(source.spec))
     if compiler := any_compiler():
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            library = Library(files, name, compiler, Path(scratch))
-            source.check(lambda rows: library.predict(source.packed(rows)), "the C code")
+            library = Library(texts, name, compiler, Path(scratch))
+            yield Built(files, lambda rows: library.predict_text(Table(rows, columns), columns), "the C code")
     else:
         logger.warning("There is no C compiler, so only the model's data is checked. The compile extra brings one.")
-        source.check(source.reference, "the model's data")
-    files[f"{name}.json"] = json.dumps(metadata_of(source.spec), ensure_ascii=False, indent=2) + "\n"
-    folder.mkdir(parents=True, exist_ok=True)
-    write_whole({folder / file: text.encode() for file, text in files.items()})
-    return folder
+        yield Built(files, source.reference, "the model's data")

@@ -51,4 +51,4 @@ def _class_array(classes: list[Any]) -> np.ndarray:
         return np.array(classes, dtype=np.int64)
     if all(isinstance(label, (int, float, np.number)) for label in classes):
         return np.array(classes, dtype=np.float64)
-    return np.array([str(label) for label in classes], dtype=object)
+    return np.array([label.decode() if isinstance(label, bytes) else str(label) for label in classes], dtype=object)

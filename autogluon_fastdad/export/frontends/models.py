@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.frontends.answers import read_answers
 from autogluon_fastdad.export.frontends.catboost import read_catboost
-from autogluon_fastdad.export.frontends.columns import Features
+from autogluon_fastdad.export.frontends.columns import Features, readings_of
 from autogluon_fastdad.export.frontends.forests import read_forest
 from autogluon_fastdad.export.frontends.lightgbm import read_lightgbm
 from autogluon_fastdad.export.frontends.networks import read_network
+from autogluon_fastdad.export.frontends.training import time_of
 from autogluon_fastdad.export.frontends.trees import tree_columns, without_unread_columns
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.transform import RawColumn, has_own_feature_generator
@@ -33,7 +35,9 @@ def refusal(host: Host, name: str) -> str | None:
     return None
 
 
-def describe(host: Host, model: Any, raw_columns: list[RawColumn]) -> form.Spec:
+def describe(
+    host: Host, model: Any, raw_columns: list[RawColumn], summary: Summary, provenance: dict[str, Any]
+) -> form.Spec:
     """The plain form of a loaded model."""
     if has_own_feature_generator(model):
         raise form.NotExportable("it has a feature generator of its own. Train it without one.")
@@ -41,7 +45,9 @@ def describe(host: Host, model: Any, raw_columns: list[RawColumn]) -> form.Spec:
     layout = model.model.layout if is_network else model.tree_input.layout
     objective = model.model.objective if is_network else model.objective
     number_names, code_names = list(layout.number_columns), list(layout.levels)
-    features = Features(raw_columns, {*number_names, *code_names})
+    features = Features(
+        readings_of(raw_columns, summary, time_of(provenance).year), {*number_names, *code_names}, summary
+    )
     plain: form.Model
     if is_network:
         plain = read_network(model.model)
@@ -54,7 +60,7 @@ def describe(host: Host, model: Any, raw_columns: list[RawColumn]) -> form.Spec:
         model.name,
         str(predictor.label),
         predictor.problem_type,
-        features.columns,
+        features.columns(number_names),
         numbers,
         [features.codes(name, layout.levels[name]) for name in code_names],
         plain,
@@ -62,6 +68,8 @@ def describe(host: Host, model: Any, raw_columns: list[RawColumn]) -> form.Spec:
         read_answers(predictor, model, objective),
         vocabularies,
         number_names,
+        features.unread_lookups([*number_names, *code_names]),
+        provenance,
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict
+from typing import Any
 
 from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.metadata import metadata_of
@@ -22,11 +23,15 @@ def assemble(spec: form.Spec) -> bytes:
         add_class_answers(graph, raw, spec.n_raw, spec.answers)
     else:
         add_value_answers(graph, raw, spec.answers)
+    return graph.to_model({METADATA_KEY: json.dumps(description_of(spec), ensure_ascii=False)}).SerializeToString()
+
+
+def description_of(spec: form.Spec) -> dict[str, Any]:
     metadata = metadata_of(spec)
     if features := text_features(spec):
         metadata[TEXT_INPUT] = [asdict(feature) for feature in features]
         metadata["vocabularies"] = [asdict(vocabulary) for vocabulary in spec.vocabularies]
-    return graph.to_model({METADATA_KEY: json.dumps(metadata, ensure_ascii=False)}).SerializeToString()
+    return metadata
 
 
 def add_model(graph: Graph, features: Features, spec: form.Spec) -> str:

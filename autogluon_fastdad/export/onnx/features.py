@@ -10,11 +10,12 @@ import numpy as np
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.levels import GRAPH_SEEDS, GRAPH_SHIFT
 from autogluon_fastdad.export.onnx.dates import date_part
 from autogluon_fastdad.export.onnx.graph import Graph, doubles, integers
 from autogluon_fastdad.export.onnx.runner import TEXT_INPUT
-from autogluon_fastdad.export.packing import DTYPES
-from autogluon_fastdad.export.rows.dates import NOT_A_TIME
+from autogluon_fastdad.export.reader import DTYPES
+from autogluon_fastdad.export.rows.tables import NOT_A_TIME
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,15 @@ def add_features(graph: Graph, spec: form.Spec) -> Features:
     widths = {name: len(columns) for name, columns in spec.inputs.items() if columns}
     for name, width in widths.items():
         graph.input(name, DTYPES[name], width)
-    builder = _Builder(graph, widths)
+    builder = _Builder(graph, spec, widths)
     return Features(builder.in_order(spec.numbers, np.float64), builder.in_order(spec.codes, np.int64))
 
 
 class _Builder:
     """Features of one kind share their nodes, since every node costs a one-row prediction a microsecond or two."""
 
-    def __init__(self, graph: Graph, widths: dict[str, int]) -> None:
-        self._graph, self._widths = graph, widths
+    def __init__(self, graph: Graph, spec: form.Spec, widths: dict[str, int]) -> None:
+        self._graph, self._spec, self._widths = graph, spec, widths
         self._times: dict[tuple[tuple[int, int], ...], str] = {}
 
     def in_order(self, features: list[Any], dtype: type) -> str | None:
@@ -58,13 +59,20 @@ class _Builder:
     def _block(self, features: list[Any], dtype: type) -> str:
         graph, first = self._graph, features[0]
         if isinstance(first, form.Number):
-            return _cast_numbers(graph, self._select("numbers", features), np.dtype(first.dtype))
+            return _cast_numbers(graph, self._select("numbers", features), features)
         if isinstance(first, form.DatePart):
             times = self._filled_times(features)
             parts = times if first.part == "ticks" else date_part(graph, times, first.part, first.ticks_per_second)
             return graph.cast(parts, np.float64)
+        if isinstance(first, form.Lookup) and first.sign:
+            return _flags(graph, self._select("numbers", features), features)
         if isinstance(first, form.Lookup):
-            found = _look_up(graph, self._select(first.input, features), features)
+            tables = [self._spec.packed_table(lookup) for lookup in features]
+            cells = self._select(first.input, features)
+            found = _look_up(graph, cells, DTYPES[first.input], tables)
+            if any(any(lookup.rare_in_graph.values()) for lookup in features):
+                rare = [{key: code for key, code in lookup.rare_in_graph.items() if code} for lookup in features]
+                found = graph("Add", found, _look_up(graph, _digests(graph, cells), np.int64, rare))
             return found if dtype is np.int64 else graph.cast(found, dtype)
         return graph.input(TEXT_INPUT, np.float64, len(features))
 
@@ -84,28 +92,37 @@ def _group(feature: form.NumberFeature) -> tuple[Any, ...]:
         return ("number", feature.dtype)
     if isinstance(feature, form.DatePart):
         return ("date", feature.part, feature.ticks_per_second)
-    return ("lookup", feature.input) if isinstance(feature, form.Lookup) else ("text",)
+    return ("lookup", feature.input, bool(feature.sign)) if isinstance(feature, form.Lookup) else ("text",)
 
 
-def _cast_numbers(graph: Graph, values: str, dtype: np.dtype) -> str:
-    if dtype.kind == "f" and dtype != np.float64:
-        values = graph.cast(graph.cast(values, dtype), np.float64)
+def _cast_numbers(graph: Graph, values: str, features: list[form.Number]) -> str:
+    if features[0].dtype != "float64":
+        values = graph.cast(graph.cast(values, features[0].dtype), np.float64)
     values = graph("Clip", values, doubles(-LARGEST_NUMBER), doubles(LARGEST_NUMBER))
-    if dtype.kind == "f":
-        return values
-    values = graph("Sub", values, graph("Mod", values, doubles(1), fmod=1))
-    values = graph("Where", graph("IsNaN", values), doubles(0), values)
-    if dtype.itemsize == 8:
-        return values
-    span = doubles(2 ** (8 * dtype.itemsize))
-    turns = graph("Floor", graph("Div", graph("Sub", values, doubles(np.iinfo(dtype).min)), span))
-    return graph("Sub", values, graph("Mul", turns, span))
+    fills = doubles([np.nan if feature.if_missing is None else feature.if_missing for feature in features])
+    return values if np.isnan(fills).all() else graph("Where", graph("IsNaN", values), fills, values)
 
 
-def _look_up(graph: Graph, source: str, lookups: list[form.Lookup]) -> str:
+def _flags(graph: Graph, values: str, flags: list[form.Lookup]) -> str:
+    signs, thresholds, if_missing = (
+        doubles([getattr(flag, name) for flag in flags]) for name in ("sign", "threshold", "if_missing")
+    )
+    signed = values if (signs == 1).all() else graph("Mul", values, signs)
+    found = graph.cast(graph("GreaterOrEqual", signed, thresholds), np.float64)
+    return graph("Where", graph("IsNaN", values), if_missing, found) if if_missing.any() else found
+
+
+def _digests(graph: Graph, cells: str) -> str:
+    first, second = (
+        graph.cast(graph("MurmurHash3", cells, domain="com.microsoft", seed=seed), np.int64) for seed in GRAPH_SEEDS
+    )
+    return graph("Add", graph("Mul", first, integers(GRAPH_SHIFT)), second)
+
+
+def _look_up(graph: Graph, source: str, dtype: Any, tables: list[dict[Any, int]]) -> str:
     """Look up any number of columns in two nodes: a value's id among all of them, then that id in its column."""
-    dtype, n_columns = DTYPES[lookups[0].input], len(lookups)
-    tables = [lookup.table or {np.zeros(1, dtype).item() if dtype is not object else "": 0} for lookup in lookups]
+    n_columns = len(tables)
+    tables = [table or {np.zeros(1, dtype).item() if dtype is not object else "": 0} for table in tables]
     if n_columns == 1:
         return graph.look_up(source, np.array(list(tables[0]), dtype=dtype), list(tables[0].values()), default=0)
     ids: dict[Any, int] = {}

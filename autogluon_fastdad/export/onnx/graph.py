@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-OPSETS = {"": 20, "ai.onnx.ml": 4}
+OPSETS = {"": 20, "ai.onnx.ml": 4, "com.microsoft": 1}
 IR_VERSION = 9
 CELLS_PER_COPY = 100_000
 
@@ -95,7 +95,8 @@ class Graph:
 
     def to_model(self, metadata: dict[str, str]) -> onnx.ModelProto:
         graph = helper.make_graph([], "fastdad", self._inputs, self._outputs, self._constants)
-        opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
+        used = {"", *(node.domain for node in self._nodes)}
+        opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items() if domain in used]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="autogluon-fastdad")
         model.graph.node.extend(self._nodes)  # only now, to save one copy of a large ensemble
         helper.set_model_props(model, metadata)

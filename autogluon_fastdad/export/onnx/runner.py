@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from autogluon_fastdad.export.metadata import FORMAT_VERSION
-from autogluon_fastdad.export.packing import DTYPES, Packed, pack
+from autogluon_fastdad.export.metadata import columns_of
+from autogluon_fastdad.export.reader import Packed, Reader
 from autogluon_fastdad.export.rows.tables import Table, is_one_row, pick
-from autogluon_fastdad.export.rows.values import Column
 from autogluon_fastdad.export.spec import NgramCount, TextStatistic, Vocabulary
 from autogluon_fastdad.export.text import TextFeatures
 from autogluon_fastdad.runtime.checks import check_installed
@@ -23,7 +22,6 @@ METADATA_KEY = "autogluon_fastdad"
 TEXT_INPUT = "text_features"
 ROWS_PER_RUN = 512
 """Larger batches are cut up, which keeps their intermediate arrays in the CPU's cache."""
-KINDS_IN_FORMAT_1 = {"numbers": "number", "strings": "any", "datetimes": "datetime"}
 
 
 def load_onnx(path: str | Path, *, n_threads: int = 1) -> OnnxPredictor:
@@ -72,13 +70,9 @@ class OnnxPredictor:
         if described is None:
             raise ValueError("This ONNX file was not written by export_onnx: it does not describe its columns")
         self.metadata: dict[str, Any] = json.loads(described)
-        if self.metadata["format_version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"This file has format version {self.metadata['format_version']}, and this release of "
-                f"autogluon-fastdad reads up to version {FORMAT_VERSION}. Upgrade autogluon-fastdad."
-            )
         self._content, self._n_threads = content, n_threads
-        self._columns = _columns(self.metadata)
+        self._columns = columns_of(self.metadata)
+        self._reader = Reader(self._columns)
         self._text = _text_features(self.metadata)
         self.columns = [column.name for column in self._columns]
         self.classes: list[Any] | None = self.metadata["classes"]
@@ -98,10 +92,10 @@ class OnnxPredictor:
 
     def _answer(self, output: str, rows: Any, keys: list[Any] | None) -> Any:
         if is_one_row(rows, self.columns):
-            [answer] = self._run(output, self._pack_row(rows)).tolist()
+            [answer] = self._run(output, self._reader.pack_row(pick(rows, self.columns))).tolist()
             return answer if keys is None else dict(zip(keys, answer, strict=True))
         table = Table(rows, self._columns)
-        packed = pack(table, self._columns)
+        packed = self._reader.pack(table)
         runs = [
             self._run(output, {name: cells[start : start + ROWS_PER_RUN] for name, cells in packed.items()})
             for start in range(0, table.n_rows, ROWS_PER_RUN)
@@ -114,23 +108,11 @@ class OnnxPredictor:
             np.array([index_of[name] for name in answers.tolist()], np.int32).tobytes(), self.classes, label
         )
 
-    def _pack_row(self, row: Any) -> Packed:
-        cells: dict[str, list[Any]] = {name: [] for name in self.metadata["inputs"]}
-        for column, value in zip(self._columns, pick(row, self.columns), strict=True):
-            cells[column.input].append(column.pack(value))
-        return {name: np.array([values], dtype=DTYPES[name]) for name, values in cells.items()}
-
     def _run(self, output: str, packed: Packed) -> np.ndarray:
         inputs = {name: packed[name] for name in self.metadata["inputs"]}
         if self._text is not None:
             inputs[TEXT_INPUT] = self._text(packed["strings"])
         return self._session.run([output], inputs)[0]
-
-
-def _columns(metadata: dict[str, Any]) -> list[Column]:
-    if "columns" in metadata:
-        return [Column.from_description(described) for described in metadata["columns"]]
-    return [Column(name, to, KINDS_IN_FORMAT_1[to]) for to, names in metadata["inputs"].items() for name in names]
 
 
 def _text_features(metadata: dict[str, Any]) -> TextFeatures | None:

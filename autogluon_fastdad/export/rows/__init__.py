@@ -1,4 +1,5 @@
-"""The rules for a user's raw values, which ``load_onnx`` and every wheel share.
+"""Python's values and tables as cells of text, for ``load_onnx`` and every wheel.
 
-These files are copied into each wheel. So they import each other by relative names, and need only the standard library.
+These files are copied into each wheel. So they import each other by relative names, need only the standard library,
+and import little of that until it is needed.
 """

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import sys
-from array import array
-from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
-from typing import Any
 
-from .dates import NOT_A_TIME, TICKS_PER_SECOND
-from .values import Column, is_many
+from .cells import is_many
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+NOT_A_TIME = -(2**63)
+TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 LARGEST_EXACT_INTEGER = 2**53
 
 
 def is_one_row(rows: Any, names: Sequence[str]) -> bool:
     """A mapping is one row, unless all that the model reads in it are columns."""
-    if not isinstance(rows, Mapping):
+    if type(rows) is not dict and not _is_mapping(rows):
         return False
     if names[0] in rows and not is_many(rows[names[0]]):
         return True
@@ -50,18 +52,19 @@ class Table:
         For each column, a list of raw values, or where its type allows a NumPy array of packed ones.
     """
 
-    def __init__(self, rows: Any, columns: Sequence[Column]) -> None:
+    def __init__(self, rows: Any, columns: Sequence[Any]) -> None:
         names, self._rows = [column.name for column in columns], rows
         self._is_by_row = isinstance(rows, (list, tuple))
         if self._is_by_row:
-            if not all(type(row) is dict or isinstance(row, Mapping) for row in rows):
+            if not all(type(row) is dict or _is_mapping(row) for row in rows):
                 raise TypeError("Each of a list of rows must be a dict")
             given = list(zip(*(pick(row, names) for row in rows), strict=True)) or [()] * len(names)
         else:
             given = pick(rows, names)
         if not all(map(is_many, given)):
             raise TypeError(f"One row must be a dict, not a {type(rows).__name__}")
-        self._has_arrays = any(hasattr(values, "__array__") for values in given) and find_spec("numpy") is not None
+        self._has_arrays = any(hasattr(values, "__array__") for values in given) and _has_numpy()
+        _check_one_index(names, given)
         self.cells = [self._cells(values, column) for values, column in zip(given, columns, strict=True)]
         self.n_rows = len(self.cells[0])
         for name, cells in zip(names, self.cells, strict=True):
@@ -71,7 +74,7 @@ class Table:
     def labels(self, indices: bytes, classes: list[Any], name: str) -> Any:
         """``indices`` are int32."""
         if not self._has_arrays:
-            return [classes[index] for index in array("i", indices)]
+            return [classes[index] for index in memoryview(indices).cast("i")]
         import numpy as np
 
         known = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
@@ -80,7 +83,7 @@ class Table:
     def values(self, floats: bytes, keys: list[Any] | None, name: str) -> Any:
         """``floats`` are float32: one for each row, or one for each row and key."""
         if not self._has_arrays:
-            flat = array("f", floats).tolist()
+            flat = memoryview(floats).cast("f").tolist()
             if keys is None:
                 return flat
             if self._is_by_row:
@@ -106,12 +109,33 @@ class Table:
         pandas = sys.modules.get("pandas")
         return pandas if pandas is not None and isinstance(self._rows, pandas.DataFrame) else None
 
-    def _cells(self, values: Any, column: Column) -> Any:
+    def _cells(self, values: Any, column: Any) -> Any:
         if getattr(values, "ndim", 1) != 1:
             raise ValueError(f"Column {column.name!r} must have one dimension, not {values.ndim}")
         if self._has_arrays and hasattr(values, "__array__"):
             return _array_cells(values, column)
         return values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+
+
+def _is_mapping(value: Any) -> bool:
+    from collections.abc import Mapping
+
+    return isinstance(value, Mapping)
+
+
+def _has_numpy() -> bool:
+    from importlib.util import find_spec
+
+    return "numpy" in sys.modules or find_spec("numpy") is not None
+
+
+def _check_one_index(names: Sequence[str], columns: Sequence[Any]) -> None:
+    """pandas would pair such columns by their indexes, and a model pairs them by position."""
+    pairs = zip(names, columns, strict=True)
+    indexes = [(name, values.index) for name, values in pairs if hasattr(getattr(values, "index", None), "equals")]
+    for name, index in indexes[1:]:
+        if index is not indexes[0][1] and not index.equals(indexes[0][1]):
+            raise ValueError(f"Column {name!r} has another index than {indexes[0][0]!r}. Join them in a frame.")
 
 
 def _keys(source: Any) -> list[Any]:
@@ -125,7 +149,7 @@ def _keys(source: Any) -> list[Any]:
     raise TypeError(f"rows must be a dict, a list of dicts, or a table of named columns, not {type(source).__name__}")
 
 
-def _array_cells(values: Any, column: Column) -> Any:
+def _array_cells(values: Any, column: Any) -> Any:
     import numpy as np
 
     if isinstance(values, np.ma.MaskedArray):
@@ -133,24 +157,32 @@ def _array_cells(values: Any, column: Column) -> Any:
             None if hidden else value for value, hidden in zip(values.data, np.ma.getmaskarray(values), strict=True)
         ]
     if hasattr(getattr(values, "type", None), "index_type"):  # Arrow can lose the gaps of an encoded column
+        if "view" in str(values.type.value_type):  # which it cannot decode
+            return values.to_pylist()
         values = values.cast(values.type.value_type)
+    if (
+        hasattr(values, "is_null")
+        and hasattr(values, "to_list")
+        and not (values.dtype.is_numeric() or values.dtype.is_temporal())
+    ):
+        return values.to_list()  # polars would pad every text to the longest
     dtype: Any = values.type if hasattr(values, "to_pylist") else getattr(values, "dtype", None)
     dtype = getattr(dtype, "pyarrow_dtype", dtype)
+    if str(dtype) == "category" and getattr(dtype.categories, "tz", None) is not None:
+        return list(values)
     has_zone = bool(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None))
     found = np.asarray(values, dtype=f"datetime64[{dtype.unit}]" if hasattr(dtype, "tz") else None)
     kind = found.dtype.kind
     if column.input == "numbers" and kind in "biuf":
-        packed = found.astype(np.float64, copy=False)
-        if column.kind == "number" or kind == "f" or not (np.abs(packed) >= LARGEST_EXACT_INTEGER).any():
-            return packed
+        return found.astype(np.float64, copy=False)
     if kind == "M":
-        if column.input == "datetimes" and (has_zone or column.zone is None):
+        if column.input == "datetimes" and (column.takes_zones if has_zone else column.zone is None):
             ticks = _ticks(found, column.unit)
             if ticks is not None:
                 return ticks
         if not has_zone:
             return list(found)
-    if kind in "OUb" or (kind in "iuf" and isinstance(values, np.ndarray)):
+    if kind in "OUb" or (kind in "iu" and isinstance(values, np.ndarray)):
         return found.tolist()
     # NumPy would have lost a zone, or turned integers with gaps into floats.
     return values.to_pylist() if hasattr(values, "to_pylist") else list(values)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import base64
 import hashlib
 import io
-import json
+import tempfile
 import zipfile
 from pathlib import Path
 from string import Template
-from typing import Any
 
 from autogluon_fastdad.export import rows
+from autogluon_fastdad.export.metadata import as_json, metadata_of
+from autogluon_fastdad.export.spec import Spec
+from autogluon_fastdad.export.wheel.extension import Target, build_extension
 
 TEMPLATES = Path(__file__).parent / "package"
 PYTHON_TAG = "cp310-abi3"
@@ -19,8 +21,10 @@ FIXED_TIME = (1980, 1, 1, 0, 0, 0)
 """So that one model always gives the same bytes."""
 
 
-def package_files(metadata: dict[str, Any]) -> dict[str, bytes]:
-    """All but the extension."""
+def package_of(spec: Spec, target: Target) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory() as scratch:
+        extension, metadata = build_extension(spec, target, Path(scratch)), metadata_of(spec)
+    extension_file = f"_native_{hashlib.sha256(extension).hexdigest()[:12]}{target.suffix}"
     classes = metadata["classes"]
     class_type = type(classes[0]).__name__ if classes else "Any"
     answer_type = class_type if classes else "dict[float, float]" if metadata["quantile_levels"] else "float"
@@ -28,21 +32,21 @@ def package_files(metadata: dict[str, Any]) -> dict[str, bytes]:
     texts["__init__.pyi"] = Template(texts["__init__.pyi"]).substitute(class_type=class_type, answer_type=answer_type)
     for file in sorted(Path(rows.__file__).parent.glob("*.py")):
         texts[f"_rows/{file.name}"] = file.read_text(encoding="utf-8")
-    # Literals load faster than JSON, and ascii() escapes whatever a name holds.
-    names = [column["name"] for column in metadata["columns"]]
-    texts["_names.py"] = f"columns = {names!a}\nclasses = {classes!a}\nkeys = {tuple(metadata['outputs'])!a}\n"
-    texts["metadata.json"] = json.dumps(metadata, ensure_ascii=False, indent=2) + "\n"
+    names, inputs = ([getattr(column, key) for column in spec.columns] for key in ("name", "input"))
+    # ascii() escapes whatever a name holds.
+    texts["names.txt"] = ascii((extension_file, names, inputs, classes, tuple(metadata["outputs"]))) + "\n"
     texts["py.typed"] = ""
-    return {file: text.encode() for file, text in texts.items()}
+    files = {file: text.encode() for file, text in texts.items()}
+    return {**files, "metadata.json": as_json(metadata), extension_file: extension}
 
 
-def wheel_of(package: dict[str, bytes], name: str, platform_tag: str) -> tuple[str, bytes]:
-    """The wheel's file name and content.
+def digest_of(package: dict[str, bytes]) -> str:
+    return hashlib.sha256(b"".join(package.values())).hexdigest()[:12]
 
-    The version ends in a digest of the package, so that pip replaces an installed model that differs.
-    """
-    digest = hashlib.sha256(b"".join(package.values())).hexdigest()[:12]
-    version, tag = f"1.0+h{digest}", f"{PYTHON_TAG}-{platform_tag}"
+
+def wheel_of(package: dict[str, bytes], name: str, version: str, platform_tag: str) -> tuple[str, bytes]:
+    """The wheel's file name and content."""
+    tag = f"{PYTHON_TAG}-{platform_tag}"
     stem = f"{'_'.join(filter(None, name.lower().split('_')))}-{version}"
     files = {f"{name}/{file}": content for file, content in package.items()}
     files[f"{stem}.dist-info/METADATA"] = (

@@ -11,21 +11,17 @@ from pathlib import Path
 from autogluon_fastdad.export.c.compiler import SHARED_LIBRARY, ZIG, compile_c
 from autogluon_fastdad.export.c.data import Data
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
-from autogluon_fastdad.export.rows.dates import TICKS_PER_SECOND
-from autogluon_fastdad.export.rows.values import Column
 from autogluon_fastdad.export.spec import Spec, ValueAnswers
 from autogluon_fastdad.runtime.checks import check_installed
 
-SOURCES = ("native.c", "time_text.c")
 ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
-NUMBER, STRING, ONLY_IN_PYTHON, UTC_TIME, LOCAL_TIME = range(5)
 
 
 @dataclass(frozen=True)
 class Target:
     triple: str
     platform_tag: str
-    file_name: str = "_native.abi3.so"
+    suffix: str = ".abi3.so"
     link_arguments: tuple[str, ...] = ()
 
 
@@ -34,7 +30,11 @@ def this_target() -> Target:
     check_installed("ziglang", needed_by="export_wheel", extra="compile")
     if not Path(sysconfig.get_path("include"), "Python.h").exists():
         raise RuntimeError("export_wheel needs Python's C headers. On Debian and Ubuntu, install python3-dev.")
-    cpu = ARCHITECTURES.get(platform.machine().lower())
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        raise RuntimeError("export_wheel needs a Python with the GIL, since a free-threaded one has no stable ABI.")
+    # On Windows, platform.machine() names the processor, which can be emulating the one that this Python is for.
+    machine = sysconfig.get_platform().rpartition("-")[2] if sys.platform == "win32" else platform.machine().lower()
+    cpu = ARCHITECTURES.get(machine)
     if cpu and sys.platform == "linux":
         if platform.libc_ver()[0] == "glibc":
             # Zig would spend seconds building its own runtime library, of which nothing is used.
@@ -45,16 +45,15 @@ def this_target() -> Target:
         return Target(f"{cpu}-macos.11.0", tag, link_arguments=("-undefined", "dynamic_lookup"))
     if cpu and sys.platform == "win32":
         library = str(Path(sys.base_prefix, "libs", "python3.lib"))
-        return Target(f"{cpu}-windows-gnu", f"win_{platform.machine().lower()}", "_native.pyd", (library,))
-    raise RuntimeError(f"export_wheel cannot build for {sys.platform} on {platform.machine()}. Use export_c.")
+        return Target(f"{cpu}-windows-gnu", f"win_{machine}", ".pyd", (library,))
+    raise RuntimeError(f"export_wheel cannot build for {sys.platform} on {machine}. Use export_c.")
 
 
 def write_sources(spec: Spec, folder: Path) -> None:
-    columns = Data()
-    columns.structs("readings", "column_reading", [(_reading(c), TICKS_PER_SECOND[c.unit]) for c in spec.columns])
-    columns.define(HAS_KEYS=not isinstance(spec.answers, ValueAnswers) or bool(spec.answers.quantile_levels))
-    sources = {file: Path(__file__).with_name(file).read_text(encoding="utf-8") for file in SOURCES}
-    for file, text in {**sources, **c_files(spec, RUNTIME_NAME), "columns.c": columns.text() + "\n"}.items():
+    kind = Data()
+    kind.define(HAS_KEYS=not isinstance(spec.answers, ValueAnswers) or bool(spec.answers.quantile_levels))
+    native = Path(__file__).with_name("native.c").read_text(encoding="utf-8")
+    for file, text in {"native.c": native, **c_files(spec, RUNTIME_NAME), "answer_kind.c": kind.text() + "\n"}.items():
         (folder / file).write_text(text, encoding="utf-8")
 
 
@@ -71,13 +70,5 @@ def build_extension(spec: Spec, target: Target, folder: Path) -> bytes:
         *SHARED_LIBRARY,
         *includes,
     ]
-    compile_c(ZIG, [*options, "native.c", "-o", target.file_name, *target.link_arguments], folder)
-    return (folder / target.file_name).read_bytes()
-
-
-def _reading(column: Column) -> int:
-    if column.input == "numbers":
-        return NUMBER
-    if column.input == "strings":
-        return ONLY_IN_PYTHON if column.non_text_levels else STRING
-    return ONLY_IN_PYTHON if column.kind == "category" else UTC_TIME if column.zone is None else LOCAL_TIME
+    compile_c(ZIG, [*options, "native.c", "-o", f"_native{target.suffix}", *target.link_arguments], folder)
+    return (folder / f"_native{target.suffix}").read_bytes()

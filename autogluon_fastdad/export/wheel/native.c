@@ -1,4 +1,4 @@
-/* The Python extension around a model. It packs the usual values itself, and hands any other to `Column.pack`. */
+/* The Python extension around a model. Any value but a float or an integer becomes text, which the runtime reads. */
 
 #define Py_LIMITED_API 0x030A0000
 #define PY_SSIZE_T_CLEAN
@@ -6,22 +6,18 @@
 
 #include "student.c"
 
-enum { NUMBER, STRING, ONLY_IN_PYTHON, UTC_TIME, LOCAL_TIME };
-typedef struct {
-    int reading;
-    int64_t ticks_per_second;
-} column_reading;
+#include "answer_kind.c"
 
-#include "columns.c"
-#include "time_text.c"
-
-#define N_COLUMNS (STUDENT_N_NUMBERS + STUDENT_N_STRINGS + STUDENT_N_DATETIMES)
-#define FIRST_DATETIME (STUDENT_N_NUMBERS + STUDENT_N_STRINGS)
+#define N_COLUMNS STUDENT_N_COLUMNS
 #define ROWS_PER_CHUNK (BLOCK_ROWS * (1 + (1 << 15) / (BLOCK_ROWS * N_COLUMNS)))
-#define LARGEST_EXACT_INTEGER (1LL << 53)
 
-static PyObject *names[N_COLUMNS], *keys[STUDENT_N_OUTPUTS], *pack_in_python, *isoformat;
-static student_workspace row_workspace; /* the GIL guards it */
+/* Each interpreter, and each import, has its own. */
+enum { TO_TEXT, REFUSE, WARN, ISOFORMAT, NAMES, KEYS = NAMES + N_COLUMNS, N_OBJECTS = KEYS + STUDENT_N_OUTPUTS };
+typedef struct {
+    PyObject *objects[N_OBJECTS];
+    student_workspace *row_workspace; /* the GIL guards it */
+    unsigned char warned[N_COLUMNS];
+} module_state;
 
 /* Room for n rows, one column after another. `kept` holds the strings that the packed ones point into. */
 typedef struct {
@@ -53,14 +49,8 @@ static void close_chunk(chunk *rows) {
 }
 
 static packed_rows packed_of(const chunk *rows) {
-    packed_rows packed = {rows->numbers, rows->strings, rows->datetimes, {1, 1, 1}, rows->n, 0};
-    return packed;
-}
-
-static PyObject *packed_in_python(int column, PyObject *value) {
-    Py_INCREF(value); /* Python code could drop the row's own reference */
-    PyObject *packed = PyObject_CallFunction(pack_in_python, "iO", column, value);
-    Py_DECREF(value);
+    packed_rows packed = {.numbers = rows->numbers, .strings = rows->strings, .datetimes = rows->datetimes,
+                          .row_step = {1, 1, 1}, .column_step = rows->n};
     return packed;
 }
 
@@ -68,69 +58,100 @@ static int is_none_or_nan(PyObject *value) {
     return value == Py_None || (PyFloat_CheckExact(value) && isnan(PyFloat_AsDouble(value)));
 }
 
-INLINE int pack_number(int column, PyObject *value, double *number) {
+static int refuse(module_state *state, int column, PyObject *value, int status) {
+    Py_XDECREF(PyObject_CallFunction(state->objects[REFUSE], "iOs", column, value, student_error_message(status)));
+    return -1;
+}
+
+/* `kept` gets a reference to whatever `text` points into. */
+static int text_of(module_state *state, int column, PyObject *value, student_string *text, PyObject **kept) {
+    Py_ssize_t size = 0;
+    text->data = NULL, text->size = 0;
+    if (is_none_or_nan(value)) return 0;
+    /* The stable ABI cannot look into a datetime, but a datetime can spell itself. */
+    if (PyUnicode_CheckExact(value)) *kept = Py_NewRef(value);
+    else if (column >= FIRST_DATETIME) *kept = PyObject_CallMethodObjArgs(value, state->objects[ISOFORMAT], NULL);
+    if (*kept) text->data = PyUnicode_AsUTF8AndSize(*kept, &size);
+    if (!text->data) {
+        if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return -1;
+        PyErr_Clear(); /* Python's error names the column */
+        Py_XDECREF(*kept);
+        if (!(*kept = PyObject_CallFunction(state->objects[TO_TEXT], "iO", column, value))) return -1;
+        if (*kept != Py_None && !(text->data = PyUnicode_AsUTF8AndSize(*kept, &size))) return -1;
+    }
+    text->size = (size_t)size;
+    return size > STUDENT_MAX_TEXT_BYTES ? refuse(state, column, value, STUDENT_TEXT_TOO_LONG) : 0;
+}
+
+/* Into `number` or `ticks`, or for a string into `text` and `kept`. */
+static int pack_as_text(module_state *state, int column, PyObject *value, double *number, int64_t *ticks,
+                        student_string *text, PyObject **kept) {
+    Py_INCREF(value); /* Python code could drop the row's own reference */
+    int status = text_of(state, column, value, text, kept);
+    if (!status && (status = student_read_cell(column, *text, number, ticks)) != 0) refuse(state, column, value, status);
+    Py_DECREF(value);
+    return status;
+}
+
+static int pack_cell(module_state *state, int column, PyObject *value, double *number, int64_t *ticks) {
+    student_string text;
+    PyObject *kept = NULL;
+    int status = pack_as_text(state, column, value, number, ticks, &text, &kept);
+    Py_XDECREF(kept);
+    return status;
+}
+
+INLINE int pack_number(module_state *state, int column, PyObject *value, double *number) {
     if (PyFloat_CheckExact(value)) return *number = PyFloat_AsDouble(value), 0;
     if (value == Py_None) return *number = NAN, 0;
     if (PyLong_CheckExact(value) || PyBool_Check(value)) {
         int overflows;
         long long integer = PyLong_AsLongLongAndOverflow(value, &overflows);
-        if (!overflows && integer < LARGEST_EXACT_INTEGER && integer > -LARGEST_EXACT_INTEGER)
-            return *number = (double)integer, 0;
+        if (!overflows) return *number = (double)integer, 0;
     }
     if (PyFloat_Check(value)) return *number = PyFloat_AsDouble(value), 0;
-    if (!(value = packed_in_python(column, value))) return -1;
-    *number = PyFloat_AsDouble(value);
-    Py_DECREF(value);
-    return PyErr_Occurred() ? -1 : 0;
+    return pack_cell(state, column, value, number, NULL);
 }
 
-INLINE int pack_string(int column, PyObject *value, student_string *text, PyObject **kept) {
-    Py_ssize_t size = 0;
-    if (PyUnicode_CheckExact(value) && readings[column].reading == STRING) {
+INLINE int pack_string(module_state *state, int column, PyObject *value, student_string *text, PyObject **kept) {
+    if (PyUnicode_CheckExact(value)) {
+        Py_ssize_t size = 0;
         text->data = PyUnicode_AsUTF8AndSize(value, &size);
         text->size = (size_t)size;
         if (text->data && size <= STUDENT_MAX_TEXT_BYTES) return *kept = Py_NewRef(value), 0;
-        PyErr_Clear(); /* Python's error names the column */
-    } else if (is_none_or_nan(value)) {
-        return text->data = NULL, text->size = 0, 0;
+        PyErr_Clear();
     }
-    if (!(*kept = packed_in_python(column, value))) return -1;
-    text->data = PyUnicode_AsUTF8AndSize(*kept, &size);
-    text->size = (size_t)size;
-    return text->data ? 0 : -1;
+    return pack_as_text(state, column, value, NULL, NULL, text, kept);
 }
 
-static int pack_time(int column, PyObject *value, int64_t *ticks) {
-    const column_reading *how = readings + column;
-    if (is_none_or_nan(value)) return *ticks = STUDENT_NOT_A_TIME, 0;
-    int is_read = 0;
-    Py_INCREF(value);
-    if (how->reading != ONLY_IN_PYTHON) {
-        /* The stable ABI cannot look into a datetime, but a datetime can spell itself. */
-        PyObject *text =
-            PyUnicode_CheckExact(value) ? Py_NewRef(value) : PyObject_CallMethodObjArgs(value, isoformat, NULL);
-        Py_ssize_t size;
-        const char *spelt = text ? PyUnicode_AsUTF8AndSize(text, &size) : NULL;
-        is_read = spelt && read_time(spelt, spelt + size, how->reading == LOCAL_TIME, how->ticks_per_second, ticks);
-        Py_XDECREF(text);
-        if (!spelt && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
-    }
-    PyObject *packed = is_read || PyErr_Occurred() ? NULL : packed_in_python(column, value);
-    if (packed) *ticks = PyLong_AsLongLong(packed);
-    Py_XDECREF(packed);
-    Py_DECREF(value);
-    return PyErr_Occurred() ? -1 : 0;
-}
-
-INLINE int pack(chunk *rows, int column, size_t row, PyObject *value) {
-    if (column < STUDENT_N_NUMBERS) return pack_number(column, value, rows->numbers + (size_t)column * rows->n + row);
+INLINE int pack(module_state *state, chunk *rows, int column, size_t row, PyObject *value) {
+    if (column < STUDENT_N_NUMBERS) return pack_number(state, column, value, rows->numbers + (size_t)column * rows->n + row);
     if (column >= FIRST_DATETIME)
-        return pack_time(column, value, rows->datetimes + (size_t)(column - FIRST_DATETIME) * rows->n + row);
+        return pack_cell(state, column, value, NULL, rows->datetimes + (size_t)(column - FIRST_DATETIME) * rows->n + row);
     size_t at = (size_t)(column - STUDENT_N_NUMBERS) * rows->n + row;
-    return pack_string(column, value, rows->strings + at, rows->kept + at);
+    return pack_string(state, column, value, rows->strings + at, rows->kept + at);
 }
 
-static PyObject *answer_of(const float *outputs, int wants_probabilities) {
+/* Once for each column and kind of note. A warning that is raised as an error is raised every time. */
+static int warn_of_notes(module_state *state, student_workspace *workspace) {
+    unsigned char notes[N_COLUMNS];
+    memcpy(notes, workspace->notes, sizeof notes);
+    memcpy(workspace->notes, state->warned, sizeof notes);
+    workspace->has_new_notes = 0;
+    for (int column = 0; column < N_COLUMNS; column++) {
+        for (int bit = STUDENT_NOTE_UNSEEN; bit <= STUDENT_NOTE_FILLED; bit *= 2) {
+            if (!(notes[column] & bit & ~state->warned[column])) continue;
+            PyObject *result = PyObject_CallFunction(state->objects[WARN], "ii", column, bit);
+            if (!result) return -1;
+            Py_DECREF(result);
+            state->warned[column] |= (unsigned char)bit;
+        }
+    }
+    return 0;
+}
+
+static PyObject *answer_of(module_state *state, const float *outputs, int wants_probabilities) {
+    PyObject **keys = state->objects + KEYS;
     if (!HAS_KEYS) return PyFloat_FromDouble(outputs[0]);
     int index = wants_probabilities ? -1 : student_class_index(outputs);
     if (index >= 0) return Py_NewRef(keys[index]);
@@ -148,32 +169,36 @@ static int failed(int status) {
     return status;
 }
 
-static int is_ready(void) { return pack_in_python || !failed(STUDENT_WORKSPACE_NOT_READY); }
+static int is_ready(module_state *state) { return state->objects[TO_TEXT] || !failed(STUDENT_WORKSPACE_NOT_READY); }
 
-static PyObject *answer_row(PyObject *row, int wants_probabilities) {
+static PyObject *answer_row(PyObject *module, PyObject *row, int wants_probabilities) {
+    module_state *state = PyModule_GetState(module);
+    PyObject **names = state->objects + NAMES;
     PyObject *answer = NULL;
     chunk rows;
     int column = 0;
     if (!PyDict_Check(row)) return PyErr_Format(PyExc_TypeError, "A row must be a dict");
-    if (!is_ready() || open_chunk(&rows, 1)) return NULL;
+    if (!is_ready(state) || open_chunk(&rows, 1)) return NULL;
     for (; column < N_COLUMNS; column++) {
         PyObject *value = PyDict_GetItemWithError(row, names[column]);
         if (!value && !PyErr_Occurred()) PyErr_SetObject(PyExc_KeyError, names[column]);
-        if (!value || pack(&rows, column, 0, value)) break;
+        if (!value || pack(state, &rows, column, 0, value)) break;
     }
-    if (column == N_COLUMNS && !failed(run(&row_workspace, packed_of(&rows), 1, rows.outputs))) {
-        answer = answer_of(rows.outputs, wants_probabilities);
+    student_workspace *workspace = state->row_workspace;
+    if (column == N_COLUMNS && !failed(run(workspace, packed_of(&rows), 1, rows.outputs)) &&
+        !(workspace->has_new_notes && warn_of_notes(state, workspace))) {
+        answer = answer_of(state, rows.outputs, wants_probabilities);
     }
     close_chunk(&rows);
     return answer;
 }
 
-static PyObject *predict_row(PyObject *module, PyObject *row) { return (void)module, answer_row(row, 0); }
+static PyObject *predict_row(PyObject *module, PyObject *row) { return answer_row(module, row, 0); }
 
-static PyObject *predict_proba_row(PyObject *module, PyObject *row) { return (void)module, answer_row(row, 1); }
+static PyObject *predict_proba_row(PyObject *module, PyObject *row) { return answer_row(module, row, 1); }
 
 /* Equal levels are often one object, which is read once. */
-static int pack_strings(chunk *rows, int column, PyObject *cells, size_t first) {
+static int pack_strings(module_state *state, chunk *rows, int column, PyObject *cells, size_t first) {
     const size_t start = (size_t)(column - STUDENT_N_NUMBERS) * rows->n;
     struct {
         PyObject *value;
@@ -185,7 +210,7 @@ static int pack_strings(chunk *rows, int column, PyObject *cells, size_t first) 
         if (!value) return -1;
         if (seen[slot].value == value) {
             rows->strings[at] = seen[slot].text;
-        } else if (pack_string(column, value, rows->strings + at, rows->kept + at)) {
+        } else if (pack_string(state, column, value, rows->strings + at, rows->kept + at)) {
             return -1;
         } else if (rows->kept[at] == value) {
             seen[slot].value = value, seen[slot].text = rows->strings[at];
@@ -195,27 +220,28 @@ static int pack_strings(chunk *rows, int column, PyObject *cells, size_t first) 
 }
 
 /* A column is a list of raw values, or the bytes of packed numbers or times. */
-static int pack_column(chunk *rows, int column, PyObject *cells, size_t first) {
+static int pack_column(module_state *state, chunk *rows, int column, PyObject *cells, size_t first) {
     int is_number = column < STUDENT_N_NUMBERS;
-    if (!is_number && column < FIRST_DATETIME) return pack_strings(rows, column, cells, first);
+    if (!is_number && column < FIRST_DATETIME) return pack_strings(state, rows, column, cells, first);
     if (PyBytes_Check(cells) && (size_t)PyBytes_Size(cells) / 8 >= first + rows->n) {
         size_t at = (size_t)(is_number ? column : column - STUDENT_N_STRINGS) * rows->n;
         return memcpy((char *)rows->numbers + 8 * at, PyBytes_AsString(cells) + 8 * first, 8 * rows->n), 0;
     }
     for (size_t row = 0; row < rows->n; row++) {
         PyObject *value = PyList_GetItem(cells, (Py_ssize_t)(first + row));
-        if (!value || pack(rows, column, row, value)) return -1;
+        if (!value || pack(state, rows, column, row, value)) return -1;
     }
     return 0;
 }
 
-static int run_chunk(student_workspace *workspace, PyObject *columns, size_t first, size_t n, float *outputs) {
+static int run_chunk(module_state *state, student_workspace *workspace, PyObject *columns, size_t first, size_t n,
+                     float *outputs) {
     chunk rows;
     int status = 0;
     if (open_chunk(&rows, n)) return -1;
     for (int column = 0; !status && column < N_COLUMNS; column++) {
         PyObject *cells = PyTuple_GetItem(columns, column);
-        status = !cells || pack_column(&rows, column, cells, first);
+        status = !cells || pack_column(state, &rows, column, cells, first);
     }
     if (!status) {
         Py_BEGIN_ALLOW_THREADS
@@ -232,8 +258,8 @@ static PyObject *predict_columns(PyObject *module, PyObject *arguments) {
     PyObject *columns, *answer = NULL;
     Py_ssize_t n_rows;
     int wants_classes, status = 0;
-    (void)module;
-    if (!is_ready() || !PyArg_ParseTuple(arguments, "O!np", &PyTuple_Type, &columns, &n_rows, &wants_classes))
+    module_state *state = PyModule_GetState(module);
+    if (!is_ready(state) || !PyArg_ParseTuple(arguments, "O!np", &PyTuple_Type, &columns, &n_rows, &wants_classes))
         return NULL;
     if (n_rows < 0 || n_rows > PY_SSIZE_T_MAX / (4 * STUDENT_N_OUTPUTS)) return PyErr_NoMemory();
     size_t n = (size_t)n_rows;
@@ -241,12 +267,13 @@ static PyObject *predict_columns(PyObject *module, PyObject *arguments) {
     student_workspace *workspace = calloc(1, sizeof *workspace);
     if (outputs && workspace) {
         workspace->ready = READY;
-        workspace->path = row_workspace.path;
+        workspace->path = state->row_workspace->path;
         for (size_t first = 0; !status && first < n; first += ROWS_PER_CHUNK) {
             size_t size = n - first < ROWS_PER_CHUNK ? n - first : ROWS_PER_CHUNK;
-            status =
-                run_chunk(workspace, columns, first, size, outputs + first * STUDENT_N_OUTPUTS) || PyErr_CheckSignals();
+            status = run_chunk(state, workspace, columns, first, size, outputs + first * STUDENT_N_OUTPUTS) ||
+                     PyErr_CheckSignals();
         }
+        status = status || warn_of_notes(state, workspace);
         for (size_t row = 0; !status && wants_classes && row < n; row++) {
             int32_t index = student_class_index(outputs + row * STUDENT_N_OUTPUTS);
             memcpy(outputs + row, &index, sizeof index);
@@ -261,25 +288,42 @@ static PyObject *predict_columns(PyObject *module, PyObject *arguments) {
     return answer;
 }
 
-/* Takes the columns' names, the outputs' keys, and a function from a column's position and a value to the packed one.
- */
+/* Takes the columns' names, the outputs' keys, and three functions that each take a column's position first. */
 static PyObject *prepare(PyObject *module, PyObject *arguments) {
-    PyObject *given_names, *given_keys, *function;
-    (void)module;
-    if (!PyArg_ParseTuple(arguments, "O!O!O", &PyTuple_Type, &given_names, &PyTuple_Type, &given_keys, &function))
+    module_state *state = PyModule_GetState(module);
+    PyObject *names, *keys, *functions[3], **objects = state->objects;
+    if (!PyArg_ParseTuple(arguments, "O!O!OOO", &PyTuple_Type, &names, &PyTuple_Type, &keys, functions + TO_TEXT,
+                          functions + REFUSE, functions + WARN))
         return NULL;
-    if (PyTuple_Size(given_names) != N_COLUMNS || PyTuple_Size(given_keys) != STUDENT_N_OUTPUTS) {
-        return PyErr_Format(PyExc_ImportError, "Another version of this model is already loaded. Start Python again.");
+    if (state->row_workspace || PyTuple_Size(names) != N_COLUMNS || PyTuple_Size(keys) != STUDENT_N_OUTPUTS) {
+        return PyErr_Format(PyExc_ImportError, "This package's files are of different models. Install it again.");
     }
-    if (!pack_in_python) {
-        if (!(isoformat = PyUnicode_InternFromString("isoformat"))) return NULL;
-        for (int at = 0; at < N_COLUMNS; at++) names[at] = Py_NewRef(PyTuple_GetItem(given_names, at));
-        for (int at = 0; at < STUDENT_N_OUTPUTS; at++) keys[at] = Py_NewRef(PyTuple_GetItem(given_keys, at));
-        row_workspace.ready = READY; /* it starts as zeros, and leaving its pages untouched keeps the import quick */
-        row_workspace.path = fastest_path();
-        pack_in_python = Py_NewRef(function);
-    }
-    Py_RETURN_NONE;
+    /* It starts as zeros, and leaving its pages untouched keeps the import quick. */
+    if (!(state->row_workspace = calloc(1, sizeof *state->row_workspace))) return PyErr_NoMemory();
+    state->row_workspace->ready = READY;
+    state->row_workspace->path = fastest_path();
+    if (!(objects[ISOFORMAT] = PyUnicode_InternFromString("isoformat"))) return NULL;
+    for (int at = 0; at < N_COLUMNS; at++) objects[NAMES + at] = Py_NewRef(PyTuple_GetItem(names, at));
+    for (int at = 0; at < STUDENT_N_OUTPUTS; at++) objects[KEYS + at] = Py_NewRef(PyTuple_GetItem(keys, at));
+    for (int at = TO_TEXT; at <= WARN; at++) objects[at] = Py_NewRef(functions[at]);
+    return Py_NewRef(Py_None); /* from Python 3.12 on, Py_RETURN_NONE takes no reference, which 3.10 needs */
+}
+
+static int traverse(PyObject *module, visitproc visit, void *arg) {
+    module_state *state = PyModule_GetState(module);
+    for (int at = 0; at < N_OBJECTS; at++) Py_VISIT(state->objects[at]);
+    return 0;
+}
+
+static int clear(PyObject *module) {
+    module_state *state = PyModule_GetState(module);
+    for (int at = 0; at < N_OBJECTS; at++) Py_CLEAR(state->objects[at]);
+    return 0;
+}
+
+static void release(void *module) {
+    clear(module);
+    free(((module_state *)PyModule_GetState(module))->row_workspace);
 }
 
 static PyMethodDef methods[] = {
@@ -290,6 +334,7 @@ static PyMethodDef methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", NULL, -1, methods, NULL, NULL, NULL, NULL};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_size = sizeof(module_state),
+                                 .m_methods = methods,  .m_traverse = traverse, .m_clear = clear, .m_free = release};
 
-PyMODINIT_FUNC PyInit__native(void) { return PyModule_Create(&definition); }
+PyMODINIT_FUNC PyInit__native(void) { return PyModuleDef_Init(&definition); }

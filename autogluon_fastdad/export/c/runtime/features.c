@@ -14,28 +14,24 @@ INLINE double clipped(double value) {
     return value > LARGEST_NUMBER ? LARGEST_NUMBER : value < -LARGEST_NUMBER ? -LARGEST_NUMBER : value;
 }
 
-INLINE double whole(double value) {
-    return fabs(value) < 4e18 ? (double)(int64_t)value : isnan(value) ? 0 : clipped(value);
-}
-
 static void make_numbers(const packed_rows *rows, size_t n, double *numbers) {
     const size_t step = rows->row_step[NUMBERS];
     for (int at = 0; at < N_PLAIN_NUMBERS; at++) {
         const number_feature *feature = plain_numbers + at;
         const double *in = rows->numbers + cell(rows, NUMBERS, 0, feature->column);
         double *out = numbers + feature->target * n;
+        int has_gaps = 0;
         if (feature->cast == FLOAT64) {
-            for (size_t row = 0; row < n; row++) out[row] = clipped(in[row * step]);
-        } else if (feature->cast == FLOAT32) {
-            for (size_t row = 0; row < n; row++) out[row] = clipped((float)in[row * step]);
-        } else if (feature->cast == FLOAT16) {
-            for (size_t row = 0; row < n; row++) out[row] = clipped(as_float16(in[row * step]));
+            for (size_t row = 0; row < n; row++) has_gaps |= isnan(in[row * step]), out[row] = clipped(in[row * step]);
         } else {
-            for (size_t row = 0; row < n; row++) out[row] = whole(in[row * step]);
-            for (size_t row = 0; feature->cast == WRAPPED && row < n; row++) {
-                double above = out[row] - feature->lowest;
-                if (above < 0 || above >= feature->span) out[row] -= floor(above / feature->span) * feature->span;
+            for (size_t row = 0; row < n; row++) {
+                double value = in[row * step];
+                has_gaps |= isnan(value), out[row] = clipped(feature->cast == FLOAT32 ? (float)value : as_float16(value));
             }
+        }
+        if (has_gaps && feature->is_filled) {
+            note(rows, NUMBERS, feature->column, STUDENT_NOTE_FILLED);
+            for (size_t row = 0; row < n; row++) out[row] = isnan(out[row]) ? feature->if_missing : out[row];
         }
     }
 }
@@ -73,24 +69,6 @@ static void make_dates(const packed_rows *rows, size_t n, double *numbers) {
     }
 }
 
-INLINE uint32_t look_up(const packed_rows *rows, size_t row, const lookup_feature *feature) {
-    size_t at = cell(rows, (int)feature->input, row, feature->column);
-    uint64_t key;
-    if (feature->input == STRINGS) {
-        const unsigned char *text = (const unsigned char *)rows->strings[at].data;
-        size_t size = rows->strings[at].size;
-        return text ? find(feature->table, hash_of(text, size), text, size) : feature->if_missing;
-    }
-    if (feature->input == NUMBERS) {
-        double value = rows->numbers[at] + 0.0; /* -0 becomes 0 */
-        if (isnan(value)) return feature->if_missing;
-        memcpy(&key, &value, sizeof key);
-    } else {
-        key = (uint64_t)rows->datetimes[at];
-    }
-    return find(feature->table, key, key_text, 0);
-}
-
 /* Equal levels of a batch are often one string in memory, and its address is quicker to look up than its text. */
 static void look_up_strings(const packed_rows *rows, size_t n, const lookup_feature *feature, uint32_t *codes) {
     struct {
@@ -112,13 +90,13 @@ static void look_up_strings(const packed_rows *rows, size_t n, const lookup_feat
 static void make_lookups(const packed_rows *rows, size_t n, double *numbers, uint32_t *codes, uint32_t *spare) {
     for (int at = 0; at < N_LOOKUPS; at++) {
         const lookup_feature *feature = lookups + at;
-        uint32_t *found = feature->is_code ? codes + feature->target * n : spare;
+        uint32_t *found = feature->use == AS_CODE ? codes + feature->target * n : spare;
         if (feature->input == STRINGS && n >= 32) {
             look_up_strings(rows, n, feature, found);
         } else {
             for (size_t row = 0; row < n; row++) found[row] = look_up(rows, row, feature);
         }
-        for (size_t row = 0; !feature->is_code && row < n; row++) numbers[feature->target * n + row] = found[row];
+        for (size_t row = 0; feature->use == AS_NUMBER && row < n; row++) numbers[feature->target * n + row] = found[row];
     }
 }
 

@@ -26,7 +26,8 @@ INLINE size_t step_if(int condition, size_t step) {
     return step & mask;
 }
 
-#if HAS_VECTORS && defined(__x86_64__)
+/* MinGW's gcc does not align the stack for wide vectors (GCC bug 54412). */
+#if HAS_VECTORS && defined(__x86_64__) && (defined(__clang__) || !defined(_WIN32))
 #define HAS_X86_PATHS 1
 #define BEST_COMPILED_PATH STUDENT_PATH_AVX512
 #include <cpuid.h>

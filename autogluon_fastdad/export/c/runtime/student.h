@@ -16,7 +16,21 @@ extern "C" {
 #define STUDENT_NOT_A_TIME INT64_MIN
 
 /* What the functions return, if not 0. */
-enum { STUDENT_NULL_ARGUMENT = 1, STUDENT_WORKSPACE_NOT_READY, STUDENT_TEXT_TOO_LONG, STUDENT_TEXT_NOT_UTF8 };
+enum {
+    STUDENT_NULL_ARGUMENT = 1,
+    STUDENT_WORKSPACE_NOT_READY,
+    STUDENT_TEXT_TOO_LONG,
+    STUDENT_TEXT_NOT_UTF8,
+    STUDENT_NOT_A_NUMBER,
+    STUDENT_NOT_A_DATE,
+    STUDENT_AMBIGUOUS_DATE,
+    STUDENT_TIME_OUT_OF_RANGE,
+    STUDENT_UNEXPECTED_ZONE,
+    STUDENT_NOT_A_LOCAL_TIME
+};
+
+/* The bits of a column's notes: a level that training did not have, and a gap where training had none. */
+enum { STUDENT_NOTE_UNSEEN = 1, STUDENT_NOTE_FILLED = 2 };
 
 /* Sets of instructions, from the slowest to the fastest. */
 enum { STUDENT_PATH_PLAIN = 1, STUDENT_PATH_VECTOR128, STUDENT_PATH_AVX2, STUDENT_PATH_AVX512 };
@@ -31,6 +45,11 @@ typedef struct {
 typedef struct {
     uint32_t ready;
     int path; /* student_init chooses the fastest that the CPU has. You may lower it. */
+    int refused_column; /* after student_predict_text has refused a cell, its position; otherwise -1 */
+    int has_new_notes;  /* set whenever a bit of `notes` is. Both stay set until you clear them. */
+    unsigned char notes[STUDENT_N_COLUMNS];
+    double row_numbers[STUDENT_N_NUMBERS + 1];
+    int64_t row_datetimes[STUDENT_N_DATETIMES + 1];
     double doubles[STUDENT_WORKSPACE_DOUBLES];
     uint32_t integers[STUDENT_WORKSPACE_INTEGERS];
     float floats[STUDENT_WORKSPACE_FLOATS];
@@ -44,7 +63,13 @@ extern const char *const student_output_names[];
 /* Call this once for each workspace. */
 void student_init(student_workspace *workspace);
 
-/* One row. An input that has no columns may be null. `outputs` gets STUDENT_N_OUTPUTS floats: the probability of each
+/* One row, as STUDENT_N_COLUMNS cells of text in the order of student_column_names. */
+int student_predict_text(student_workspace *workspace, const student_string *cells, float *outputs);
+
+/* Packs one cell of a number into `number`, or of a datetime into `ticks`. Strings need no packing. */
+int student_read_cell(int column, student_string cell, double *number, int64_t *ticks);
+
+/* One packed row. An input that has no columns may be null. `outputs` gets STUDENT_N_OUTPUTS floats: the probability of each
  * class, or the value, or each quantile. */
 int student_predict(student_workspace *workspace, const double *numbers, const student_string *strings,
                     const int64_t *datetimes, float *outputs);

@@ -8,7 +8,24 @@ typedef struct {
     const student_string *strings;
     const int64_t *datetimes;
     size_t row_step[3], column_step, first;
+    student_workspace *workspace;
 } packed_rows;
+
+#define FIRST_DATETIME (STUDENT_N_NUMBERS + STUDENT_N_STRINGS)
+
+INLINE void note(const packed_rows *rows, uint32_t input, uint32_t column, int bit) {
+    column += input == NUMBERS ? 0 : input == STRINGS ? STUDENT_N_NUMBERS : FIRST_DATETIME;
+    unsigned char *notes = rows->workspace->notes + column % STUDENT_N_COLUMNS; /* so that gcc sees the bound */
+    if (!(*notes & bit)) *notes |= (unsigned char)bit, rows->workspace->has_new_notes = 1;
+}
+
+/* How a column's text is read. A zone has an offset from each period's start, in UTC, until the next one's. */
+typedef struct { int64_t start, offset; } zone_period;
+typedef struct {
+    uint32_t is_level, takes_zones, unreadable_is_missing, periods_at, n_periods;
+    int earliest_year; /* of those with two digits. With 0, a date that could be another is refused. */
+    int64_t ticks_per_second;
+} column_rule;
 
 /* The part of a workspace that is not taken yet. */
 typedef struct {
@@ -30,13 +47,18 @@ static scratch scratch_of(student_workspace *workspace) {
 typedef struct { uint32_t at, bits; } hash_table;
 typedef struct { uint64_t key; uint32_t text_at, text_size, value; } hash_entry; /* the value 0 marks a free entry */
 
-enum { FLOAT64, FLOAT32, FLOAT16, WHOLE, WRAPPED };
-typedef struct { uint32_t target, column, cast; double lowest, span; } number_feature;
+enum { FLOAT64, FLOAT32, FLOAT16 };
+typedef struct { uint32_t target, column, cast, is_filled; double if_missing; } number_feature;
 
 enum { TICKS, YEAR, MONTH, DAY, DAYOFWEEK, HOUR, MINUTE, SECOND };
 typedef struct { uint32_t target, column, part; int64_t ticks_per_second, missing_ticks; } date_feature;
 
-typedef struct { uint32_t target, is_code, input, column, if_missing; hash_table table; } lookup_feature;
+enum { AS_NUMBER, AS_CODE, ONLY_TO_NOTE };
+typedef struct {
+    uint32_t target, use, input, column, if_missing, is_filled, lists_all_levels, folds;
+    hash_table table, rare;
+    double sign, threshold; /* a flag of numbers takes the nearer of its two */
+} lookup_feature;
 
 enum { CHAR_COUNT, WORD_COUNT, CAPITAL_RATIO, LOWER_RATIO, DIGIT_RATIO, SPECIAL_RATIO, SYMBOL_COUNT, SYMBOL_RATIO };
 typedef struct { uint32_t target, column, statistic, symbol, edges_at, n_edges; } statistic_feature;

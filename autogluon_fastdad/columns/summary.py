@@ -1,0 +1,47 @@
+"""What an export must know of the training rows: each feature's typical value, and which levels are common."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from autogluon_fastdad.columns.targets import LabelledRows
+
+MIN_SHOWN_ROWS = 5
+"""No export shows a text that fewer training rows have."""
+MAX_COPIED_CLASS_ROWS = 10
+"""AutoGluon copies the rows of a rare class until it has at most this many."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    typical: dict[str, float]
+    """For each feature that was never missing, its median, or its commonest level's position."""
+    common: dict[str, list[int]]
+    """For a category, the positions of the levels that may be shown. For a flag, which of 0 and 1. For a count of
+    words, nothing, but it is here only if they may be shown."""
+
+    @classmethod
+    def of(cls, rows: LabelledRows, *, flags: list[str], words: list[str], classifies: bool) -> Summary:
+        features, is_flag, is_word = rows.features, set(flags), set(words)
+        typical: dict[str, float] = {}
+        common: dict[str, list[int]] = {}
+        is_copy = np.zeros(len(rows), bool)
+        if classifies:
+            few = np.flatnonzero(pd.Series(rows.labels).groupby(rows.labels).transform("size") <= MAX_COPIED_CLASS_ROWS)
+            is_copy[few] = features.iloc[few].duplicated()
+        for name, column in features.items():
+            is_category = isinstance(column.dtype, pd.CategoricalDtype)
+            if name in is_word:
+                common |= {name: []} if (column.to_numpy()[~is_copy] > 0).sum() >= MIN_SHOWN_ROWS else {}
+            elif is_category or name in is_flag:
+                codes = column.cat.codes.to_numpy() if is_category else column.to_numpy(np.int64)
+                counts = np.bincount(codes[~is_copy] + 1, minlength=2)
+                common[name] = np.flatnonzero(counts[1:] >= MIN_SHOWN_ROWS).tolist()
+                typical |= {} if counts[0] else {name: float(counts[1:].argmax())}
+            elif pd.api.types.is_numeric_dtype(column) and column.notna().all():
+                median = float(np.quantile(column.to_numpy(np.float64), 0.5, method="lower"))
+                typical |= {name: median} if np.isfinite(median) else {}
+        return cls(typical, common)

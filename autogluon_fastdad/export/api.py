@@ -1,0 +1,42 @@
+"""The one path of every export: read the model, build its files, check them against the predictor, and write them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from autogluon_fastdad.export.frontends.training import warn_of_licences
+from autogluon_fastdad.export.verify import Predict, Source
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.runtime.files import write_whole
+
+
+@dataclass(frozen=True)
+class Built:
+    files: dict[Path, bytes]
+    predict: Predict
+    """Runs those very files."""
+    back_end: str
+    """What to blame if it differs from the predictor."""
+    replaces: tuple[Path, ...] = ()
+
+
+Build = Callable[[Source], AbstractContextManager[Built]]
+
+
+def export(host: Host, build: Build, model: str | None, data: pd.DataFrame | str | None) -> Path:
+    """Return the first file. Nothing is written or deleted unless the check passes."""
+    source = Source.read(host, model, data)
+    with build(source) as built:
+        source.check(built.predict, built.back_end)
+    first = next(iter(built.files))
+    first.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(built.files)
+    for older in set(built.replaces) - set(built.files):
+        older.unlink(missing_ok=True)
+    warn_of_licences(source.spec.provenance)
+    return first

@@ -1,0 +1,85 @@
+"""A wheel's name and version, chosen so that pip replaces an older model and nothing else."""
+
+from __future__ import annotations
+
+import keyword
+import sys
+import zipfile
+from datetime import datetime
+from importlib import metadata
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from autogluon_fastdad.export.c.source import check_name
+
+GENERATOR = "Generator: autogluon-fastdad"
+SERVED_BESIDE = (
+    "aiohttp anyio attrs celery cryptography dask django duckdb fastapi flask gradio grpc grpcio gunicorn h5py httpx "
+    "jax kafka keras mlflow mypy numba onnx onnxruntime openpyxl pillow pip polars psycopg pydantic pyspark pytest ray "
+    "redis setuptools shap sqlalchemy starlette statsmodels streamlit tensorflow transformers uvicorn werkzeug wheel "
+    "xgboost"
+)
+"""Packages that a server may have, though the machine that exports has not."""
+
+
+def check_wheel_name(name: str) -> None:
+    check_name(name)
+    wanted, modules = canonicalize_name(name), metadata.packages_distributions()
+    owners = {owner for module, found in modules.items() if canonicalize_name(module) == wanted for owner in found}
+    installed = [found for owner in (name, *owners) for found in metadata.distributions(name=owner)]
+    is_installed = any(GENERATOR not in (found.read_text("WHEEL") or "") for found in installed)
+    if (
+        is_installed
+        or wanted in SERVED_BESIDE.split()
+        or keyword.iskeyword(name)
+        or name.lower() in sys.stdlib_module_names
+    ):
+        raise ValueError(f"name must be free to import and to install, but Python or a package already uses {name!r}")
+
+
+def checked_version(version: object) -> str | None:
+    try:
+        return None if version is None else str(Version(version))  # type: ignore[arg-type]
+    except (InvalidVersion, TypeError):
+        raise ValueError(
+            f'version must be text that pip takes, such as "2.1" or "2026.11.3", not {version!r}'
+        ) from None
+
+
+def earlier_wheels(folder: Path, name: str, platform_tag: str) -> dict[Path, Version]:
+    """Ours, of this name and for this kind of machine."""
+    found = {}
+    for path in folder.glob(f"*-{platform_tag}.whl"):
+        project, version = path.name.split("-")[:2]
+        if canonicalize_name(project) == canonicalize_name(name) and is_ours(path):
+            found[path] = Version(version)
+    return found
+
+
+def is_ours(wheel: Path) -> bool:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            described = [archive.read(name) for name in archive.namelist() if name.endswith(".dist-info/WHEEL")]
+            return any(GENERATOR.encode() in text for text in described) and not archive.testzip()
+    except (zipfile.BadZipFile, OSError):
+        return False
+
+
+def next_version(time: datetime, digest: str, earlier: list[Version]) -> str:
+    """The day of the distillation and its millisecond, unless the folder has reached that with another model.
+
+    The digest makes pip replace an installed model that differs, even under the same version.
+    """
+    milliseconds = ((time.hour * 60 + time.minute) * 60 + time.second) * 1000 + time.microsecond // 1000
+    own, latest = Version(f"{time.year}.{time.month}.{time.day}.{milliseconds}+h{digest}"), max(earlier, default=None)
+    if latest is None or Version(own.public) > Version(latest.public):
+        return str(own)
+    if latest.local == own.local:
+        return str(latest)
+    return (
+        f"{latest.epoch}!".removeprefix("0!")
+        + ".".join(map(str, [*latest.release[:-1], latest.release[-1] + 1]))
+        + f"+h{digest}"
+    )
