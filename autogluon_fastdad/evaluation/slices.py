@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.columns.kinds import Kind, kind_of
+from autogluon_fastdad.columns.summary import MIN_SHOWN_ROWS
 
 N_BINS = 10
 MIN_ROWS = 30
@@ -15,7 +16,7 @@ MAX_SLICES_PER_COLUMN = 200
 
 def worst_slices(rows: pd.DataFrame, disagreement: np.ndarray) -> pd.DataFrame:
     """A row for each range or level of each raw column, with the least agreement first."""
-    min_rows = max(min(MIN_ROWS, len(rows) // 4), len(rows) // MAX_SLICES_PER_COLUMN, 1)
+    min_rows = max(min(MIN_ROWS, len(rows) // 4), len(rows) // MAX_SLICES_PER_COLUMN, MIN_SHOWN_ROWS)
     found = []
     for column, values in rows.items():
         codes, names = _slices_of(values)

@@ -97,6 +97,28 @@ def test_an_export_of_format_1_answers_a_file(run):
     assert found["prediction"].tolist() == [pytest.approx(model.predict(row))]
 
 
+def test_levels_that_are_objects_are_found_in_a_file_and_unseen_numbers_are_warned_of(run):
+    table = mixed_table("regression").assign(code=lambda rows: pd.Categorical(rows["count"] % 3))
+    table["band"] = pd.cut(table.pop("x"), [-9, -0.5, 0.5, 9])
+    predictor = fit(table, "regression", hyperparameters={"MLPPLUS": {"max_epochs": 2}})
+    rows = table.assign(code=table["code"].astype(int).mask(table.index == 0, 99))
+    rows.to_csv("rows.csv", index=False)
+    run("export", predictor.path, "model.onnx", "--model", "MLPPlus")
+    for model in (["model.onnx"], [predictor.path, "--model", "MLPPlus"]):
+        printed = run("predict", model[0], "rows.csv", *model[1:])
+        found = pd.read_csv(io.StringIO(printed.out))["prediction"]
+        np.testing.assert_allclose(found, predictor.predict(rows, model="MLPPlus"), atol=1e-4)
+        assert (printed.err.count("'code'"), printed.err.count("'band'")) == (1, 0)
+
+
+def test_a_date_format_that_reads_text_otherwise_than_training_did_is_explained(run):
+    days = pd.Series(pd.date_range("2024-01-01", periods=300))
+    table = pd.DataFrame({"day": days.dt.strftime("%d/%m/%Y"), "y": days.dt.month * 10.0})
+    predictor = fit(table, "regression", hyperparameters={"GBM": {"num_boost_round": 5}})
+    table.to_csv("rows.csv", index=False)
+    assert "month first" in run("predict", predictor.path, "rows.csv", "--date-format", "%d/%m/%Y").err
+
+
 def test_distill_passes_on_its_flags_and_saves_the_students(run, predictor):
     mixed_table(seed=2).to_csv("more.csv", sep=";", decimal=",")
     rules = ["--monotone", "X=1", "--columns", "x", "Colour", "--train-data", "more.csv", "--decimal", ","]

@@ -23,7 +23,8 @@ from autogluon_fastdad.export.reader import MAX_TEXT_BYTES, Reader
 from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.wheel.loading import imported
 from tests.export.every_column import MODEL, RARE_ADDRESS, RARE_CODE, training_table
-from tests.export.support import WORDS, packed_for_c
+from tests.export.support import WORDS, library_of, onnx_of, packed_for_c, quick_students, source_of
+from tests.support import fit
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Column")]
 
@@ -278,3 +279,21 @@ def test_a_program_that_packs_rows_by_the_description_gets_the_same_answers_for_
     session = import_onnxruntime().InferenceSession(served.onnx)
     [found] = session.run(["prediction"], {**packed, "text_features": loaded._text(packed["strings"])})
     np.testing.assert_allclose(found, served.predictor.predict(rows, model=MODEL), atol=1e-5)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_monotone_holds_for_every_number_that_an_export_accepts(sign):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"price": rng.integers(120, size=400).astype("int8"), "member": rng.integers(2, size=400)})
+    table = table.assign(rooms=rng.choice([3, 9], 400), y=sign * (table["price"] + 30 * table["member"]))
+    predictor = fit(table, "regression", hyperparameters={"GBM": {"num_boost_round": 20}})
+    students = quick_students(predictor, ("GBM", "CAT"), monotone={"price": sign, "member": sign})
+    numbers = [-np.inf, -1e300, -(2**63), -129, -1, 0, 0.4, 0.6, 1, 2, 60.5, 127, 128, 256, 2**64, 1e39, np.inf]
+    for student in students:
+        source = source_of(predictor, student)
+        library, columns = library_of(source), source.spec.columns
+        for name in ("price", "member"):
+            rows = [{"price": 50, "member": 1, "rooms": 3, name: number} for number in numbers]
+            for found in (onnx_of(source)(rows), library.predict_text(Table(rows, columns), columns)[:, 0]):
+                steps = sign * np.diff(found)
+                assert steps.min() >= 0 < steps.max(), (student, name)

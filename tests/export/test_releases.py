@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from autogluon.tabular import TabularPredictor
 from hypothesis import given
@@ -17,6 +18,7 @@ from hypothesis import strategies as st
 from packaging.version import Version
 
 from autogluon_fastdad import distill_report, export_c, export_onnx, export_wheel, load_onnx
+from autogluon_fastdad.evaluation.slices import worst_slices
 from autogluon_fastdad.export.c.source import c_files
 from autogluon_fastdad.export.frontends.training import warn_of_licences
 from autogluon_fastdad.export.wheel.releases import next_version
@@ -126,6 +128,11 @@ def test_no_export_shows_a_level_a_word_or_a_note_that_under_five_rows_have(serv
         for secret in (RARE_ADDRESS, "secretword", str(RARE_CODE)):
             assert secret.lower().encode() not in content.lower()
         assert np.float64(RARE_CODE).tobytes() not in content
+
+
+def test_the_audit_names_no_slice_of_under_five_rows():
+    rows = pd.DataFrame({"address": [RARE_ADDRESS] * 2 + ["common"] * 5})
+    assert worst_slices(rows, np.arange(7) < 2)["slice"].tolist() == ["common"]
 
 
 @pytest.mark.slow

@@ -22,7 +22,10 @@ static void make_numbers(const packed_rows *rows, size_t n, double *numbers) {
         double *out = numbers + feature->target * n;
         int has_gaps = 0;
         if (feature->cast == FLOAT64) {
-            for (size_t row = 0; row < n; row++) has_gaps |= isnan(in[row * step]), out[row] = clipped(in[row * step]);
+            for (size_t row = 0; row < n; row++) {
+                double value = out[row] = in[row * step];
+                if (!(fabs(value) <= LARGEST_NUMBER)) has_gaps |= isnan(value), out[row] = clipped(value);
+            }
         } else {
             for (size_t row = 0; row < n; row++) {
                 double value = in[row * step];
