@@ -107,7 +107,7 @@ class Column(TimeRule):
             return self._spellings[short], 0
         if short is not None and (rare := self._rare(short, is_folded=True)):
             return rare
-        if short in matching.MISSING_WORDS:
+        if short in matching.MISSING_WORDS or text == NO_LEVEL_TEXT:  # which is how some columns pack a gap
             return self.missing_text, self._note_of_a_gap
         return f"{NO_LEVEL_TEXT}?" if text.startswith(NO_LEVEL_TEXT) else text, UNSEEN * self.lists_all_levels
 

@@ -6,6 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from autogluon_fastdad.export.c.source import c_files
 from tests.export.every_column import MODEL, fitted
 from tests.export.support import assert_readers_agree, library_of, source_of
@@ -29,10 +31,15 @@ def main(seconds="600"):
         options = [f"-max_total_time={seconds}", "-max_len=500", "-seed=1", "-use_value_profile=1", "-detect_leaks=0"]
         subprocess.run([fuzzer, corpus, *options, "-verbosity=0", "-print_final_stats=1"], check=True)
         texts, library = [file.read_bytes().decode(errors="replace") for file in corpus.iterdir()], library_of(source)
+        differing = []
         for text in texts:
-            assert_readers_agree(source, library, [text])
-        print(f"The two readers agree on all {len(texts):,} inputs that were kept.")
+            try:
+                assert_readers_agree(source, library, [text])
+            except (AssertionError, ValueError, pytest.fail.Exception):
+                differing.append(text)
+        print(f"The two readers differ on {len(differing)} of the {len(texts):,} inputs that were kept: {differing}")
+        return int(bool(differing))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]))
