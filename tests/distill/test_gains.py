@@ -24,7 +24,8 @@ def test_a_stacked_teacher_distills():
     families = {"GBM": {"num_boost_round": 40}, "KNN": {}, "MLPPLUS": SMALL_NET}
     stacking = {"num_stack_levels": 1, "dynamic_stacking": False}
     predictor = fit(mixed_table("regression"), "regression", bagged=True, hyperparameters=families, fit_args=stacking)
-    [student], test = distill(predictor, teacher="LightGBM_BAG_L2", n_synthetic=4000), mixed_table("regression", seed=1)
+    [student] = distill(predictor, teacher="LightGBM_BAG_L2", n_synthetic=4000, extend_teacher=False)
+    test = mixed_table("regression", seed=1)
     students, teachers = (predictor.predict(test, model=model) for model in (student, "LightGBM_BAG_L2"))
     assert (students - teachers).var() < 0.03 * teachers.var()
     assert predictor._trainer.get_minimum_model_set(student) == [student]

@@ -151,15 +151,15 @@ def test_a_stale_teacher_that_may_not_be_extended_gives_students_and_a_warning(n
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("whole_budget")
-def test_with_many_classes_and_few_mistakes_the_stated_gap_is_near_the_true_one():
+def test_with_many_classes_and_few_mistakes_real_rows_are_asked_and_the_interval_covers_the_true_gap():
     digits = load_digits(as_frame=True).frame.rename(columns={"target": "y"}).sample(frac=1, random_state=0)
     predictor = fit(digits[:700], "multiclass", bagged=True, hyperparameters={**FOREST, "KNN": {}, "LR": {}})
     [student] = distill(predictor, hyperparameters={"MLPPLUS": {}}, augment_args={})
     report = distill_report(predictor, digits[700:]).set_index("model")
-    stated, measured = (
-        report.loc[student, ["score_val", "score_test"]] / report.loc[predictor.model_best, ["score_val", "score_test"]]
-    )
-    assert stated == pytest.approx(measured, abs=0.2)
+    own, teachers = report.loc[student], report.loc[predictor.model_best]
+    least, most = own[["score_high", "score_low"]] / teachers["score_val"]
+    assert least < own["score_test"] / teachers["score_test"] < most
+    assert "confirm" in predictor._trainer.load_model(student).distillation["stage_seconds"]
 
 
 def test_calls_with_other_validation_rows_are_said_not_to_compare(predictor, log):

@@ -144,7 +144,7 @@ def test_bad_arguments_are_named_before_any_work(predictor):
     for arguments, message in [
         ({"folder": "out", "name": "my-model"}, "name must have.*'my-model'"),
         ({"folder": "out", "name": "../up"}, "name must have"),
-        ({"folder": "out", "name": "sem"}, "sem_init"),
+        ({"folder": "out", "name": "sem"}, "the C library uses.*'sem'"),
         ({"folder": "file/out"}, "'.*file' is a file"),
         ({"folder": "out"}, "has no student"),
         ({"folder": "out", "model": "LightGBM"}, "Cannot export LightGBM"),
