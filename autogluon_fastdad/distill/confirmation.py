@@ -39,7 +39,7 @@ def confirmed(
 ) -> list[Fit]:
     """``fits`` come best first, and ``plain`` never saw the first fold.
 
-    The first finalist whose gap is large is checked. Those after it share its evidence, so noise cannot reorder them.
+    The first finalist whose gap is large is checked. Those after it move as it does, so that they stay behind it.
     """
     scores, n_finalists = [fit.score for fit in fits if fit.score], 1 if judge.run.has_default_students else len(fits)
     at = next((at for at in range(n_finalists) if judge.is_large(scores[at].synthetic_gap)), None)
@@ -73,5 +73,8 @@ def confirmed(
             for found in (small.model.predict_proba(validation.features), teachers)
         )
         gap = RealGap(own - theirs, fresh.gap(small.model.predict_proba(features)), RECIPE.fold_relevance)
-    settled = [replace(score, estimate=judge.expected(score.synthetic_gap, gap)) for score in scores[at:]]
+    checked = judge.expected(scores[at].synthetic_gap, gap)
+    moved = checked.score - scores[at].estimate.score
+    others = [replace(score.estimate, score=score.estimate.score + moved) for score in scores[at + 1 :]]
+    settled = [replace(score, estimate=found) for score, found in zip(scores[at:], [checked, *others], strict=True)]
     return [*fits[:at], *(replace(fit, score=score) for fit, score in zip(fits[at:], settled, strict=True))]

@@ -1,5 +1,7 @@
 """What a student is said to score, against what it scores on many new rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +9,11 @@ from sklearn.datasets import load_digits
 
 from autogluon_fastdad import distill_report
 from autogluon_fastdad.columns.copies import row_hashes
+from autogluon_fastdad.distill import confirmation
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.evaluation import comparison
+from autogluon_fastdad.evaluation.comparison import RealGap
+from autogluon_fastdad.recipe import RECIPE
 from tests.support import distill, error, fit, mixed_table, noisy_classes, skewed_prices
 
 FOREST = {"XT": {"n_estimators": 60}}
@@ -160,6 +165,18 @@ def test_with_many_classes_and_few_mistakes_real_rows_are_asked_and_the_interval
     least, most = own[["score_high", "score_low"]] / teachers["score_val"]
     assert least < own["score_test"] / teachers["score_test"] < most
     assert "confirm" in predictor._trainer.load_model(student).distillation["stage_seconds"]
+
+
+def test_a_lucky_fold_does_not_put_a_weaker_student_first(predictor_for, monkeypatch):
+    def lucky(real, synthetic, relevance):
+        return RealGap(replace(real * 0, score=0.05), -0.05, relevance)
+
+    monkeypatch.setattr(confirmation, "RealGap", lucky)
+    monkeypatch.setitem(vars(RECIPE), "large_gap", 0)
+    students = {"GBM": {"num_boost_round": 60}, "CAT": {"iterations": 1}}
+    predictor = predictor_for(bagged=True)
+    assert distill(predictor, hyperparameters=students) == ["LightGBM_DSTL", "CatBoost_DSTL"]
+    assert "confirm" in predictor._trainer.load_model("LightGBM_DSTL").distillation["stage_seconds"]
 
 
 def test_calls_with_other_validation_rows_are_said_not_to_compare(predictor, log):
