@@ -156,17 +156,15 @@ def _array_cells(values: Any, column: Any) -> Any:
         return [
             None if hidden else value for value, hidden in zip(values.data, np.ma.getmaskarray(values), strict=True)
         ]
-    if hasattr(getattr(values, "type", None), "index_type"):  # Arrow can lose the gaps of an encoded column
+    is_arrow = hasattr(type(values), "to_pylist")  # a Series is slow to say that it lacks an attribute
+    if is_arrow and hasattr(values.type, "index_type"):  # Arrow can lose the gaps of an encoded column
         if "view" in str(values.type.value_type):  # which it cannot decode
             return values.to_pylist()
         values = values.cast(values.type.value_type)
-    if (
-        hasattr(values, "is_null")
-        and hasattr(values, "to_list")
-        and not (values.dtype.is_numeric() or values.dtype.is_temporal())
-    ):
+    is_polars = not is_arrow and hasattr(type(values), "is_null")
+    if is_polars and not (values.dtype.is_numeric() or values.dtype.is_temporal()):
         return values.to_list()  # polars would pad every text to the longest
-    dtype: Any = values.type if hasattr(values, "to_pylist") else getattr(values, "dtype", None)
+    dtype: Any = values.type if is_arrow else getattr(values, "dtype", None)
     dtype = getattr(dtype, "pyarrow_dtype", dtype)
     if str(dtype) == "category" and getattr(dtype.categories, "tz", None) is not None:
         return list(values)
@@ -185,7 +183,7 @@ def _array_cells(values: Any, column: Any) -> Any:
     if kind in "OUb" or (kind in "iu" and isinstance(values, np.ndarray)):
         return found.tolist()
     # NumPy would have lost a zone, or turned integers with gaps into floats.
-    return values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+    return values.to_pylist() if is_arrow else list(values)
 
 
 def _ticks(times: Any, unit: str) -> Any:
