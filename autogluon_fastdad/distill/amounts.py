@@ -67,14 +67,11 @@ class Amounts:
         per_row, work = self._labelling_work(run, teacher, budget.pace), budget.work_left
         if self.chosen is not None:
             return replace(self, labelling_work=per_row, planned=self.chosen, first=min(self.chosen, self.held))
-        wanted = int(
-            min(RECIPE.labelling_share * work / per_row, work / (per_row + RECIPE.row_views * self.learning_work))
+        affordable = min(
+            RECIPE.labelling_share * work / per_row, work / (per_row + RECIPE.row_views * self.learning_work)
         )
-        wanted = min(
-            wanted,
-            RECIPE.max_size_factor * self.n_real,
-            RECIPE.window_rows,
-            int(min(run.options.size.max_size, wanted)),
+        wanted = int(
+            min(affordable, RECIPE.max_size_factor * self.n_real, RECIPE.window_rows, run.options.size.max_size)
         )
         if wanted > self.held:
             logger.warning(f"{self.capacity.shortage(wanted)} Making at most {self.held:,}.")
