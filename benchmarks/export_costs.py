@@ -20,8 +20,8 @@ from autogluon_fastdad.export.frontends.models import describe
 from autogluon_fastdad.export.frontends.training import training_summary
 from autogluon_fastdad.export.onnx.assembly import assemble
 from autogluon_fastdad.export.wheel.archive import package_of, wheel_of
-from autogluon_fastdad.export.wheel.extension import this_target
 from autogluon_fastdad.export.wheel.loading import imported
+from autogluon_fastdad.export.wheel.targets import this_target
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.students.catalog import STUDENTS
 from autogluon_fastdad.students.interface import Dataset, FitSettings

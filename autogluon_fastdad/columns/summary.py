@@ -1,12 +1,13 @@
-"""What an export must know of the training rows: each feature's typical value, and which levels are common."""
+"""What an export must know of the training rows: typical values, the common levels, and a background."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.columns.background import background_of
 from autogluon_fastdad.columns.targets import LabelledRows
 
 MIN_SHOWN_ROWS = 5
@@ -22,9 +23,13 @@ class Summary:
     common: dict[str, list[int]]
     """For a category, the positions of the levels that may be shown. For a flag, which of 0 and 1. For a count of
     words, nothing, but it is here only if they may be shown."""
+    background: dict[str, list[float]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, rows: LabelledRows, *, flags: list[str], words: list[str], classifies: bool) -> Summary:
+    def of(
+        cls, rows: LabelledRows, *, columns: list[list[str]], flags: list[str], words: list[str], classifies: bool
+    ) -> Summary:
+        """``columns`` lists the features of each raw column, without the counts of words."""
         features, is_flag, is_word = rows.features, set(flags), set(words)
         typical: dict[str, float] = {}
         common: dict[str, list[int]] = {}
@@ -44,4 +49,4 @@ class Summary:
             elif pd.api.types.is_numeric_dtype(column) and column.notna().all():
                 median = float(np.quantile(column.to_numpy(np.float64), 0.5, method="lower"))
                 typical |= {name: median} if np.isfinite(median) else {}
-        return cls(typical, common)
+        return cls(typical, common, background_of(rows, columns, [word for word in words if word in common]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,15 +33,24 @@ class TreeInput:
     """Subtracted from the numbers in float64, so that large ones, such as 20240131, keep their last digits."""
 
     @classmethod
-    def fit_transform(cls, frame: pd.DataFrame, targets: np.ndarray, *, seed: int) -> tuple[TreeInput, np.ndarray]:
-        """The matrix has each row's mean targets from other rows only, so that no label leaks into it."""
+    def fit_transform(
+        cls, frame: pd.DataFrame, targets: np.ndarray, *, seed: int, orders: Mapping[str, Sequence[int]] | None = None
+    ) -> tuple[TreeInput, np.ndarray]:
+        """The matrix has each row's mean targets from other rows only, so that no label leaks into it.
+
+        A column in ``orders``, which lists its levels from the least up, becomes their rank alone.
+        """
         layout = FeatureLayout.fit(frame)
         targets = targets[:, np.argsort(-targets.var(axis=0), kind="stable")[:MAX_TARGET_COLUMNS]]
         folds = np.random.default_rng(seed).integers(N_FOLDS, size=len(frame))
         offsets = _offsets(layout.numbers(frame.iloc[:: max(len(frame) // OFFSET_ROWS, 1)]))
         tables, blocks = [], [_numbers(layout, frame, offsets).astype(np.float32)]
-        for codes, n_codes in zip(layout.codes(frame).T, layout.n_codes, strict=True):
-            if n_codes <= MAX_ONE_HOT_CODES:
+        for name, codes, n_codes in zip(layout.levels, layout.codes(frame).T, layout.n_codes, strict=True):
+            if orders and name in orders:
+                ranks = pd.Index(orders[name]).get_indexer(layout.levels[name])
+                table = np.append((len(orders[name]) - 1) / 2, ranks).astype(np.float32)[:, None]
+                block = table[codes]
+            elif n_codes <= MAX_ONE_HOT_CODES:
                 table = np.eye(n_codes, dtype=np.float32)[:, int(UNKNOWN not in codes) :]
                 block = table[codes]
             else:
@@ -48,6 +58,12 @@ class TreeInput:
             tables.append(table)
             blocks.append(block)
         return cls(layout, tables, offsets), np.hstack(blocks)
+
+    @property
+    def column_names(self) -> list[str]:
+        """The feature behind each column of the matrix."""
+        widths = zip(self.layout.levels, (table.shape[1] for table in self.tables), strict=True)
+        return [*self.layout.number_columns, *(name for name, width in widths for _ in range(width))]
 
     def transform(self, frame: pd.DataFrame) -> np.ndarray:
         looked_up = [table[codes] for table, codes in zip(self.tables, self.layout.codes(frame).T, strict=True)]

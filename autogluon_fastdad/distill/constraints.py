@@ -11,6 +11,9 @@ import numpy as np
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.transform import RawColumn, UnreadableTransform
 from autogluon_fastdad.runtime.log import logger
+from autogluon_fastdad.students.interface import Direction
+
+AFFIRMATIVES = ("yes", "y", "true", "t", "on", "1")
 
 
 def readable_features(host: Host, columns: list[Any] | None) -> list[str] | None:
@@ -30,7 +33,7 @@ def readable_features(host: Host, columns: list[Any] | None) -> list[str] | None
     return features
 
 
-def monotone_features(host: Host, directions: Mapping[Any, int], argument: str = "monotone") -> dict[str, int]:
+def monotone_features(host: Host, directions: Mapping[Any, int], argument: str = "monotone") -> dict[str, Direction]:
     """A column that AutoGluon dropped moves no answer, so its rule holds without a constraint."""
     if not directions:
         return {}
@@ -41,10 +44,25 @@ def monotone_features(host: Host, directions: Mapping[Any, int], argument: str =
     except UnreadableTransform as error:
         raise ValueError(f"{argument} cannot be guaranteed, since {error}") from error
     found = {_known(host, argument, column): direction for column, direction in directions.items()}
-    for name in found.keys() & raw.keys():
-        if reason := _why_unordered(raw[name]):
-            raise ValueError(f"{argument} takes columns of numbers or booleans, but {name!r} {reason}")
-    return {raw[name].name: direction for name, direction in found.items() if name in raw}
+    return {raw[name].name: _direction(raw[name], sign, argument) for name, sign in found.items() if name in raw}
+
+
+def _direction(column: RawColumn, sign: int, argument: str) -> Direction:
+    if reason := _why_unordered(column):
+        raise ValueError(
+            f"{argument} takes numbers, ordered categories and columns of two values, but {column.name!r} {reason}"
+        )
+    if (order := column.order) is None:
+        return Direction(sign)
+    meaning = f"The answer may only {'rise' if sign > 0 else 'fall'} as {column.name!r} goes through {order}."
+    is_alphabetical = column.kind == "flag" and not getattr(column.category_type, "ordered", False)
+    if is_alphabetical and isinstance(order[-1], str) and order[-1].casefold() not in AFFIRMATIVES:
+        logger.warning(f"{meaning} That order is alphabetical. For the other, change the sign.")
+    else:
+        logger.info(meaning)
+    if column.kind == "levels":
+        return Direction(sign, tuple(map(column.levels.index, order)))
+    return Direction(sign if order.index(column.flag_values[1]) > order.index(column.flag_values[0]) else -sign)
 
 
 def directions_by_name(host: Host, constraints: Any, argument: str) -> dict[Any, int]:
@@ -81,7 +99,14 @@ def _why_unordered(column: RawColumn) -> str | None:
         return "is a date"
     if column.kind == "number":
         return None
-    if column.kind != "flag" or str(column.dtype) == "category" or isinstance(column.levels[0], str):
-        return "is a category or text"
-    # AutoGluon reads a column of two values as "is it the greater one?", so a still greater value would count as less.
-    return None if column.levels[0] == 1 else "had only two values in training, and they are not 0 and 1"
+    if column.order is not None:
+        learnt = column.levels if column.kind == "levels" else list(column.flag_values.values())
+        lost = [level for level in column.order if level not in learnt]
+        return f"has the levels {lost}, which are too rare to be learnt. Merge or remove them." if lost else None
+    if column.kind != "flag":
+        return "is text, or a category with no order. Give it one with pandas.CategoricalDtype(..., ordered=True)."
+    if column.flag_values.get(0, 0) is None:
+        return "had only one value in training, and missing ones"
+    # AutoGluon itself reads two numbers as "is it the greater one?", and does not keep the other.
+    is_number = isinstance(column.levels[0], (int, float, np.number, np.bool_)) and not column.was_category
+    return None if is_number else "has two values, whose order this predictor did not record. Fit it again."

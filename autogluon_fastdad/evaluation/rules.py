@@ -46,8 +46,10 @@ def _broken_sweeps(host: Host, model: str, directions: dict[Any, int], raw: pd.D
     directions = {
         str(name): sign for name, sign in directions.items() if str(name) in raw and raw[str(name)].notna().any()
     }
+    orders = {str(column.name): column.order for column in host.raw_columns()}
     for name, sign in directions.items():
-        values = np.sort(pd.to_numeric(raw[name].dropna()).unique())
+        order = orders.get(name)
+        values = np.sort(pd.to_numeric(raw[name].dropna()).unique()) if order is None else pd.Series(order).to_numpy()
         values = values[np.unique(np.linspace(0, len(values) - 1, SWEPT_VALUES).astype(int))]
         swept = rows.iloc[np.repeat(np.arange(len(rows)), len(values))].assign(**{name: np.tile(values, len(rows))})
         answers = predict(host.rows.unlabelled(swept, "data")[0]).astype(np.float64).reshape(len(rows), -1)

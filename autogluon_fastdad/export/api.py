@@ -10,8 +10,11 @@ from pathlib import Path
 import pandas as pd
 
 from autogluon_fastdad.export.frontends.training import warn_of_licences
+from autogluon_fastdad.export.int8 import PRECISIONS
+from autogluon_fastdad.export.rounding import in_int8
 from autogluon_fastdad.export.verify import Predict, Source
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.runtime.checks import check_choice
 from autogluon_fastdad.runtime.files import write_whole
 
 
@@ -28,9 +31,13 @@ class Built:
 Build = Callable[[Source], AbstractContextManager[Built]]
 
 
-def export(host: Host, build: Build, model: str | None, data: pd.DataFrame | str | None) -> Path:
+def export(
+    host: Host, build: Build, model: str | None, data: pd.DataFrame | str | None, precision: str = "float32"
+) -> Path:
     """Return the first file. Nothing is written or deleted unless the check passes."""
+    check_choice("precision", precision, PRECISIONS)
     source = Source.read(host, model, data)
+    source = in_int8(source, host, data) if precision == "int8" else source
     with build(source) as built:
         source.check(built.predict, built.back_end)
     first = next(iter(built.files))

@@ -34,6 +34,8 @@ def metadata_of(spec: form.Spec) -> dict[str, Any]:
         "label": spec.label,
         "inputs": {name: columns for name, columns in spec.inputs.items() if columns},
         "columns": [_described(column) for column in spec.columns],
+        "unread_columns": sorted(set(spec.raw_names) - {column.name for column in spec.columns}),
+        "precision": spec.precision,
         "max_text_bytes": MAX_TEXT_BYTES,
         "outputs": described["classes"] or described["quantile_levels"] or [spec.label],
         **described,

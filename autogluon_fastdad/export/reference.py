@@ -20,7 +20,10 @@ LARGEST_ZERO = np.float32(1e-35)
 
 def predict(spec: form.Spec, packed: Packed) -> np.ndarray:
     """(rows, outputs): the probability of each class, or the value, or each quantile."""
-    numbers, codes = features(spec, packed)
+    return from_features(spec, *features(spec, packed))
+
+
+def from_features(spec: form.Spec, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore"):
         if isinstance(spec.model, form.Network):
             raw = _network(spec.model, numbers, codes)
@@ -159,9 +162,16 @@ def _blocks(blocks: list[form.Block], x: np.ndarray) -> np.ndarray:
 def _block(block: form.Block, x: np.ndarray) -> np.ndarray:
     hidden = _gated(block.gate, x)
     for layer in block.layers[:-1]:
-        hidden = leaky(hidden @ layer.weight + layer.bias)
+        product = _in_bytes(layer, hidden) if isinstance(layer, form.RoundedDense) else hidden @ layer.weight
+        hidden = leaky(product + layer.bias)
     raw = hidden @ block.layers[-1].weight + block.layers[-1].bias
     return raw if block.skip is None else raw + _gated(block.skip_gate, x) @ block.skip.weight + block.skip.bias
+
+
+def _in_bytes(layer: form.RoundedDense, x: np.ndarray) -> np.ndarray:
+    low = x.min(axis=1, keepdims=True).clip(max=0)
+    step = (x.max(axis=1, keepdims=True).clip(min=0) - low + 1e-30) / form.TOP_LEVEL
+    return (low + step * np.rint((x - low) / step)) @ (layer.weight * layer.scale)
 
 
 def _products(products: form.Products, fields: np.ndarray) -> np.ndarray:

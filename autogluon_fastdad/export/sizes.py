@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from autogluon_fastdad.export import cost
 from autogluon_fastdad.export.spec import Spec
 from autogluon_fastdad.export.wheel.archive import package_of, wheel_of
-from autogluon_fastdad.export.wheel.extension import this_target
+from autogluon_fastdad.export.wheel.targets import this_target
 
 SPARE_BYTES = 600
 """For what is settled only later: the stated score, the blend and the version."""

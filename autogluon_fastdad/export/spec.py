@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ from autogluon_fastdad.export.rows.tables import NOT_A_TIME
 
 LEAF = -1
 LEAKY_SLOPE = 0.01
+TOP_LEVEL = 127
 
 
 class NotExportable(ValueError):
@@ -160,6 +162,14 @@ class Dense:
 
 
 @dataclass(frozen=True)
+class RoundedDense(Dense):
+    """Its weights are signed bytes. A row's inputs are rounded to levels from 0 to ``TOP_LEVEL``, over their range."""
+
+    scale: np.ndarray
+    """Of each output's weights."""
+
+
+@dataclass(frozen=True)
 class Gate:
     weight: np.ndarray
     bias: np.ndarray
@@ -277,6 +287,21 @@ class ValueAnswers:
         """Which of a row's sorted values each quantile takes."""
         return np.argsort(np.argsort(self.quantile_levels or [0]))
 
+    @property
+    def nearest_the_median(self) -> int:
+        return int(np.abs(np.array(self.quantile_levels or [0]) - 0.5).argmin())
+
+
+@dataclass(frozen=True)
+class Background:
+    """The rows that an explanation's walks start from. Words are in ``strings``, and not in ``numbers``."""
+
+    numbers: np.ndarray
+    codes: np.ndarray
+    strings: np.ndarray
+    orders: np.ndarray
+    """For each row, the order in which its walk changes the columns."""
+
 
 Model = Trees | SymmetricTrees | Network
 
@@ -298,6 +323,23 @@ class Spec:
     unread_lookups: list[Lookup]
     """Of the categories that the model does not read, but whose unseen levels are still worth a warning."""
     provenance: dict[str, Any]
+    word_features: list[list[str]]
+    """AutoGluon's names for the counts of each vocabulary's n-grams."""
+    raw_names: list[str]
+    """Of all the columns that the predictor was fitted to."""
+    background: Background | None = None
+    precision: str = "float32"
+
+    def features_by_column(self) -> list[list[int]]:
+        """Positions among the numbers and then the codes. Counts of words belong to no one column."""
+        firsts = dict(zip(INPUTS, np.cumsum([0, *map(len, self.inputs.values())]).tolist(), strict=False))
+        inputs = {Number: "numbers", DatePart: "datetimes", TextStatistic: "strings"}
+        found: list[list[int]] = [[] for _ in self.columns]
+        for at, feature in enumerate(chain(self.numbers, self.codes)):
+            if not isinstance(feature, NgramCount):
+                packed = feature.input if isinstance(feature, Lookup) else inputs[type(feature)]
+                found[firsts[packed] + feature.position].append(at)
+        return found
 
     def column_of(self, lookup: Lookup) -> Column:
         return [column for column in self.columns if column.input == lookup.input][lookup.position]

@@ -11,6 +11,7 @@ import pandas as pd
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
+from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.export import reference
 from autogluon_fastdad.export.frontends.columns import readings_of
 from autogluon_fastdad.export.frontends.meanings import Meanings
@@ -27,9 +28,30 @@ from autogluon_fastdad.host.verbosity import at_verbosity
 TOLERANCE = 1e-4
 MAX_ROWS = 1000
 MAX_VARIED_ROWS = 200
+EQUALLY_ROUNDED_SHARE = 0.75
+"""In int8, the last bit of a float can round a value the other way, so a few rows differ from the reference."""
 
 Predict = Callable[[pd.DataFrame], np.ndarray]
 """From raw rows to probabilities where there are any, and otherwise to predictions."""
+
+
+def read_spec(host: Host, name: str | None, data: pd.DataFrame | None) -> tuple[Spec, list[RawColumn], Summary]:
+    """``data`` stands in for training rows of which the predictor has kept nothing."""
+    if name is None:
+        name = host.models.default_model()
+        name = host.models.first_student() if refusal(host, name) else name  # which says that there is none
+    if reason := refusal(host, name):
+        raise ValueError(reason)
+    try:
+        columns, [model] = host.raw_columns(), host.models.members(name)
+        summary = training_summary(host, record_of(model), data)
+        if not summary.background and data is None and host.rows.stored_if_any()[0] is None:
+            raise NotExportable(
+                "this predictor no longer has its training rows, as after save_space(). Pass them to an export as data."
+            )
+        return describe(host, model, columns, summary, provenance_of(name, record_of(model))), columns, summary
+    except (UnreadableTransform, NotExportable) as error:
+        raise ValueError(f"Cannot export {name}: {error}") from error
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,27 +60,15 @@ class Source:
     spec: Spec
     rows: pd.DataFrame
     meanings: Meanings
+    unrounded: Source | None = None
 
     @classmethod
     def read(cls, host: Host, name: str | None, data: pd.DataFrame | str | None) -> Source:
         """Raise ``ValueError``, with the cause and the way out, if the model cannot be exported."""
-        if name is None:
-            name = host.models.default_model()
-            name = host.models.first_student() if refusal(host, name) else name  # which says that there is none
-        if reason := refusal(host, name):
-            raise ValueError(reason)
-        try:
-            columns = host.raw_columns()
-            if data is None:
-                rows = raw_rows(columns, _some(host.rows.stored("data")[0].features))
-            else:
-                rows = host.rows.raw(data, "data")
-            [model] = host.models.members(name)
-            summary = training_summary(host, record_of(model), rows)
-            spec = describe(host, model, columns, summary, provenance_of(name, record_of(model)))
-            meanings = Meanings(readings_of(columns, summary, year=0), is_silent=True)
-        except (UnreadableTransform, NotExportable) as error:
-            raise ValueError(f"Cannot export {name}: {error}") from error
+        given = None if data is None else host.rows.raw(data, "data")
+        spec, columns, summary = read_spec(host, name, given)
+        rows = raw_rows(columns, _some(host.rows.stored("data")[0].features)) if given is None else given
+        meanings = Meanings(readings_of(columns, summary, year=0), is_silent=True)
         return cls(host.predictor, spec, with_gaps_and_unseen_levels(rows, columns), meanings)
 
     def packed(self, rows: pd.DataFrame) -> Packed:
@@ -77,6 +87,8 @@ class Source:
     def check(self, predict: Predict, back_end: str) -> None:
         with at_verbosity(0), warnings.catch_warnings():  # both would warn of the gaps that the comparison adds
             warnings.simplefilter("ignore")
+            if self.unrounded is not None:
+                return self._check_rounded(self.unrounded, predict, back_end)
             expected = self.expected(self.rows)
             differences = disagreements(self.predictor, predict(self.rows), expected)
             if n_wrong := (differences > TOLERANCE).sum():
@@ -84,6 +96,17 @@ class Source:
                     f"The export of {self.spec.name} differs from the predictor on {n_wrong} of {len(self.rows)} rows, "
                     f"by up to {differences.max():.2g}, so nothing was written. {self._cause(expected, back_end)}"
                 )
+
+    def _check_rounded(self, unrounded: Source, predict: Predict, back_end: str) -> None:
+        unrounded.check(unrounded.reference, "the model's data")
+        expected = self.reference(self.rows)
+        differences = disagreements(self.predictor, predict(self.rows), expected)
+        rounding = disagreements(self.predictor, unrounded.reference(self.rows), expected).max()
+        if np.mean(differences <= TOLERANCE) < EQUALLY_ROUNDED_SHARE or differences.max() > TOLERANCE + 2 * rounding:
+            raise RuntimeError(
+                f"The int8 export of {self.spec.name} differs from its reference by up to {differences.max():.2g}, "
+                f"so nothing was written. The cause is in {back_end}."
+            )
 
     def _cause(self, expected: np.ndarray, back_end: str) -> str:
         """Name the first stage at which the two part."""

@@ -44,7 +44,15 @@ class Host:
 
     def summary_of(self, rows: LabelledRows) -> Summary:
         flags, words = self.features_of_type(["bool"]), self.features_of_type(["text_ngram"])
-        return Summary.of(rows, flags=flags, words=words, classifies=self.classifies)
+        others = set(rows.features) - set(words)
+        columns = [
+            sorted(
+                others.intersection(made), key=lambda name: (name != column, "char_count" not in str(name), str(name))
+            )
+            for column, made in self.feature_links().items()
+        ]
+        columns = [names for names in columns if names]
+        return Summary.of(rows, columns=columns, flags=flags, words=words, classifies=self.classifies)
 
     def whole_numbers(self) -> list[str]:
         return self.predictor.feature_metadata_in.get_features(valid_raw_types=["int"])

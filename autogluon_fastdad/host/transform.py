@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -37,6 +39,7 @@ KNOWN_GENERATORS = (
 DATE_PARTS = ("year", "month", "day", "dayofweek", "hour", "minute", "second")
 OTHER_VALUE = "another value, which training never had"
 OTHER_VALUES = "_fastdad_other_values"
+CATEGORY_TYPES = "_fastdad_category_types"
 
 
 class UnreadableTransform(ValueError):
@@ -65,6 +68,8 @@ class RawColumn:
     flag_values: dict[int, Any] = field(default_factory=dict)
     """What a flag's 1 stands for, and its 0 where that is known. ``None`` is a missing value."""
     was_category: bool = False
+    category_type: pd.CategoricalDtype | None = None
+    """Of a flag that was a category, where it was recorded."""
 
     @property
     def features(self) -> list[str]:
@@ -74,6 +79,19 @@ class RawColumn:
             *(statistic.feature for statistic in self.text_statistics),
             *(feature for counts in self.ngram_counts for feature in (*counts.ngrams, counts.total)),
         ]
+
+    @property
+    def order(self) -> list[Any] | None:
+        """Its values from the least up, if it is an ordered category, or has two values that are both known."""
+        if self.is_free_text or (self.was_category and self.category_type is None):
+            return None
+        if getattr(dtype := self.category_type or self.dtype, "ordered", False):
+            return list(dtype.categories)
+        values = [value for value in self.flag_values.values() if value is not None]
+        if len(values) < 2:
+            return None
+        are_numbers = all(isinstance(value, (Real, Decimal, np.bool_)) for value in values)
+        return sorted(values, key=float if are_numbers else lambda value: (str(value).casefold(), str(value)))
 
     @property
     def is_free_text(self) -> bool:
@@ -126,7 +144,7 @@ def input_levels(generator: Any) -> dict[Any, tuple[list[Any], bool]]:
 
 
 def remember_other_values() -> None:
-    """AutoGluon keeps only one of a flag's two values. An export needs both, to tell the other from an unseen one."""
+    """AutoGluon keeps one of a flag's two values. Exports need the other too, and ``monotone`` needs their order."""
     stock = ag.AsTypeFeatureGenerator._convert_to_bool
     if hasattr(stock, "__wrapped__"):
         return
@@ -143,6 +161,7 @@ def remember_other_values() -> None:
                 OTHER_VALUES,
                 {name: None if cells.isna().all() else cells.iloc[0] for name, cells in others.items()},
             )
+            setattr(self, CATEGORY_TYPES, {name: X[name].dtype for name in others if X[name].dtype == "category"})
         return stock(self, X)
 
     ag.AsTypeFeatureGenerator._convert_to_bool = _convert_to_bool
@@ -163,7 +182,8 @@ def _column(name: str, casts: Any, steps: list[Any]) -> RawColumn:
         true, raw_type = casts._bool_features[name], casts.feature_metadata_in.get_feature_type_raw(name)
         known = {name: False} if raw_type == "bool" else getattr(casts, OTHER_VALUES, {})
         values = {1: true, **({0: known[name]} if name in known else {})}
-        return RawColumn(name, "flag", dtype, [true], flag_values=values, was_category=raw_type == "category")
+        flag = RawColumn(name, "flag", dtype, [true], flag_values=values, was_category=raw_type == "category")
+        return replace(flag, category_type=getattr(casts, CATEGORY_TYPES, {}).get(name))
     for step in steps:
         if isinstance(step, ag.CategoryFeatureGenerator) and name in step.features_in:
             return RawColumn(name, "levels", dtype, levels=list(step.category_map[name]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 import sys
 import time
 import uuid
@@ -42,7 +43,11 @@ def replacing(path: Path) -> Iterator[Path]:
     path = path.resolve()  # a link is kept, and its target is replaced
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
+        if path.exists():  # a private file stays private, even while it is written
+            partial.touch(0o600)
         yield partial
+        if path.exists():
+            partial.chmod(stat.S_IMODE(path.stat().st_mode))
         replace_file(partial, path)
     finally:
         partial.unlink(missing_ok=True)

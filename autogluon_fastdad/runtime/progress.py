@@ -1,7 +1,8 @@
-"""Progress bars that appear only where the caller asked for them, and only on long stages."""
+"""Progress bars that appear only where the caller asked for them, on long stages, in a terminal or a notebook."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -22,12 +23,12 @@ def showing_progress(visible: bool) -> Iterator[None]:
         _visible.reset(token)
 
 
-def progress_bar(description: str, *, total: int, unit: str) -> tqdm:
+def progress_bar(description: str, *, total: int | None, unit: str) -> tqdm:
     return tqdm(
         desc=description,
         total=total,
         unit=f" {unit}",
-        disable=not _visible.get(),
+        disable=not (_visible.get() and (sys.stderr.isatty() or "ipykernel" in sys.modules)),
         delay=SECONDS_BEFORE_A_BAR_SHOWS,
         mininterval=0.5,
         leave=False,

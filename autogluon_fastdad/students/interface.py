@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 from autogluon.common.features.feature_metadata import FeatureMetadata
@@ -34,6 +34,13 @@ class Dataset:
     """About how many rows those windows hold in all."""
 
 
+class Direction(NamedTuple):
+    sign: int
+    """1 if the answer may only rise with the feature, and -1 if it may only fall."""
+    order: tuple[int, ...] = ()
+    """For a category, its levels from the least up."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class FitSettings:
     seed: int = 0
@@ -51,8 +58,7 @@ class FitSettings:
     max_rounds: int | None = None
     features: list[str] | None = None
     """Those that the student may read, if not all."""
-    monotone: dict[str, int] = field(default_factory=dict)
-    """From a feature to the direction, 1 or -1, in which it may move the answer."""
+    monotone: dict[str, Direction] = field(default_factory=dict)
     asinh_unit: float = 0.0
     """See ``Objective``."""
     is_probe: bool = False
@@ -83,8 +89,8 @@ class Student(SupervisedModel):
     """Trees meet a limit with fewer rounds, and other students with fewer units."""
     enough_rounds: ClassVar[int] = 150
     """Under a limit, trees are made smaller until this many fit. Boosting does worse with a few large ones."""
-    own_monotone: dict[str, int] = {}
-    """The constraints in its hyperparameters, by feature."""
+    own_monotone: dict[str, tuple[int, tuple[int, ...]]] = {}
+    """The constraints in its hyperparameters, by feature. They are saved, so they are plain tuples."""
 
     work_done: float = 0.0
     """Less than it was given, if it stopped early or can use no more."""

@@ -125,7 +125,8 @@ class TreeStudent(Student):
         rows, self.n_threads = job.rows, job.n_threads
         self.objective = self._objective(rows)
         targets = self.objective.targets(rows.labels)
-        self.tree_input, matrix = TreeInput.fit_transform(rows.features, targets, seed=self._seed)
+        orders = {name: order for name, (_, order) in self._directions(job).items() if order}
+        self.tree_input, matrix = TreeInput.fit_transform(rows.features, targets, seed=self._seed, orders=orders)
         params, weights = self._params(job, matrix.shape[1]), rows.weights
         if job.is_mostly_synthetic:
             weights = np.ones(len(rows)) if weights is None else weights.copy()
@@ -170,12 +171,14 @@ class TreeStudent(Student):
             params["learning_rate"] = float(max(rate, is_capped * min(TOTAL_STEP / n_rounds, 0.8)))
         params = {**params, **chosen, self.rounds_key: n_rounds}
         params.pop(self.monotone_key, None)
-        if directions := {**self.own_monotone, **settings.monotone}:
+        if directions := self._directions(job):
             if has_own_feature_generator(self):
                 raise ValueError(f"{self.name} cannot be monotone, since it has a feature generator of its own")
-            signs = [directions.get(name, 0) for name in self.tree_input.layout.number_columns]
-            params[self.monotone_key] = signs + [0] * (n_columns - len(signs))  # numbers come first in the matrix
+            params[self.monotone_key] = [directions.get(name, (0,))[0] for name in self.tree_input.column_names]
         return params
+
+    def _directions(self, job: Job) -> dict[str, tuple[int, tuple[int, ...]]]:
+        return {**self.own_monotone, **job.settings.monotone}
 
     def training_bytes(self, table: TableShape) -> int:
         return matrix_bytes(table)

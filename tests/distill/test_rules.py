@@ -132,17 +132,18 @@ def hard_predictor(tmp_path_factory):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"monotone": {"town": 1}}, "'town' is a category"),
-        ({"monotone": {"answer": 1}}, "'answer' is a category"),
+        ({"monotone": {"town": 1}}, "'town' is text, or a category with no order"),
         ({"monotone": {"when": 1}}, "'when' is a date"),
-        ({"monotone": {"two": 1}}, "'two' had only two values"),
         ({"monotone": {"X": 1}}, "names 'X', which is not one"),
         ({"monotone": {"x": 2}}, "to 1 or -1"),
         ({"monotone": ["x"]}, "to 1 or -1"),
         ({"monotone": {"x": 1}, "students": ["GBM", "MLPPLUS"]}, "MLPPlus_DSTL cannot be monotone"),
         ({"monotone": {"x": 1}, "hyperparameters": {"GBM": {"linear_tree": True}}}, "linear_tree can break it"),
         ({"hyperparameters": {"GBM": {"monotone_constraints": [1, 0]}}}, "one entry for each"),
-        ({"hyperparameters": {"CAT": {"monotone_constraints": {"town": 1}}}}, "'town' is a category"),
+        (
+            {"hyperparameters": {"CAT": {"monotone_constraints": {"town": 1}}}},
+            "'town' is text, or a category with no order",
+        ),
         ({"columns": ["x", "y"]}, "names 'y', which is not one"),
         ({"columns": "x"}, "must be a list"),
         ({"columns": []}, "at least one"),
@@ -212,3 +213,54 @@ def test_a_tighter_latency_limit_gives_a_cheaper_student(shops_predictor):
 
     loose = estimated(1.0)
     assert 0.25 * loose < estimated(0.5 * loose) <= 0.5 * loose
+
+
+ORDERS = {
+    "grade": ["poor", "fair", "good", "best"],
+    "smoker": ["no", "Yes"],
+    "term": [36, 60],
+    "size": ["small", "large"],
+}
+
+
+def graded_table():
+    """The label goes against each rule for some rows, so a student that ignores one breaks it."""
+    rng = np.random.default_rng(0)
+    ranks = {name: rng.integers(len(order), size=600) for name, order in ORDERS.items()}
+    table = pd.DataFrame({name: np.array(ORDERS[name])[found] for name, found in ranks.items()})
+    table = table.astype({name: pd.CategoricalDtype(ORDERS[name], ordered=True) for name in ("grade", "size")})
+    x = rng.normal(size=600)
+    return table.assign(x=x, y=(x + 0.7) * (ranks["grade"] - ranks["smoker"] + ranks["term"] + ranks["size"]))
+
+
+@pytest.mark.parametrize("student", ["GBM", "CAT"])
+def test_monotone_follows_the_order_of_a_category_or_of_two_values(student):
+    table, signs = graded_table(), {"grade": 1, "smoker": -1, "term": 1, "size": 1}
+    predictor = fit(table, "regression", hyperparameters={"GBM": {"num_boost_round": 60}})
+    [name] = distill(predictor, [student], monotone=signs)
+    for column, sign in signs.items():
+        own, teachers = (
+            sign * np.diff([predictor.predict(table.assign(**{column: v}), model=m) for v in ORDERS[column]], axis=0)
+            for m in (name, "LightGBM")
+        )
+        assert own.min() >= 0 > teachers.min(), column
+        assert own.mean() > 0.3, column
+    assert audit(predictor, table).rules["evidence"].tolist() == ["0 of 800 sweeps broke it"]
+
+
+def test_two_words_with_no_order_of_their_own_go_alphabetically_with_a_warning(log):
+    table = graded_table().astype({"size": str})
+    predictor = fit(table, "regression", hyperparameters={"GBM": {"num_boost_round": 20}})
+    [name] = distill(predictor, ["GBM"], monotone={"size": -1, "smoker": -1}, verbosity=1)
+    small, large = (predictor.predict(table.assign(size=size), model=name) for size in ORDERS["size"])
+    assert (large - small).min() >= 0 < (large - small).mean()
+    [warning] = [message for message in log.messages if "alphabetical" in message]
+    assert "fall as 'size' goes through ['large', 'small']" in warning
+
+
+def test_an_ordered_level_that_is_too_rare_to_be_learnt_is_refused():
+    table = graded_table()
+    table["grade"] = table["grade"].cat.add_categories("ideal").mask(table.index == 0, "ideal")
+    predictor = fit(table, "regression", hyperparameters={"GBM": {"num_boost_round": 5}})
+    with pytest.raises(ValueError, match=r"'grade' has the levels \['ideal'\]"):
+        distill(predictor, monotone={"grade": 1})

@@ -51,7 +51,9 @@ static int answers_text(student_workspace *workspace) {
         size += strlen(part);
     }
     cells[column] = (student_string){memcpy(malloc(size + !size), text, size), size};
+    double values[1 + STUDENT_N_COLUMNS];
     int status = student_predict_text(workspace, cells, outputs);
+    if (draw() % 400 == 0 && student_explain_text(workspace, cells, values, values + 1) != status) exit(8);
     free((void *)cells[column].data);
     return status ? status == STUDENT_TEXT_NOT_UTF8 || workspace->refused_column == (int)column : !isnan(outputs[0]);
 }

@@ -4,6 +4,8 @@ import ctypes
 import dataclasses
 import itertools
 import re
+import shutil
+import subprocess
 import tempfile
 import warnings
 from pathlib import Path
@@ -26,6 +28,16 @@ from tests.support import distill
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 COMPILER = any_compiler() or ZIG
 WORDS = ["late", "Broken", "the", "ΟΔΟΣ", "box!", "was", "größe", "12", "İyi", "a"]
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def installed(program):
+    return shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
 def quick_students(predictor, students=("GBM",), **arguments):

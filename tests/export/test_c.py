@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -15,20 +14,10 @@ from autogluon_fastdad.export import verify
 from autogluon_fastdad.export.c import writer
 from autogluon_fastdad.export.c.source import c_files
 from autogluon_fastdad.export.c.trees import keys_of
-from tests.export.support import COMPILER, STRICT, quick_students, source_of
+from tests.export.support import COMPILER, STRICT, installed, quick_students, run, source_of
 from tests.support import REPOSITORY, mixed_table
 
 pytestmark = pytest.mark.slow
-
-
-def run(*command, **options):
-    result = subprocess.run(command, capture_output=True, text=True, **options)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
-def installed(program):
-    return shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
 def write_source(predictor, model):
@@ -98,6 +87,7 @@ def test_the_plain_code_has_no_writable_globals_and_calls_no_allocator(taught, m
     assert needed <= {
         "memcpy",
         "memset",
+        "memmove",
         "memcmp",
         "exp",
         "log",

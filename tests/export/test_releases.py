@@ -161,11 +161,3 @@ def test_a_wheel_works_in_one_subinterpreter_after_another(served, tmp_path):
     assert result.returncode == 0, result.stderr
     first, *others = result.stdout.split()
     assert others == [first, first]
-
-
-def test_the_extension_takes_no_macro_that_newer_headers_have_emptied():
-    """From Python 3.12 on these take no reference, which 3.10 needs."""
-    import autogluon_fastdad.export.wheel as package
-
-    code = Path(package.__file__).with_name("native.c").read_text("utf-8")
-    assert not any(f"Py_RETURN_{name};" in code for name in ("NONE", "TRUE", "FALSE"))

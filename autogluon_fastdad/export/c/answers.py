@@ -14,7 +14,7 @@ def write_answers(data: Data, answers: form.ClassAnswers | form.ValueAnswers, n_
     if isinstance(answers, form.ValueAnswers):
         data.files["answers.c"] = "values.c"
         data.define(VALUE_SCALE=float(answers.scale), VALUE_CENTER=float(answers.center))
-        data.define(ASINH_UNIT=float(answers.asinh_unit))
+        data.define(ASINH_UNIT=float(answers.asinh_unit), EXPLAINED_OUTPUT=answers.nearest_the_median)
         data.define(LOWEST_VALUE=float(answers.lowest), HIGHEST_VALUE=float(answers.highest))
         data.array("ranks", answers.ranks, np.uint32)
         data.array("shifts", answers.shifts, np.float64)

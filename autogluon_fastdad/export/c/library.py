@@ -31,12 +31,15 @@ int check_run({name}_workspace *workspace, int path, size_t n_rows, const double
 }}
 
 #ifdef {upper}_N_COLUMNS
-int check_text({name}_workspace *workspace, int path, size_t n_rows, const {name}_string *cells, float *outputs,
-               size_t *row, int *column, unsigned char *notes) {{
+int check_text({name}_workspace *workspace, int path, size_t n_rows, const {name}_string *cells, int explains,
+               void *outputs, size_t *row, int *column, unsigned char *notes) {{
     int status = 0;
     workspace->path = path;
-    for (*row = 0; *row < n_rows && !status; *row += !status)
-        status = {name}_predict_text(workspace, cells + *row * {upper}_N_COLUMNS, outputs + *row * check_width);
+    for (*row = 0; *row < n_rows && !status; *row += !status, cells += {upper}_N_COLUMNS) {{
+        double *base = (double *)outputs + (explains ? *row * (1 + {upper}_N_COLUMNS) : 0);
+        status = explains ? {name}_explain_text(workspace, cells, base, base + 1)
+                          : {name}_predict_text(workspace, cells, (float *)outputs + *row * check_width);
+    }}
     *column = workspace->refused_column;
     memcpy(notes, workspace->notes, sizeof workspace->notes);
     return status;
@@ -78,13 +81,20 @@ class Library:
 
     def predict_text(self, table: Table, columns: Sequence[Column], path: int | None = None) -> np.ndarray:
         """Through the runtime's own reader. It warns as a wheel does."""
-        rows = list(zip(*map(_texts, table.cells, columns), strict=True))
+        return self._from_text(table, columns, path, np.empty((table.n_rows, self._width), np.float32))
+
+    def explain_text(self, table: Table, columns: Sequence[Column], path: int | None = None) -> np.ndarray:
+        """Each row's base, and then its contributions."""
+        return self._from_text(table, columns, path, np.empty((table.n_rows, 1 + len(columns)), np.float64))
+
+    def _from_text(self, table: Table, columns: Sequence[Column], path: int | None, outputs: np.ndarray) -> np.ndarray:
+        rows = list(zip(*map(cell_texts, table.cells, columns), strict=True))
         cells = (_String * (len(rows) * len(columns)))(
             *(_String(text, len(text or b"")) for row in rows for text in row)
         )
-        outputs, notes = np.empty((len(rows), self._width), np.float32), np.zeros(len(columns), np.uint8)
         row, at, size = ctypes.c_size_t(), ctypes.c_int(), ctypes.c_size_t(len(rows))
-        found = (outputs.ctypes, ctypes.byref(row), ctypes.byref(at), notes.ctypes)
+        notes, explains = np.zeros(len(columns), np.uint8), int(outputs.dtype == np.float64)
+        found = (explains, outputs.ctypes, ctypes.byref(row), ctypes.byref(at), notes.ctypes)
         if status := self._library.check_text(self._workspace.ctypes, path or self.fastest_path, size, cells, *found):
             self._library.check_message.restype, column = ctypes.c_char_p, columns[at.value]
             cell = (rows[row.value][at.value] or b"").decode()
@@ -101,7 +111,7 @@ class Library:
         return indices
 
 
-def _texts(cells: Any, column: Column) -> list[bytes | None]:
+def cell_texts(cells: Any, column: Column) -> list[bytes | None]:
     if not isinstance(cells, list) and column.input == "datetimes":  # ticks in UTC
         spelt = np.datetime_as_string(
             cells.view(f"datetime64[{column.unit}]"), timezone="UTC" if column.takes_zones else "naive"

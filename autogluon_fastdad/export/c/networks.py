@@ -9,6 +9,7 @@ import numpy as np
 
 from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.c.data import Data, Pool, padded_for_search
+from autogluon_fastdad.export.int8 import in_words
 from autogluon_fastdad.export.reference import leaky
 
 VECTOR = 16
@@ -35,6 +36,8 @@ def write_network(data: Data, spec: form.Spec, network: form.Network) -> tuple[i
     data.structs("blocks", "mlp_block", [writer.block(block) for block in blocks])
     data.structs("layers", "dense_layer", writer.layers)
     writer.weights.write(data, "weights")
+    writer.rounded_weights.write(data, "rounded_weights")
+    data.define(USES_BYTE_PRODUCTS=spec.precision == "int8")
     bias = sum(layer.bias for block in blocks for layer in (block.layers[-1], block.skip) if layer is not None)
     data.array("base_outputs", _padded(np.asarray(bias), raw_stride), np.float32)
 
@@ -44,13 +47,14 @@ def write_network(data: Data, spec: form.Spec, network: form.Network) -> tuple[i
     data.define(FIELDS_STRIDE=fields_stride, HIDDEN_STRIDE=hidden_stride, HAS_INTERACTION=interaction is not None)
     data.define(N_MEMBERS=len(network.blocks), PANEL=PANEL, MAX_NARROW=MAX_NARROW)
     data.needs(floats=2 * BLOCK_ROWS * (fields_stride + hidden_stride) + n_spare)
-    data.needs(doubles=BLOCK_ROWS * len(spec.numbers) + VECTOR)
+    data.needs(doubles=BLOCK_ROWS * len(spec.numbers) + VECTOR, integers=BLOCK_ROWS * hidden_stride // 4)
     return BLOCK_ROWS, raw_stride
 
 
 class _Writer:
     def __init__(self) -> None:
         self.weights = Pool(np.float32, VECTOR)
+        self.rounded_weights = Pool(np.uint32, VECTOR)
         self.layers: list[dict[str, int]] = []
 
     def dense(self, weight: np.ndarray, bias: np.ndarray | None = None) -> int:
@@ -62,6 +66,14 @@ class _Writer:
         self.layers.append({"n_in": n_in, "n_out": n_out, "weight_at": weight_at, "bias_at": bias_at})
         return len(self.layers) - 1
 
+    def rounded(self, layer: form.RoundedDense) -> None:
+        words = in_words(_padded(layer.weight, PANEL))
+        panels = words.reshape(len(words), 4, -1, PANEL).transpose(2, 0, 3, 1)
+        factors = _padded(np.array([layer.scale, layer.scale * layer.weight.sum(axis=0)]), PANEL)
+        places = {"weight_at": self.weights.add(factors), "bias_at": self.weights.add(_padded(layer.bias, PANEL))}
+        places["rounded_at"] = self.rounded_weights.add(np.ascontiguousarray(panels).view("<u4"))
+        self.layers.append({"n_in": len(layer.weight), "n_out": len(layer.bias), "is_rounded": True, **places})
+
     def gate(self, gate: form.Gate | None) -> dict[str, int]:
         if gate is None:
             return {}
@@ -71,7 +83,10 @@ class _Writer:
     def block(self, block: form.Block) -> dict[str, Any]:
         first = len(self.layers)
         for layer in [*block.layers, *([] if block.skip is None else [block.skip])]:
-            self.dense(layer.weight, layer.bias)
+            if isinstance(layer, form.RoundedDense):
+                self.rounded(layer)
+            else:
+                self.dense(layer.weight, layer.bias)
         gates = {"gate": self.gate(block.gate), "skip_gate": self.gate(block.skip_gate)}
         return {**gates, "layers_at": first, "n_layers": len(block.layers), "has_skip": block.skip is not None}
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.c.answers import write_answers
 from autogluon_fastdad.export.c.data import Data
+from autogluon_fastdad.export.c.explanations import write_background
 from autogluon_fastdad.export.c.features import write_features
 from autogluon_fastdad.export.c.networks import write_network
 from autogluon_fastdad.export.c.trees import write_trees
@@ -54,6 +55,7 @@ def c_files(spec: form.Spec, name: str) -> dict[str, str]:
     except form.NotExportable as error:
         raise ValueError(f"Cannot export {spec.name}: {error}") from error
     write_answers(data, spec.answers, spec.n_raw)
+    write_background(data, spec)
     data.define(BLOCK_ROWS=n_rows, RAW_STRIDE=raw_stride)
     data.strings(f"const char *const {name}_column_names[]", [column.name for column in spec.columns])
     data.strings(f"const char *const {name}_output_names[]", map(str, metadata_of(spec)["outputs"]))
@@ -62,6 +64,7 @@ def c_files(spec: form.Spec, name: str) -> dict[str, str]:
     constants = {
         **{f"N_{packed.upper()}": len(columns) for packed, columns in spec.inputs.items()},
         "N_COLUMNS": len(spec.columns),
+        "N_FEATURES": len(spec.numbers) + len(spec.codes) + 1,
         "N_OUTPUTS": spec.n_outputs,
         "MAX_TEXT_BYTES": MAX_TEXT_BYTES,
         "WORKSPACE_DOUBLES": n_rows * len(spec.numbers) + needed["doubles"],

@@ -29,6 +29,8 @@ def export_c(
     model: str | None = None,
     name: str = "student",
     data: pd.DataFrame | str | None = None,
+    *,
+    precision: str = "float32",
 ) -> Path:
     """Write a model as C99 that needs only libm: ``NAME.c``, ``NAME.h``, and ``NAME.json``, which describes it.
 
@@ -46,6 +48,8 @@ def export_c(
         The files' name, and the start of every public name in them.
     data : DataFrame or path, optional
         Raw rows for the comparison. The default is the rows that the predictor has stored.
+    precision : {"float32", "int8"}
+        With ``"int8"``, a wide network is faster and smaller, and its answers move a little.
 
     Returns
     -------
@@ -60,7 +64,7 @@ def export_c(
     """
     host, folder = Host(predictor, "export_c"), checked_folder(folder)
     check_c_name(name)
-    return export(host, partial(_build, folder, name), model, data).parent
+    return export(host, partial(_build, folder, name), model, data, precision).parent
 
 
 @contextmanager

@@ -74,9 +74,9 @@ class Features:
         unread = [one for name, one in self._read.items() if name not in read and one.column.kind == "category"]
         return [self._lookup(one, dict.fromkeys([*one.keys, *one.digests], 0)) for one in unread]
 
-    def numbers(self, names: list[str]) -> tuple[list[form.NumberFeature], list[form.Vocabulary]]:
-        """The named features, and as much of each vocabulary as they need."""
-        features, wanted = dict(self._numbers), set(names)
+    def numbers(self, names: list[str]) -> tuple[list[form.NumberFeature], list[form.Vocabulary], list[list[str]]]:
+        """The named features, as much of each vocabulary as they need, and the features' names for its n-grams."""
+        features, wanted, word_features = dict(self._numbers), set(names), []
         vocabularies: list[form.Vocabulary] = []
         for counts in self._counts:
             ngrams = {name: words for name, words in counts.ngrams.items() if name in wanted or counts.total in wanted}
@@ -90,12 +90,15 @@ class Features:
                 features.update({name: form.NgramCount(index, words) for name, words in ngrams.items()})
                 features[counts.total] = form.NgramCount(index, None)
                 vocabularies.append(form.Vocabulary(positions, tuple(ngrams.values()), counts.count_bits))
-        return [features[name] for name in names], vocabularies
+                word_features.append(list(ngrams))
+        return [features[name] for name in names], vocabularies, word_features
 
-    def codes(self, name: str, known: pd.Index) -> form.Lookup:
+    def codes_of_positions(self, name: str, known: pd.Index) -> np.ndarray:
         # AutoGluon renames each level to its position, and a model knows it by that name.
-        codes = known.get_indexer(range(len(self._read[name].raw.levels))) + 1
-        return self._lookup(self._read[name], dict(enumerate(codes.tolist())))
+        return known.get_indexer(range(len(self._read[name].raw.levels))) + 1
+
+    def codes(self, name: str, of_positions: np.ndarray) -> form.Lookup:
+        return self._lookup(self._read[name], dict(enumerate(of_positions.tolist())))
 
     def _numbers_of(self, reading: Reading) -> dict[str, form.NumberFeature]:
         raw, column, position = reading.raw, reading.column, self._positions[reading.raw.name]

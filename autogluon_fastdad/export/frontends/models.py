@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.frontends.answers import read_answers
+from autogluon_fastdad.export.frontends.background import read_background
 from autogluon_fastdad.export.frontends.catboost import read_catboost
 from autogluon_fastdad.export.frontends.columns import Features, readings_of
 from autogluon_fastdad.export.frontends.forests import read_forest
@@ -54,15 +56,16 @@ def describe(
     else:
         plain, read_numbers, read_codes = without_unread_columns(_read_trees(model))
         number_names, code_names = [number_names[at] for at in read_numbers], [code_names[at] for at in read_codes]
-    numbers, vocabularies = features.numbers(number_names)
+    numbers, vocabularies, word_features = features.numbers(number_names)
+    codes = {name: features.codes_of_positions(name, layout.levels[name]) for name in code_names}
     predictor = host.predictor
-    return form.Spec(
+    spec = form.Spec(
         model.name,
         str(predictor.label),
         predictor.problem_type,
         features.columns(number_names),
         numbers,
-        [features.codes(name, layout.levels[name]) for name in code_names],
+        [features.codes(name, of_positions) for name, of_positions in codes.items()],
         plain,
         objective.n_outputs,
         read_answers(predictor, model, objective),
@@ -70,7 +73,10 @@ def describe(
         number_names,
         features.unread_lookups([*number_names, *code_names]),
         provenance,
+        word_features,
+        list(map(str, predictor.original_features)),
     )
+    return replace(spec, background=read_background(spec, summary.background, codes))
 
 
 def _read_trees(model: Any) -> Any:

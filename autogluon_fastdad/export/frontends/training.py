@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from dataclasses import replace
 from datetime import datetime, timezone
 from importlib.metadata import version
 from typing import Any
@@ -26,13 +27,15 @@ def training_summary(host: Host, record: Record | None, data: pd.DataFrame | Non
         found = host.summary_of(LabelledRows.join(stored))
         # A student may have learnt from other rows too, and from their missing values.
         typical = {name: value for name, value in found.typical.items() if recorded is None or name in recorded.typical}
-        return Summary(typical, found.common)
-    if recorded is not None or data is None:
+        return Summary(typical, found.common, (recorded and recorded.background) or found.background)
+    if data is None or (recorded and recorded.background):
         return recorded or Summary({}, {})
     features = host.rows.unlabelled(data, "data")[0]
     found = host.summary_of(LabelledRows(features, pd.Series(0, features.index).to_numpy()))
+    if recorded is not None:
+        return replace(recorded, background=found.background)
     # Only a column of integers is sure to have had no gaps in training.
-    return Summary({name: value for name, value in found.typical.items() if name in host.whole_numbers()}, found.common)
+    return replace(found, typical={name: found.typical[name] for name in found.typical.keys() & host.whole_numbers()})
 
 
 def provenance_of(name: str, record: Record | None) -> dict[str, Any]:

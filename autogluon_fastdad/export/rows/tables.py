@@ -8,7 +8,7 @@ from .cells import is_many
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
 NOT_A_TIME = -(2**63)
@@ -49,10 +49,11 @@ class Table:
     Attributes
     ----------
     cells : list
-        For each column, a list of raw values, or where its type allows a NumPy array of packed ones.
+        For each column, a list of raw values, or where its type allows a NumPy array of packed ones. It is
+        whatever ``in_place`` makes of a column and its position, unless that is ``None``.
     """
 
-    def __init__(self, rows: Any, columns: Sequence[Any]) -> None:
+    def __init__(self, rows: Any, columns: Sequence[Any], in_place: Callable[[Any, int], Any] | None = None) -> None:
         names, self._rows = [column.name for column in columns], rows
         self._is_by_row = isinstance(rows, (list, tuple))
         if self._is_by_row:
@@ -65,13 +66,18 @@ class Table:
             raise TypeError(f"One row must be a dict, not a {type(rows).__name__}")
         self._has_arrays = any(hasattr(values, "__array__") for values in given) and _has_numpy()
         _check_one_index(names, given)
-        self.cells = [self._cells(values, column) for values, column in zip(given, columns, strict=True)]
+        self.cells = []
+        for position, (values, column) in enumerate(zip(given, columns, strict=True)):
+            if (ndim := getattr(values, "ndim", 1)) != 1:
+                raise ValueError(f"Column {column.name!r} must have one dimension, not {ndim}")
+            found = None if in_place is None else in_place(values, position)
+            self.cells.append(self._cells(values, column) if found is None else found)
         self.n_rows = len(self.cells[0])
         for name, cells in zip(names, self.cells, strict=True):
             if len(cells) != self.n_rows:
                 raise ValueError(f"Column {name!r} has {len(cells)} values, but {names[0]!r} has {self.n_rows}")
 
-    def labels(self, indices: bytes, classes: list[Any], name: str) -> Any:
+    def labels(self, indices: Any, classes: list[Any], name: str) -> Any:
         """``indices`` are int32."""
         if not self._has_arrays:
             return [classes[index] for index in memoryview(indices).cast("i")]
@@ -80,10 +86,10 @@ class Table:
         known = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
         return self._vector(known[np.frombuffer(indices, np.int32)], name)
 
-    def values(self, floats: bytes, keys: list[Any] | None, name: str) -> Any:
-        """``floats`` are float32: one for each row, or one for each row and key."""
+    def values(self, floats: Any, keys: list[Any] | None, name: str, code: str = "f") -> Any:
+        """``floats`` are of the type ``code``: one for each row, or one for each row and key."""
         if not self._has_arrays:
-            flat = memoryview(floats).cast("f").tolist()
+            flat = memoryview(floats).cast(code).tolist()  # type: ignore[call-overload]
             if keys is None:
                 return flat
             if self._is_by_row:
@@ -93,7 +99,7 @@ class Table:
             return {key: flat[position :: len(keys)] for position, key in enumerate(keys)}
         import numpy as np
 
-        found = np.frombuffer(floats, np.float32).copy()
+        found = np.frombuffer(floats, code)
         if keys is None:
             return self._vector(found, name)
         matrix = found.reshape(self.n_rows, len(keys))
@@ -110,8 +116,6 @@ class Table:
         return pandas if pandas is not None and isinstance(self._rows, pandas.DataFrame) else None
 
     def _cells(self, values: Any, column: Any) -> Any:
-        if getattr(values, "ndim", 1) != 1:
-            raise ValueError(f"Column {column.name!r} must have one dimension, not {values.ndim}")
         if self._has_arrays and hasattr(values, "__array__"):
             return _array_cells(values, column)
         return values.to_pylist() if hasattr(values, "to_pylist") else list(values)
@@ -190,6 +194,8 @@ def _ticks(times: Any, unit: str) -> Any:
     """``None`` if a time might not fit in the unit, since NumPy's cast would wrap it around."""
     import numpy as np
 
+    if times.dtype == f"datetime64[{unit}]":
+        return times.view(np.int64)
     seconds = times.astype("datetime64[s]").view(np.int64)
     present = seconds[seconds != NOT_A_TIME]
     if len(present) and np.abs(present).max() >= (2**63 - 1) // TICKS_PER_SECOND[unit]:

@@ -13,7 +13,8 @@ from string import Template
 from autogluon_fastdad.export import rows
 from autogluon_fastdad.export.metadata import as_json, metadata_of
 from autogluon_fastdad.export.spec import Spec
-from autogluon_fastdad.export.wheel.extension import Target, build_extension
+from autogluon_fastdad.export.wheel.extension import build_extension
+from autogluon_fastdad.export.wheel.targets import Target
 
 TEMPLATES = Path(__file__).parent / "package"
 PYTHON_TAG = "cp310-abi3"

@@ -12,6 +12,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+GENERATOR = "Generator: autogluon-fastdad"
+
+
+def is_ours(wheel: Path) -> bool:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            described = [archive.read(name) for name in archive.namelist() if name.endswith(".dist-info/WHEEL")]
+            return any(GENERATOR.encode() in text for text in described) and not archive.testzip()
+    except (zipfile.BadZipFile, OSError):
+        return False
+
 
 @contextmanager
 def imported(wheel: str | Path | IO[bytes]) -> Iterator[Any]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import keyword
 import sys
-import zipfile
 from datetime import datetime
 from importlib import metadata
 from pathlib import Path
@@ -13,8 +12,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from autogluon_fastdad.export.c.source import check_name
+from autogluon_fastdad.export.wheel.loading import GENERATOR, is_ours
 
-GENERATOR = "Generator: autogluon-fastdad"
 SERVED_BESIDE = (
     "aiohttp anyio attrs celery cryptography dask django duckdb fastapi flask gradio grpc grpcio gunicorn h5py httpx "
     "jax kafka keras mlflow mypy numba onnx onnxruntime openpyxl pillow pip polars psycopg pydantic pyspark pytest ray "
@@ -56,15 +55,6 @@ def earlier_wheels(folder: Path, name: str, platform_tag: str) -> dict[Path, Ver
         if canonicalize_name(project) == canonicalize_name(name) and is_ours(path):
             found[path] = Version(version)
     return found
-
-
-def is_ours(wheel: Path) -> bool:
-    try:
-        with zipfile.ZipFile(wheel) as archive:
-            described = [archive.read(name) for name in archive.namelist() if name.endswith(".dist-info/WHEEL")]
-            return any(GENERATOR.encode() in text for text in described) and not archive.testzip()
-    except (zipfile.BadZipFile, OSError):
-        return False
 
 
 def next_version(time: datetime, digest: str, earlier: list[Version]) -> str:

@@ -77,6 +77,22 @@ static int read_number(const char *text, int size, double *number) {
     return *number = sign * strtod(digits, NULL), 1;
 }
 
+/* Most numbers in a file are a few digits with perhaps a point, which need no folding. */
+INLINE int read_short_number(student_string cell, double *number) {
+    static const double powers[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    size_t n_digits = 0, n_decimals = 0;
+    int64_t whole = 0;
+    if (!cell.data || !cell.size || cell.size > 15) return 0;
+    const size_t is_negative = *cell.data == '-';
+    for (size_t at = is_negative; at < cell.size; at++) {
+        if (is_digit(cell.data[at])) whole = 10 * whole + (cell.data[at] - '0'), n_digits++;
+        else if (cell.data[at] == '.' && is_negative + n_digits == at) n_decimals = cell.size - at - 1;
+        else return 0;
+    }
+    *number = (is_negative ? -1.0 : 1.0) * (double)whole / powers[n_decimals];
+    return n_digits > 0;
+}
+
 #include "times.c"
 
 int student_read_cell(int column, student_string cell, double *number, int64_t *ticks) {
@@ -85,6 +101,7 @@ int student_read_cell(int column, student_string cell, double *number, int64_t *
     if (column < 0 || column >= STUDENT_N_COLUMNS) return STUDENT_NULL_ARGUMENT;
     if (!is_number && column < FIRST_DATETIME) return 0;
     if (is_number ? !number : !ticks) return STUDENT_NULL_ARGUMENT;
+    if (is_number && read_short_number(cell, number)) return 0;
     int size = fold((const unsigned char *)cell.data, cell.data ? cell.size : 0, text);
     int is_missing = size >= 0 && is_missing_word(text, size);
     if (!is_number) {

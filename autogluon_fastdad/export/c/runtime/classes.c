@@ -43,6 +43,32 @@ static void make_answers(const float *raw, float *outputs, double *learnt) {
     for (int k = 0; k < STUDENT_N_OUTPUTS; k++) outputs[k] = class_sources[k] < 0 ? 0 : (float)learnt[class_sources[k]];
 }
 
+/* The class that is explained, among those that were learnt. */
+static int explained_output(const float *raw, double *spare) {
+    float outputs[STUDENT_N_OUTPUTS];
+    make_answers(raw, outputs, spare);
+    return class_sources[STUDENT_N_OUTPUTS == 2 ? 1 : student_class_index(outputs)];
+}
+
+/* Its log-odds. They are not taken from the probabilities, which are rounded to 0 or 1 where a model is sure. */
+static double explained_answer(const float *raw, int output, double *logits) {
+    double largest = -INFINITY, others = 0;
+    for (int k = 0; k < N_RAW; k++) {
+        const double own = RAW_IS_PROBABILITY ? between(raw[k], RAW_FLOOR) : raw[k];
+        if (RAW_IS_PROBABILITY) logits[k] = log(N_RAW == 1 ? own / (1 - own) : own);
+        else logits[k] = RAW_IS_OWN_LOGIT && N_RAW > 1 && own > -700 ? -log(1 + exp(-own)) : own;
+    }
+    if (N_RAW == 1) logits[1] = logits[0] + LOGIT_SHIFT, logits[0] = 0;
+    if (IS_CALIBRATED) {
+        softmax(logits);
+        for (int k = 0; k < N_LEARNT; k++) logits[k] = log(between(logits[k], CALIBRATION_FLOOR)) / TEMPERATURE;
+    }
+    if (N_LEARNT == 2) return logits[output] - logits[!output];
+    for (int k = 0; k < N_LEARNT; k++) largest = k != output && logits[k] > largest ? logits[k] : largest;
+    for (int k = 0; k < N_LEARNT; k++) others += k == output ? 0 : exp(logits[k] - largest);
+    return logits[output] - largest - log(others);
+}
+
 int student_class_index(const float *outputs) {
     int best = 0;
     if (!outputs) return -1;

@@ -4,7 +4,7 @@
 #define VECTOR PATH(floats)
 #define LANES (VECTOR_BYTES / 4)
 #define N_SUMS (PANEL / LANES > 8 ? PANEL / LANES : 8)
-#define TILE_ROWS (VECTOR_BYTES == 64 ? 8 : VECTOR_BYTES == 32 ? 6 : 4)
+#define TILE_ROWS (VECTOR_BYTES == 64 || IS_NEON ? 8 : VECTOR_BYTES == 32 ? 6 : 4)
 #define AT(pointer) (*(VECTOR *)(pointer))
 #define READ(pointer) (*(const VECTOR *)(pointer))
 
@@ -23,12 +23,16 @@ typedef float VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_a
 #define SPREAD(value) _mm256_set1_ps(value)
 #define MULTIPLY_ADD(a, b, c) _mm256_fmadd_ps(a, b, c)
 #define LARGER(a, b) _mm256_max_ps(a, b)
+#elif IS_NEON
+#define SPREAD(value) vdupq_n_f32(value)
+#define MULTIPLY_ADD(a, b, c) vfmaq_f32(c, a, b)
+#define LARGER(a, b) vmaxq_f32(a, b)
 #else
 #define SPREAD(value) ((value) - (VECTOR){0})
 #define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
 #endif
 
-#if VECTOR_BYTES == 16
+#if VECTOR_BYTES == 16 && !IS_NEON
 typedef int32_t PATH(mask) __attribute__((vector_size(16)));
 #define LARGER(a, b) (VECTOR)(((PATH(mask))(a) & ((a) > (b))) | ((PATH(mask))(b) & ~((a) > (b))))
 #endif
@@ -39,13 +43,14 @@ TARGET INLINE void PATH(store)(float *y, VECTOR sum, int is_leaky) {
     AT(y) = sum;
 }
 
-/* One row. It waits on the weights, so it reads them straight through, into many independent sums. */
-TARGET static void PATH(panel_row)(const float *w, size_t n_in, const float *x, float *y, int is_leaky) {
+/* One row. It waits on the weights, so it reads them straight through, into many independent sums. Before a
+ * rounded layer it adds in the order of a tile, since the last bit can decide which way a value is rounded. */
+TARGET INLINE void PATH(panel_row)(const float *w, size_t n_in, const float *x, float *y, int is_leaky) {
     enum { PER_INPUT = PANEL / LANES, INPUTS_AT_ONCE = N_SUMS / PER_INPUT };
     VECTOR sums[N_SUMS];
     size_t k = 0;
     UNROLL for (int j = 0; j < N_SUMS; j++) sums[j] = j < PER_INPUT ? READ(y + j * LANES) : (VECTOR){0};
-    for (; k + INPUTS_AT_ONCE <= n_in; k += INPUTS_AT_ONCE, w += N_SUMS * LANES) {
+    for (; !USES_BYTE_PRODUCTS && k + INPUTS_AT_ONCE <= n_in; k += INPUTS_AT_ONCE, w += N_SUMS * LANES) {
         UNROLL for (int j = 0; j < N_SUMS; j++) {
             sums[j] = MULTIPLY_ADD(READ(w + j * LANES), SPREAD(x[k + (size_t)(j / PER_INPUT)]), sums[j]);
         }
@@ -117,6 +122,32 @@ TARGET static void PATH(dense)(const dense_layer *layer, size_t n, const float *
     }
 }
 
+/* The same for a wide first layer, where each row differs little from the one before it. `sums` has room for a row. */
+TARGET static void PATH(dense_by_changes)(const dense_layer *layer, size_t n, const float *x, float *y, float *sums) {
+    const size_t n_in = layer->n_in, size = (layer->n_out + PANEL - 1) / PANEL * PANEL;
+    const float *w = weights + layer->weight_at;
+    memset(sums, 0, size * sizeof *sums);
+    for (size_t row = 0; row < n; row++, x += FIELDS_STRIDE, y += HIDDEN_STRIDE) {
+        for (size_t start = 0; start < n_in; start += COMPARED_INPUTS) {
+            float changes[COMPARED_INPUTS] = {0};
+            const size_t n_here = n_in - start < COMPARED_INPUTS ? n_in - start : COMPARED_INPUTS;
+            if (row && !memcmp(x + start, x + start - FIELDS_STRIDE, sizeof changes)) continue;
+            for (size_t k = 0; k < n_here; k++) changes[k] = x[start + k] - (row ? (x - FIELDS_STRIDE)[start + k] : 0);
+            for (size_t first = 0; first < size; first += PANEL) {
+                PATH(panel_row)(w + first * n_in + start * PANEL, n_here, changes, sums + first, 0);
+            }
+        }
+        for (size_t k = 0; k < size; k += LANES) PATH(store)(y + k, READ(y + k) + READ(sums + k), 1);
+    }
+}
+
+#if USES_BYTE_PRODUCTS
+#include "byte_kernels.c"
+#define DENSE_IN_BYTES PATH(dense_in_bytes)
+#else
+#define DENSE_IN_BYTES NULL
+#endif
+
 TARGET static void PATH(gate)(const gate_layer *gate, size_t n, const float *x, float *y) {
     const float *w = weights + gate->weight_at, *bias = weights + gate->bias_at;
     for (size_t row = 0; row < n; row++, x += FIELDS_STRIDE, y += FIELDS_STRIDE) {
@@ -149,7 +180,7 @@ TARGET static void PATH(count_knots)(const float *knots, size_t n_knots, const f
 
 /* In place, and exact to float32. Under SMALLEST_ASINH a value is its own asinh. */
 TARGET static void PATH(asinh)(double *values, size_t size) {
-#if VECTOR_BYTES < 32
+#if VECTOR_BYTES < 32 && !IS_NEON
     for (size_t at = 0; at < size; at++) {
         double x = fabs(values[at]);
         if (x > SMALLEST_ASINH) values[at] = copysign(log(x + sqrt(x * x + 1)), values[at]);
@@ -163,6 +194,8 @@ TARGET static void PATH(asinh)(double *values, size_t size) {
         const doubles x = (doubles)((bits)*at ^ sign);
 #if VECTOR_BYTES == 64
         const bits y = (bits)(x + (doubles)_mm512_sqrt_pd(x * x + 1));
+#elif IS_NEON
+        const bits y = (bits)(x + (doubles)vsqrtq_f64(x * x + 1));
 #else
         const bits y = (bits)(x + (doubles)_mm256_sqrt_pd(x * x + 1));
 #endif
@@ -178,8 +211,10 @@ TARGET static void PATH(asinh)(double *values, size_t size) {
 #endif
 }
 
-static const kernel_set PATH(kernels) = {PATH(dense), PATH(gate), PATH(add), PATH(count_knots), PATH(asinh)};
+static const kernel_set PATH(kernels) = {PATH(dense), PATH(dense_by_changes), DENSE_IN_BYTES, PATH(gate),
+                                         PATH(add),   PATH(count_knots),      PATH(asinh)};
 
+#undef DENSE_IN_BYTES
 #undef VECTOR
 #undef LANES
 #undef N_SUMS

@@ -3,10 +3,19 @@
 #define LEAKY_SLOPE 0.01f
 #define SMALLEST_ASINH 1e-4
 #define MIN_ROWS_FOR_COUNTING 8
+#define COMPARED_INPUTS 8
+#define USES_NEON 1
+#define TOP_LEVEL 127
+#define SMALLEST_SPAN 1e-30f
+#define WORDS_STRIDE (HIDDEN_STRIDE / 4)
+
+typedef struct { float low, step; } row_range;
 
 typedef struct {
     void (*dense)(const dense_layer *, size_t n, const float *x, size_t x_stride, float *y, size_t y_stride,
                   int is_leaky);
+    void (*dense_by_changes)(const dense_layer *, size_t n, const float *x, float *y, float *sums);
+    void (*dense_in_bytes)(const dense_layer *, size_t n, const float *x, float *y, uint32_t *words);
     void (*gate)(const gate_layer *, size_t n, const float *x, float *y);
     void (*add)(const float *x, size_t size, float *y);
     void (*count_knots)(const float *knots, size_t n_knots, const float *values, int32_t *counts);
@@ -15,6 +24,8 @@ typedef struct {
 
 typedef struct {
     float *fields, *gated, *hidden[2], *raw;
+    uint32_t *words;
+    int is_walk; /* each row differs from the one before it in one column */
 } activations;
 
 #include "paths.c"
@@ -98,7 +109,13 @@ static void add_block(const kernel_set *kernels, const mlp_block *block, size_t 
     size_t stride = FIELDS_STRIDE;
     for (uint32_t at = 0; at + 1 < block->n_layers; at++, layer++) {
         if (at) start_with_bias(layer, n, a->hidden[at % 2], HIDDEN_STRIDE);
-        kernels->dense(layer, n, x, stride, a->hidden[at % 2], HIDDEN_STRIDE, 1);
+        if (USES_BYTE_PRODUCTS && layer->is_rounded) {
+            kernels->dense_in_bytes(layer, n, x, a->hidden[at % 2], a->words);
+        } else if (a->is_walk && !at && block < blocks + N_MEMBERS && layer->n_out > MAX_NARROW) {
+            kernels->dense_by_changes(layer, n, x, a->hidden[0], a->hidden[1]);
+        } else {
+            kernels->dense(layer, n, x, stride, a->hidden[at % 2], HIDDEN_STRIDE, 1);
+        }
         x = a->hidden[at % 2];
         stride = HIDDEN_STRIDE;
     }
@@ -118,11 +135,13 @@ static void add_blocks(const kernel_set *kernels, int first, int end, size_t n, 
 
 #include "interaction.c"
 
-static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space) {
+static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space,
+                      int is_walk) {
     const kernel_set *kernels = kernels_of(path);
     float *hidden = space.floats + 2 * BLOCK_ROWS * FIELDS_STRIDE;
-    const activations a = {
-        space.floats, space.floats + BLOCK_ROWS * FIELDS_STRIDE, {hidden, hidden + BLOCK_ROWS * HIDDEN_STRIDE}, raw};
+    const activations a = {.fields = space.floats, .gated = space.floats + BLOCK_ROWS * FIELDS_STRIDE,
+                           .hidden = {hidden, hidden + BLOCK_ROWS * HIDDEN_STRIDE}, .raw = raw,
+                           .words = space.integers, .is_walk = is_walk};
     for (size_t row = 0; row < n; row++) memcpy(raw + row * RAW_STRIDE, base_outputs, RAW_STRIDE * sizeof *raw);
     start_with_bias(layers + blocks[0].layers_at, n, a.hidden[0], HIDDEN_STRIDE);
     embed_numbers(kernels, n, numbers, space.doubles, a.fields);

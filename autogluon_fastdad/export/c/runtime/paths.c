@@ -1,4 +1,8 @@
-/* The kernels, once for each set of instructions. In them, PATH(name) is that set's own version of a name. */
+/* The kernels, once for each set of instructions. In them, PATH(name) is that set's own version of a name.
+ * USES_NEON and USES_BYTE_PRODUCTS say which of the further sets this kind of model gains from. */
+
+#define IS_NEON 0
+#define HAS_DOT_PRODUCT 0
 
 #define PATH(name) name##_plain
 #define TARGET
@@ -24,13 +28,45 @@
 #include "kernels.c"
 #endif
 
-static const kernel_set *kernels_of(int path) {
+#if HAS_ARM_PATHS && USES_NEON
+#undef IS_NEON
+#define IS_NEON 1
+#define PATH(name) name##_neon
+#define TARGET
+#define VECTOR_BYTES 16
+#include "kernels.c"
+#endif
+
+#if USES_BYTE_PRODUCTS && (HAS_X86_PATHS || HAS_ARM_PATHS)
+#undef HAS_DOT_PRODUCT
+#define HAS_DOT_PRODUCT 1
+#define PATH(name) name##_dot
 #if HAS_X86_PATHS
-    if (path == STUDENT_PATH_AVX512) return &kernels_avx512;
+#define TARGET __attribute__((target("avx2,fma,avx512f,avx512bw,avx512vnni")))
+#define VECTOR_BYTES 64
+#elif defined(__clang__) || defined(__ARM_FEATURE_DOTPROD)
+#define TARGET
+#define VECTOR_BYTES 16
+#else
+#define TARGET __attribute__((target("arch=armv8.2-a+dotprod")))
+#define VECTOR_BYTES 16
+#endif
+#include "kernels.c"
+#endif
+
+static const kernel_set *kernels_of(int path) {
+#if HAS_DOT_PRODUCT
+    if (path == BEST_COMPILED_PATH) return &kernels_dot;
+#endif
+#if HAS_X86_PATHS
+    if (path >= STUDENT_PATH_AVX512) return &kernels_avx512;
     if (path == STUDENT_PATH_AVX2) return &kernels_avx2;
 #endif
+#if IS_NEON
+    if (path >= STUDENT_PATH_NEON) return &kernels_neon;
+#endif
 #if HAS_VECTORS
-    if (path == STUDENT_PATH_VECTOR128) return &kernels_vector128;
+    if (path >= STUDENT_PATH_VECTOR128) return &kernels_vector128;
 #endif
     (void)path;
     return &kernels_plain;

@@ -29,7 +29,8 @@ INLINE size_t step_if(int condition, size_t step) {
 /* MinGW's gcc does not align the stack for wide vectors (GCC bug 54412). */
 #if HAS_VECTORS && defined(__x86_64__) && (defined(__clang__) || !defined(_WIN32))
 #define HAS_X86_PATHS 1
-#define BEST_COMPILED_PATH STUDENT_PATH_AVX512
+#define HAS_ARM_PATHS 0
+#define BEST_COMPILED_PATH STUDENT_PATH_VNNI
 #include <cpuid.h>
 #include <immintrin.h>
 
@@ -42,11 +43,26 @@ static int fastest_path(void) {
     if ((saved_registers & 0x06) != 0x06 || !__get_cpuid_count(7, 0, &a, &b, &c, &d) || !(b & avx2)) {
         return STUDENT_PATH_VECTOR128;
     }
-    int has_avx512 = (b & avx512_f_bw) == avx512_f_bw && (saved_registers & 0xe0) == 0xe0;
-    return has_avx512 ? STUDENT_PATH_AVX512 : STUDENT_PATH_AVX2;
+    if ((b & avx512_f_bw) != avx512_f_bw || (saved_registers & 0xe0) != 0xe0) return STUDENT_PATH_AVX2;
+    return c & 1u << 11 ? STUDENT_PATH_VNNI : STUDENT_PATH_AVX512;
 }
+#elif HAS_VECTORS && defined(__aarch64__) && defined(__ARM_NEON) && !defined(__AARCH64EB__)
+#define HAS_X86_PATHS 0
+#define HAS_ARM_PATHS 1
+#define BEST_COMPILED_PATH STUDENT_PATH_NEON_DOT
+#include <arm_neon.h>
+
+#if defined(__ARM_FEATURE_DOTPROD)
+static int fastest_path(void) { return STUDENT_PATH_NEON_DOT; }
+#elif defined(__linux__)
+#include <sys/auxv.h>
+static int fastest_path(void) { return getauxval(AT_HWCAP) & 1ul << 20 ? STUDENT_PATH_NEON_DOT : STUDENT_PATH_NEON; }
+#else
+static int fastest_path(void) { return STUDENT_PATH_NEON; }
+#endif
 #else
 #define HAS_X86_PATHS 0
+#define HAS_ARM_PATHS 0
 #define BEST_COMPILED_PATH (HAS_VECTORS ? STUDENT_PATH_VECTOR128 : STUDENT_PATH_PLAIN)
 
 static int fastest_path(void) { return BEST_COMPILED_PATH; }

@@ -35,38 +35,52 @@ void student_init(student_workspace *workspace) {
     }
 }
 
-static int run(student_workspace *workspace, packed_rows rows, size_t n_rows, float *outputs) {
-    if (workspace->ready != READY || workspace->path < STUDENT_PATH_PLAIN || workspace->path > BEST_COMPILED_PATH) {
-        return STUDENT_WORKSPACE_NOT_READY;
-    }
-    scratch free_space = scratch_of(workspace);
-    rows.workspace = workspace;
-    double *numbers = free_space.doubles;
-    uint32_t *codes = free_space.integers;
-    float *raw = free_space.floats;
-    free_space.doubles += N_NUMBER_FEATURES * BLOCK_ROWS;
-    free_space.integers += N_CODE_FEATURES * BLOCK_ROWS;
-    free_space.floats += RAW_STRIDE * BLOCK_ROWS;
+static int is_ready(const student_workspace *workspace) {
+    return workspace->ready == READY && workspace->path >= STUDENT_PATH_PLAIN && workspace->path <= BEST_COMPILED_PATH;
+}
 
+static row_block block_of(student_workspace *workspace) {
+    scratch space = scratch_of(workspace);
+    row_block block = {space.doubles, space.integers, space.floats, space};
+    block.spare.doubles += N_NUMBER_FEATURES * BLOCK_ROWS;
+    block.spare.integers += N_CODE_FEATURES * BLOCK_ROWS;
+    block.spare.floats += RAW_STRIDE * BLOCK_ROWS;
+    return block;
+}
+
+static int run(student_workspace *workspace, packed_rows rows, size_t n_rows, float *outputs) {
+    if (!is_ready(workspace)) return STUDENT_WORKSPACE_NOT_READY;
+    const row_block block = block_of(workspace);
+    rows.workspace = workspace;
     for (rows.first = 0; rows.first < n_rows; rows.first += BLOCK_ROWS) {
         size_t n = n_rows - rows.first < BLOCK_ROWS ? n_rows - rows.first : BLOCK_ROWS;
-        int status = make_features(&rows, n, numbers, codes, free_space);
+        int status = make_features(&rows, n, block.numbers, block.codes, block.spare);
         if (status) return status;
-        run_model(workspace->path, n, numbers, codes, raw, free_space);
+        run_model(workspace->path, n, block.numbers, block.codes, block.raw, block.spare, 0);
         for (size_t row = 0; row < n; row++) {
-            make_answers(raw + row * RAW_STRIDE, outputs + (rows.first + row) * STUDENT_N_OUTPUTS, free_space.doubles);
+            make_answers(block.raw + row * RAW_STRIDE, outputs + (rows.first + row) * STUDENT_N_OUTPUTS, block.spare.doubles);
         }
     }
     return 0;
 }
 
-int student_predict_batch(student_workspace *workspace, size_t n_rows, const double *numbers,
-                          const student_string *strings, const int64_t *datetimes, float *outputs) {
+#include "explain.c"
+
+static packed_rows row_by_row(const double *numbers, const student_string *strings, const int64_t *datetimes) {
     packed_rows rows = {.numbers = numbers, .strings = strings, .datetimes = datetimes, .column_step = 1,
                         .row_step = {STUDENT_N_NUMBERS, STUDENT_N_STRINGS, STUDENT_N_DATETIMES}};
-    int lacks_input = (!numbers && rows.row_step[NUMBERS]) || (!strings && rows.row_step[STRINGS]) ||
-                      (!datetimes && rows.row_step[DATETIMES]);
-    if (!workspace || (n_rows && (lacks_input || !outputs))) return STUDENT_NULL_ARGUMENT;
+    return rows;
+}
+
+static int lacks_input(const packed_rows *rows) {
+    return (!rows->numbers && rows->row_step[NUMBERS]) || (!rows->strings && rows->row_step[STRINGS]) ||
+           (!rows->datetimes && rows->row_step[DATETIMES]);
+}
+
+int student_predict_batch(student_workspace *workspace, size_t n_rows, const double *numbers,
+                          const student_string *strings, const int64_t *datetimes, float *outputs) {
+    const packed_rows rows = row_by_row(numbers, strings, datetimes);
+    if (!workspace || (n_rows && (lacks_input(&rows) || !outputs))) return STUDENT_NULL_ARGUMENT;
     return run(workspace, rows, n_rows, outputs);
 }
 
@@ -75,7 +89,14 @@ int student_predict(student_workspace *workspace, const double *numbers, const s
     return student_predict_batch(workspace, 1, numbers, strings, datetimes, outputs);
 }
 
-int student_predict_text(student_workspace *workspace, const student_string *cells, float *outputs) {
+int student_explain(student_workspace *workspace, const double *numbers, const student_string *strings,
+                    const int64_t *datetimes, double *base, double *values) {
+    const packed_rows row = row_by_row(numbers, strings, datetimes);
+    if (!workspace || lacks_input(&row) || !base || !values) return STUDENT_NULL_ARGUMENT;
+    return explain(workspace, row, base, values);
+}
+
+static int pack_text(student_workspace *workspace, const student_string *cells) {
     if (!workspace || !cells) return STUDENT_NULL_ARGUMENT;
     for (int column = 0; column < STUDENT_N_COLUMNS; column++) {
         int is_number = column < STUDENT_N_NUMBERS, is_time = column >= FIRST_DATETIME;
@@ -85,7 +106,19 @@ int student_predict_text(student_workspace *workspace, const student_string *cel
         if (status) return workspace->refused_column = column, status;
     }
     workspace->refused_column = -1;
+    return 0;
+}
+
+int student_predict_text(student_workspace *workspace, const student_string *cells, float *outputs) {
+    int status = pack_text(workspace, cells);
+    if (status) return status;
     return student_predict(workspace, workspace->row_numbers, cells + STUDENT_N_NUMBERS, workspace->row_datetimes, outputs);
+}
+
+int student_explain_text(student_workspace *workspace, const student_string *cells, double *base, double *values) {
+    int status = pack_text(workspace, cells);
+    if (status) return status;
+    return student_explain(workspace, workspace->row_numbers, cells + STUDENT_N_NUMBERS, workspace->row_datetimes, base, values);
 }
 
 const char *student_error_message(int status) {

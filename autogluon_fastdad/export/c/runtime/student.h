@@ -32,8 +32,10 @@ enum {
 /* The bits of a column's notes: a level that training did not have, and a gap where training had none. */
 enum { STUDENT_NOTE_UNSEEN = 1, STUDENT_NOTE_FILLED = 2 };
 
-/* Sets of instructions, from the slowest to the fastest. */
-enum { STUDENT_PATH_PLAIN = 1, STUDENT_PATH_VECTOR128, STUDENT_PATH_AVX2, STUDENT_PATH_AVX512 };
+/* Sets of instructions, from the slowest to the fastest: on any CPU, and then on x86-64 or on 64-bit ARM. */
+enum { STUDENT_PATH_PLAIN = 1, STUDENT_PATH_VECTOR128 };
+enum { STUDENT_PATH_AVX2 = 3, STUDENT_PATH_AVX512, STUDENT_PATH_VNNI };
+enum { STUDENT_PATH_NEON = 3, STUDENT_PATH_NEON_DOT };
 
 /* UTF-8, with no need for a closing zero. */
 typedef struct {
@@ -50,6 +52,8 @@ typedef struct {
     unsigned char notes[STUDENT_N_COLUMNS];
     double row_numbers[STUDENT_N_NUMBERS + 1];
     int64_t row_datetimes[STUDENT_N_DATETIMES + 1];
+    double own_features[STUDENT_N_FEATURES], walked_features[STUDENT_N_FEATURES];
+    student_string walked_strings[STUDENT_N_STRINGS + 1];
     double doubles[STUDENT_WORKSPACE_DOUBLES];
     uint32_t integers[STUDENT_WORKSPACE_INTEGERS];
     float floats[STUDENT_WORKSPACE_FLOATS];
@@ -77,6 +81,12 @@ int student_predict(student_workspace *workspace, const double *numbers, const s
 /* Many rows. Each array holds one whole row after another. */
 int student_predict_batch(student_workspace *workspace, size_t n_rows, const double *numbers,
                           const student_string *strings, const int64_t *datetimes, float *outputs);
+
+/* Shapley values: one for each column, in the order of student_column_names. With `base` they sum to the value, or to
+ * the quantile nearest the median, or to the log-odds of the second of two classes or the likeliest of more. */
+int student_explain_text(student_workspace *workspace, const student_string *cells, double *base, double *values);
+int student_explain(student_workspace *workspace, const double *numbers, const student_string *strings,
+                    const int64_t *datetimes, double *base, double *values);
 
 /* The position of the predicted class among one row's outputs, under the decision threshold. Without classes, -1. */
 int student_class_index(const float *outputs);

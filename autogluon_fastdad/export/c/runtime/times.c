@@ -130,22 +130,33 @@ static int make_universal(const column_rule *rule, int64_t *seconds) {
     const zone_period *period = zone_periods + rule->periods_at;
     const int64_t local = *seconds;
     int n_found = 0;
-    for (uint32_t at = 0; at + 1 < rule->n_periods; at++) {
+    uint32_t at = 0;
+    for (uint32_t step = rule->n_periods > 2 ? 1024 : 0; step; step /= 2) { /* no offset is as long as a day */
+        if (at + step < rule->n_periods && period[at + step].start < local - 86400) at += step;
+    }
+    for (; at + 1 < rule->n_periods && period[at].start <= local + 86400; at++) {
         int64_t universal = local - period[at].offset;
         if (universal >= period[at].start && universal < period[at + 1].start) *seconds = universal, n_found++;
     }
     return n_found == 1;
 }
 
-static int read_time(const char *start, int size, const column_rule *rule, int64_t *ticks) {
+/* From seconds since 1970: in UTC if the time has a zone, and otherwise on the clocks of the column's zone. */
+static int ticks_at(int64_t seconds, int64_t nanosecond, int has_zone, const column_rule *rule, int64_t *ticks) {
+    *ticks = STUDENT_NOT_A_TIME;
+    if (has_zone && !rule->takes_zones) return STUDENT_UNEXPECTED_ZONE;
+    if (!has_zone && !make_universal(rule, &seconds)) return STUDENT_NOT_A_LOCAL_TIME;
+    if ((seconds < 0 ? -seconds : seconds) >= INT64_MAX / rule->ticks_per_second) {
+        *ticks += (int64_t)rule->is_level; /* which is no level */
+        return rule->is_level || rule->unreadable_is_missing ? 0 : STUDENT_TIME_OUT_OF_RANGE;
+    }
+    *ticks = seconds * rule->ticks_per_second + (nanosecond ? nanosecond / (1000000000 / rule->ticks_per_second) : 0);
+    return 0;
+}
+
+static int ticks_of(time_parts parts, const column_rule *rule, int64_t *ticks) {
     static const int month_days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    time_reader text = {start, 1};
-    time_parts parts = {0};
-    read_day(&text, &parts);
-    if (skips(&text, 't') || skips(&text, ' ')) read_clock(&text, &parts);
-    text.is_valid &= text.at == start + size;
-    if (rule->unreadable_is_missing && is_placeholder(start, size, text.is_valid)) return 0;
-    if (!text.is_valid) return STUDENT_NOT_A_DATE;
+    *ticks = STUDENT_NOT_A_TIME;
     if (!rule->earliest_year && (parts.has_short_year || parts.is_ambiguous)) return STUDENT_AMBIGUOUS_DATE;
 
     int year = parts.year, month = parts.month, day = parts.day;
@@ -156,12 +167,15 @@ static int read_time(const char *start, int size, const column_rule *rule, int64
     year -= month < 3; /* years that start in March */
     int64_t days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * ((month + 9) % 12) + 2) / 5 + day - 719469;
     int64_t seconds = 86400 * days + 3600 * parts.hour + 60 * parts.minute + parts.second - parts.offset;
-    if (parts.has_zone && !rule->takes_zones) return STUDENT_UNEXPECTED_ZONE;
-    if (!parts.has_zone && !make_universal(rule, &seconds)) return STUDENT_NOT_A_LOCAL_TIME;
-    if ((seconds < 0 ? -seconds : seconds) >= INT64_MAX / rule->ticks_per_second) {
-        *ticks += (int64_t)rule->is_level; /* which is no level */
-        return rule->is_level || rule->unreadable_is_missing ? 0 : STUDENT_TIME_OUT_OF_RANGE;
-    }
-    *ticks = seconds * rule->ticks_per_second + parts.nanosecond / (1000000000 / rule->ticks_per_second);
-    return 0;
+    return ticks_at(seconds, parts.nanosecond, parts.has_zone, rule, ticks);
+}
+
+static int read_time(const char *start, int size, const column_rule *rule, int64_t *ticks) {
+    time_reader text = {start, 1};
+    time_parts parts = {0};
+    read_day(&text, &parts);
+    if (skips(&text, 't') || skips(&text, ' ')) read_clock(&text, &parts);
+    text.is_valid &= text.at == start + size;
+    if (rule->unreadable_is_missing && is_placeholder(start, size, text.is_valid)) return 0;
+    return text.is_valid ? ticks_of(parts, rule, ticks) : STUDENT_NOT_A_DATE;
 }

@@ -8,6 +8,8 @@
 #define MIN_ROWS_FOR_BYTES 24
 #define MAX_COUNTED_BORDERS 160 /* with more, a binary search is faster */
 #define LARGEST_ZERO 1e-35f
+#define USES_NEON 0 /* the 128-bit path compiles to it */
+#define USES_BYTE_PRODUCTS 0
 
 typedef struct {
     void (*count_borders)(const uint32_t *rising, size_t n_borders, size_t n, uint32_t *keys);
@@ -117,8 +119,10 @@ static double linear_sum(size_t group, const uint32_t *keys, size_t n, size_t ro
 
 #include "tree_bytes.c"
 
-static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space) {
+static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space,
+                      int is_walk) {
     const kernel_set *kernels = kernels_of(path);
+    (void)is_walk;
     uint32_t *keys = space.integers;
     for (size_t row = 0; row < n; row++) memcpy(raw + row * RAW_STRIDE, base_outputs, RAW_STRIDE * sizeof *raw);
     if (N_BYTE_COLUMNS && kernels->find_leaves && n >= MIN_ROWS_FOR_BYTES) {

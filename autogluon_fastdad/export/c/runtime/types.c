@@ -42,6 +42,14 @@ static scratch scratch_of(student_workspace *workspace) {
     return space;
 }
 
+/* A block's features and raw outputs, and the memory after them. */
+typedef struct {
+    double *numbers;
+    uint32_t *codes;
+    float *raw;
+    scratch spare;
+} row_block;
+
 /* Features. Each writes the number or the code `target`. */
 
 typedef struct { uint32_t at, bits; } hash_table;
@@ -79,9 +87,14 @@ typedef struct { uint32_t input, borders_at, n_borders, half; } byte_column;
 
 /* Networks */
 
-typedef struct { uint32_t n_in, n_out, weight_at, bias_at; } dense_layer;
+/* A rounded layer has bytes at `rounded_at`. Its floats are each output's scale, and then the sum of its weights. */
+typedef struct { uint32_t n_in, n_out, weight_at, bias_at, is_rounded, rounded_at; } dense_layer;
 typedef struct { uint32_t is_present, size, weight_at, bias_at; } gate_layer;
 typedef struct { gate_layer gate, skip_gate; uint32_t layers_at, n_layers, has_skip; } mlp_block;
 typedef struct { double center, scale; uint32_t knots_at, half, pieces_at, n_knots; } number_field;
 typedef struct { uint32_t table_at, is_folded; } level_field;
 typedef struct { uint32_t layer, has_residual, is_leaky, norm_at; float epsilon; } attention_layer;
+
+/* Explanations */
+
+typedef struct { uint32_t features_at, features_end, has_counted_words; } explained_column;

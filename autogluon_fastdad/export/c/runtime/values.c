@@ -12,6 +12,17 @@ static void make_answers(const float *raw, float *outputs, double *sorted) {
     for (int k = 0; k < N_RAW; k++) outputs[k] = (float)(sorted[ranks[k]] + shifts[k]);
 }
 
+static int explained_output(const float *raw, double *spare) {
+    (void)raw, (void)spare;
+    return EXPLAINED_OUTPUT;
+}
+
+static double explained_answer(const float *raw, int output, double *spare) {
+    float outputs[N_RAW];
+    make_answers(raw, outputs, spare);
+    return outputs[output];
+}
+
 int student_class_index(const float *outputs) {
     (void)outputs;
     return -1;

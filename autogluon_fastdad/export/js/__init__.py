@@ -1,0 +1,1 @@
+"""An npm package, with the C runtime compiled to WebAssembly."""

@@ -1,0 +1,112 @@
+"""``export_js``."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from autogluon.tabular import TabularPredictor
+
+from autogluon_fastdad.export.api import Built, export
+from autogluon_fastdad.export.c.compiler import required_compiler
+from autogluon_fastdad.export.c.library import Library, cell_texts
+from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
+from autogluon_fastdad.export.frontends.training import time_of
+from autogluon_fastdad.export.js.archive import package_of, tarball_of, with_manifest
+from autogluon_fastdad.export.js.node import evaluate, find_node
+from autogluon_fastdad.export.js.releases import (
+    check_package_name,
+    check_version,
+    earlier_tarballs,
+    next_version,
+    tarball_path,
+)
+from autogluon_fastdad.export.reader import Column
+from autogluon_fastdad.export.rows.tables import Table
+from autogluon_fastdad.export.verify import Source
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.runtime.checks import check_installed
+from autogluon_fastdad.runtime.files import checked_folder
+
+OUTPUTS = (
+    "(model.classes ? model.predictProba(rows) : model.predict(rows))"
+    ".map((one) => model.metadata.outputs.map((key) => one[key] ?? one))"
+)
+
+
+def export_js(
+    predictor: TabularPredictor,
+    folder: str | Path,
+    model: str | None = None,
+    name: str = "student",
+    data: pd.DataFrame | str | None = None,
+    *,
+    version: str | None = None,
+) -> Path:
+    """Compile a model into an npm package that has no dependencies, for Node and browsers.
+
+    The package is first compared with the predictor on real rows, and is not written if they differ. That takes Node.
+    Without it, the same C is compiled for this machine and compared.
+
+    Parameters
+    ----------
+    predictor : TabularPredictor
+        A fitted predictor.
+    folder : path
+        Where the tarball goes. It is made if it does not exist. Older ones of this name in it are deleted.
+    model : str, optional
+        A student, or an unbagged MLP+, PNN or AutoInt. The default is the first student of the latest ``distill``.
+    name : str
+        The name to import.
+    data : DataFrame or path, optional
+        Raw rows for the comparison. The default is the rows that the predictor has stored.
+    version : str, optional
+        The default rises with the time of the distillation, and is higher than any of this name in the folder.
+
+    Returns
+    -------
+    Path
+        The tarball, for ``npm install``.
+
+    Examples
+    --------
+    >>> export_js(predictor, "npm", name="pricing", version="1.0.0").name
+    'pricing-1.0.0.tgz'
+    """
+    host, folder = Host(predictor, "export_js"), checked_folder(folder)
+    check_package_name(name)
+    check_version(version)
+    check_installed("ziglang", needed_by="export_js", extra="compile")
+    return export(host, partial(_build, folder, name, version), model, data)
+
+
+@contextmanager
+def _build(folder: Path, name: str, version: str | None, source: Source) -> Iterator[Built]:
+    earlier, columns = earlier_tarballs(folder, name), source.spec.columns
+    version = version or next_version(time_of(source.spec.provenance), list(earlier.values()))
+    package = with_manifest(package_of(source.spec), name, version)
+    files = {tarball_path(folder, name, version): tarball_of(package)}
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        if node := find_node():
+            for file, text in package.items():
+                Path(scratch, file).write_text(text, encoding="utf-8")
+            yield Built(files, partial(_in_node, node, Path(scratch), columns), "the WebAssembly", tuple(earlier))
+        else:
+            own = Library(
+                c_files(source.spec, RUNTIME_NAME), RUNTIME_NAME, required_compiler("export_js"), Path(scratch)
+            )
+            yield Built(files, lambda rows: own.predict_text(Table(rows, columns), columns), "the C", tuple(earlier))
+
+
+def _in_node(node: str, package: Path, columns: list[Column], rows: pd.DataFrame) -> np.ndarray:
+    texts = zip(*map(cell_texts, Table(rows, columns).cells, columns), strict=True)
+    objects = [
+        {column.name: None if cell is None else cell.decode() for column, cell in zip(columns, row, strict=True)}
+        for row in texts
+    ]
+    return np.array(evaluate(node, package, OUTPUTS, objects), np.float64)

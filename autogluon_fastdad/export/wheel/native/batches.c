@@ -1,0 +1,154 @@
+/* Many rows, in chunks. The GIL is held only while Python's objects are packed. */
+
+#define ROWS_PER_CHUNK (BLOCK_ROWS * (1 + (1 << 15) / (BLOCK_ROWS * N_COLUMNS)))
+#define EXPLAINED_ROWS_PER_CHUNK 16
+
+enum { WANTS_OUTPUTS, WANTS_CLASSES, WANTS_BOTH, WANTS_EXPLANATIONS };
+
+/* A list, an Arrow column, or a NumPy array of objects or of packed values. */
+typedef struct {
+    PyObject *list;
+    const arrow_column *arrow;
+    const char *address;
+    Py_ssize_t stride;
+    int holds_objects;
+} column_source;
+
+typedef struct {
+    column_source columns[N_COLUMNS];
+    student_workspace *workspace;
+    int wanted, refused_column;
+    size_t refused_row;
+    char *outputs, *classes;
+} batch;
+
+static int open_source(column_source *source, PyObject *cells, size_t n_rows) {
+    unsigned long long address;
+    if (cells->ob_type == &PyList_Type) return source->list = cells, source->holds_objects = 1, 0;
+    if (PyCapsule_IsValid(cells, ARROW_COLUMN)) {
+        source->arrow = PyCapsule_GetPointer(cells, ARROW_COLUMN);
+        return failed(source->arrow->n_rows < n_rows ? STUDENT_NULL_ARGUMENT : 0);
+    }
+    if (!PyArg_ParseTuple(cells, "Knp", &address, &source->stride, &source->holds_objects)) return -1;
+    return source->address = (const char *)(uintptr_t)address, 0;
+}
+
+INLINE PyObject *object_at(const column_source *source, size_t row) {
+    PyObject *value;
+    if (source->list) return PyList_GetItem(source->list, (Py_ssize_t)row);
+    memcpy(&value, source->address + (Py_ssize_t)row * source->stride, sizeof value);
+    return value ? value : Py_None;
+}
+
+/* Equal levels are often one object, which is read once. */
+static int pack_strings(module_state *state, chunk *rows, int column, const column_source source, size_t first) {
+    const size_t n = rows->n, start = (size_t)(column - STUDENT_N_NUMBERS) * n;
+    student_string *strings = rows->strings + start;
+    struct {
+        PyObject *value;
+        student_string text;
+    } seen[256] = {{NULL, {NULL, 0}}};
+    for (size_t row = 0; row < n; row++) {
+        PyObject *value = object_at(&source, first + row);
+        size_t slot = (size_t)((uintptr_t)value * HASH_FACTOR >> 56);
+        if (!value) return -1;
+        if (seen[slot].value == value) {
+            strings[row] = seen[slot].text;
+        } else if (pack_string(state, column, value, strings + row, rows->kept + start + row)) {
+            return -1;
+        } else if (rows->kept[start + row] == value) {
+            seen[slot].value = value, seen[slot].text = strings[row];
+        }
+    }
+    return 0;
+}
+
+static int pack_objects(module_state *state, chunk *rows, int column, const column_source *source, size_t first) {
+    if (column >= STUDENT_N_NUMBERS && column < FIRST_DATETIME) return pack_strings(state, rows, column, *source, first);
+    for (size_t row = 0; row < rows->n; row++) {
+        PyObject *value = object_at(source, first + row);
+        if (!value || pack(state, rows, column, row, value)) return -1;
+    }
+    return 0;
+}
+
+static int pack_in_place(batch *job, chunk *rows, size_t first) {
+    for (int column = 0; column < N_COLUMNS; column++) {
+        const column_source source = job->columns[column];
+        if (source.arrow) {
+            int status = pack_arrow(source.arrow, first, column, rows, &job->refused_row);
+            if (status) return job->refused_column = column, job->refused_row += first, status;
+        } else if (!source.holds_objects) {
+            double *out = rows->numbers + (size_t)(column < STUDENT_N_NUMBERS ? column : column - STUDENT_N_STRINGS) * rows->n;
+            const char *in = source.address + (Py_ssize_t)first * source.stride;
+            if (source.stride == 8) memcpy(out, in, 8 * rows->n);
+            for (size_t row = 0; source.stride != 8 && row < rows->n; row++, in += source.stride) memcpy(out + row, in, 8);
+        }
+    }
+    return 0;
+}
+
+static int answer_chunk(batch *job, chunk *rows, size_t first) {
+    packed_rows packed = packed_of(rows);
+    int status = pack_in_place(job, rows, first);
+    if (job->wanted == WANTS_EXPLANATIONS) {
+        for (; !status && packed.first < rows->n; packed.first++) {
+            double *base = (double *)job->outputs + (first + packed.first) * (1 + N_COLUMNS);
+            status = explain(job->workspace, packed, base, base + 1);
+        }
+        return status;
+    }
+    float *outputs = job->wanted == WANTS_CLASSES ? rows->outputs : (float *)job->outputs + first * STUDENT_N_OUTPUTS;
+    status = status ? status : run(job->workspace, packed, rows->n, outputs);
+    for (size_t row = 0; !status && job->wanted != WANTS_OUTPUTS && row < rows->n; row++)
+        ((int32_t *)job->classes)[first + row] = student_class_index(outputs + row * STUDENT_N_OUTPUTS);
+    return status;
+}
+
+static int run_chunk(module_state *state, batch *job, size_t first, size_t n) {
+    chunk rows;
+    int status = 0;
+    if (open_chunk(&rows, n)) return -1;
+    for (int column = 0; !status && column < N_COLUMNS; column++) {
+        if (job->columns[column].holds_objects && pack_objects(state, &rows, column, job->columns + column, first)) status = -1;
+    }
+    if (!status) {
+        PyThreadState *thread = PyEval_SaveThread();
+        status = answer_chunk(job, &rows, first);
+        PyEval_RestoreThread(thread);
+    }
+    close_chunk(&rows);
+    return status ? status : PyErr_CheckSignals();
+}
+
+/* Takes the columns, a range of rows, what is wanted, and two bytearrays with room for all rows: for the outputs or the
+ * explanations, and for the classes' positions. Returns None, or a refused Arrow cell's column, row and reason. */
+static PyObject *answer_rows(PyObject *module, PyObject *arguments) {
+    module_state *state = state_of(module);
+    PyObject *columns, *outputs, *classes, *answer = NULL;
+    Py_ssize_t start, end;
+    int wanted, status = 0;
+    if (!state || !PyArg_ParseTuple(arguments, "O!nniO!O!", &PyTuple_Type, &columns, &start, &end, &wanted,
+                                    &PyByteArray_Type, &outputs, &PyByteArray_Type, &classes))
+        return NULL;
+    const Py_ssize_t row_bytes = wanted == WANTS_EXPLANATIONS ? 8 * (1 + N_COLUMNS) : 4 * STUDENT_N_OUTPUTS;
+    const int lacks_room = (wanted != WANTS_CLASSES && PyByteArray_Size(outputs) / row_bytes < end) ||
+                           ((wanted == WANTS_CLASSES || wanted == WANTS_BOTH) && PyByteArray_Size(classes) / 4 < end);
+    if (start < 0 || end < start || lacks_room || PyTuple_Size(columns) != N_COLUMNS) return failed(STUDENT_NULL_ARGUMENT), NULL;
+    batch *job = calloc(1, sizeof *job);
+    if (!job) return PyErr_NoMemory();
+    job->wanted = wanted, job->refused_column = -1;
+    job->outputs = PyByteArray_AsString(outputs), job->classes = PyByteArray_AsString(classes);
+    status = -!(job->workspace = new_workspace(state->row_workspace->path));
+    for (int at = 0; !status && at < N_COLUMNS; at++) status = -!!open_source(job->columns + at, PyTuple_GetItem(columns, at), (size_t)end);
+    const size_t size = wanted == WANTS_EXPLANATIONS ? EXPLAINED_ROWS_PER_CHUNK : ROWS_PER_CHUNK;
+    for (size_t first = (size_t)start; !status && first < (size_t)end; first += size)
+        status = run_chunk(state, job, first, (size_t)end - first < size ? (size_t)end - first : size);
+    if (job->refused_column >= 0) {
+        answer = Py_BuildValue("ins", job->refused_column, (Py_ssize_t)job->refused_row, student_error_message(status));
+    } else if (status >= 0 && !failed(status) && !warn_of_notes(state, job->workspace)) {
+        answer = retained(Py_None);
+    }
+    free(job->workspace), free(job);
+    return answer;
+}

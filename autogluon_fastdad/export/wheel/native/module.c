@@ -1,0 +1,64 @@
+/* The Python extension around a model, and its answers for one row. */
+
+#include "stable_abi.h"
+
+#include "student.c"
+
+#include "answer_kind.c"
+#include "state.c"
+#include "objects.c"
+#include "arrow.c"
+#include "batches.c"
+
+static PyObject *answer_of(module_state *state, const float *outputs, int wants_probabilities) {
+    PyObject **keys = state->objects + KEYS;
+    if (!HAS_KEYS) return PyFloat_FromDouble(outputs[0]);
+    int index = wants_probabilities ? -1 : student_class_index(outputs);
+    if (index >= 0) return retained(keys[index]);
+    PyObject *answer = PyDict_New();
+    for (int k = 0; answer && k < STUDENT_N_OUTPUTS; k++) {
+        PyObject *value = PyFloat_FromDouble(outputs[k]);
+        if (!value || PyDict_SetItem(answer, keys[k], value)) clear_reference(&answer);
+        release(value);
+    }
+    return answer;
+}
+
+static PyObject *answer_row(PyObject *module, PyObject *row, int wants_probabilities) {
+    module_state *state = state_of(module);
+    PyObject *answer = NULL;
+    chunk rows;
+    int column = 0;
+    if (row->ob_type != &PyDict_Type) return PyErr_SetString(PyExc_TypeError, "A row must be a dict"), NULL;
+    if (!state || open_chunk(&rows, 1)) return NULL;
+    for (PyObject **names = state->objects + NAMES; column < N_COLUMNS; column++) {
+        PyObject *value = PyDict_GetItemWithError(row, names[column]);
+        if (!value && !PyErr_Occurred()) PyErr_SetObject(PyExc_KeyError, names[column]);
+        if (!value || pack(state, &rows, column, 0, value)) break;
+    }
+    student_workspace *workspace = state->row_workspace;
+    if (column == N_COLUMNS && !failed(run(workspace, packed_of(&rows), 1, rows.outputs)) &&
+        !(workspace->has_new_notes && warn_of_notes(state, workspace))) {
+        answer = answer_of(state, rows.outputs, wants_probabilities);
+    }
+    close_chunk(&rows);
+    return answer;
+}
+
+static PyObject *predict_row(PyObject *module, PyObject *row) { return answer_row(module, row, 0); }
+
+static PyObject *predict_proba_row(PyObject *module, PyObject *row) { return answer_row(module, row, 1); }
+
+static PyMethodDef methods[] = {
+    {"prepare", prepare, METH_VARARGS, NULL},
+    {"predict_row", predict_row, METH_O, NULL},
+    {"predict_proba_row", predict_proba_row, METH_O, NULL},
+    {"open_arrow", open_arrow, METH_VARARGS, NULL},
+    {"answer_rows", answer_rows, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_size = sizeof(module_state),
+                                 .m_methods = methods,  .m_traverse = traverse, .m_clear = clear, .m_free = free_state};
+
+PyMODINIT_FUNC PyInit__native(void) { return PyModuleDef_Init(&definition); }

@@ -1,0 +1,153 @@
+import functools
+import http.server
+import json
+import os
+import re
+import tarfile
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from autogluon_fastdad import explain, export_js
+from autogluon_fastdad.export.c.library import cell_texts
+from autogluon_fastdad.export.js import writer
+from autogluon_fastdad.export.js.node import evaluate
+from autogluon_fastdad.export.rows.tables import Table
+from tests.export.every_column import MODEL
+from tests.export.support import installed, quick_students, run
+from tests.export.test_raw_values import CASES, ROW, predictors_answer
+from tests.export.test_wheel import CLASS, table
+from tests.support import REPOSITORY, fit
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Column")]
+
+ROWS = table(seed=1).drop(columns="y").iloc[:300]
+OBJECTS = json.loads(ROWS.to_json(orient="records", double_precision=15))
+
+
+def unpacked(tarball, folder):
+    with tarfile.open(tarball) as archive:
+        for member in archive:
+            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / member.name).write_bytes(archive.extractfile(member).read())
+    return folder / "package"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("js")
+    predictor = fit(table(), path=folder / "predictor", hyperparameters={"XT": {"n_estimators": 10}})
+    student = quick_students(predictor)[0]
+    predictor.set_decision_threshold(0.8)
+    tarball = export_js(predictor, folder, name="pricing")
+    return predictor, student, tarball, unpacked(tarball, folder)
+
+
+def test_it_answers_and_explains_as_the_predictor_does(built):
+    predictor, student, _, package = built
+    expression = "[model.predict(rows), model.predictProba(rows), rows.map(model.predictProba), model.explain(rows[0])]"
+    classes, many, each, one = evaluate(installed("node"), package, expression, OBJECTS)
+    assert classes == predictor.predict(ROWS, model=student).tolist()
+    assert many == each
+    np.testing.assert_allclose(
+        [row[CLASS] for row in many], predictor.predict_proba(ROWS, model=student)[CLASS], atol=1e-6
+    )
+    base, values = explain(predictor, OBJECTS[0])
+    assert (one["base"], one["values"]) == (pytest.approx(base), pytest.approx(values, abs=1e-6))
+
+
+def test_it_passes_the_file_of_cases(served, tmp_path):
+    package, columns = unpacked(export_js(served.predictor, "npm", MODEL), tmp_path), served.source.spec.columns
+    texts = zip(columns, map(cell_texts, Table(ROW, columns).cells, columns), strict=True)
+    row = {column.name: None if text is None else text.decode() for column, [text] in texts}
+    # A warning is given once, so each case gets the module afresh.
+    each = """await rows.reduce(async (earlier, row, at) => {
+        const found = await earlier, warnings = [], fresh = `${FOLDER}/../copy${at}`;
+        (await import("node:fs")).cpSync(FOLDER, fresh, { recursive: true });
+        const own = await import((await import("node:url")).pathToFileURL(`${fresh}/index.js`));
+        console.warn = (text) => warnings.push(text);
+        try { return [...found, [own.predict(row), warnings]]; }
+        catch (error) { return [...found, [error.message, []]]; }
+    }, [])""".replace("FOLDER", json.dumps(str(package)))
+    found = evaluate(installed("node"), package, each, [row | {case["column"]: case["cell"]} for case in CASES])
+    for case, (answer, warnings) in zip(CASES, found, strict=True):
+        if "error" in case:
+            assert re.search(f'"{case["column"]}".*{case["error"]}', answer), case
+        else:
+            assert answer == pytest.approx(
+                predictors_answer(served.predictor, case["column"], case["means"]), abs=2e-5
+            ), case
+            assert [case.get("note") in text for text in warnings] == [True] * ("note" in case), case
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("{ ...rows[0], count: [1] }", '"count" must hold numbers.*not a single value'),
+        ("{ ...rows[0], day: 20240101 }", '"day" must hold dates.*no unit'),
+        ("{ ...rows[0], day: new Date(NaN) }", '"day".*invalid date'),
+        (r'{ ...rows[0], town: "\ud800" }', '"town".*not valid Unicode'),
+        ('{ ...rows[0], town: "é".repeat(600000) }', '"town".*at most 1,048,576 bytes'),
+        ("(({ town, ...rest }) => rest)(rows[0])", r'missing columns \["town"\]'),
+        ("[3]", "must be an object"),
+    ],
+)
+def test_a_value_with_no_meaning_is_an_error_that_names_the_column(built, row, message):
+    expression = f"(() => {{ try {{ model.predict({row}); }} catch (error) {{ return error.message; }} }})()"
+    assert re.search(message, evaluate(installed("node"), built[3], expression, OBJECTS[:1]))
+
+
+def test_javascripts_own_types_have_their_meanings(built):
+    pairs = [
+        ("day: new Date('2022-03-22')", "day: '22 Mar 2022'"),
+        ("count: 3n, flag: true, gappy: undefined", "count: 3, flag: 1, gappy: NaN"),
+        ("count: '2.50000000000000000001'", "count: 2.5"),
+    ]
+    calls = ", ".join(f"model.predictProba({{ ...rows[0], {cells} }})" for pair in pairs for cells in pair)
+    found = evaluate(installed("node"), built[3], f"[{calls}]", OBJECTS[:1])
+    assert found[::2] == found[1::2]
+
+
+def test_npm_installs_it_and_a_browser_runs_the_example(built, tmp_path):
+    tarball = built[2]
+    Path("package.json").write_text("{}")
+    run(installed("npm"), "install", "--offline", "--no-audit", "--cache", tmp_path / "cache", tarball)
+    Path("index.html").write_bytes((REPOSITORY / "examples" / "browser.html").read_bytes())
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+        flags += " disable-sync dump-dom virtual-time-budget=20000" + " no-sandbox" * (
+            hasattr(os, "geteuid") and os.geteuid() == 0
+        )
+        browser = [
+            installed("chromium"),
+            *(f"--{flag}" for flag in flags.split()),
+            f"--user-data-dir={tmp_path}/browser",
+        ]
+        page = run(*browser, f"http://127.0.0.1:{server.server_port}/?package=pricing", timeout=120)
+        server.shutdown()
+    described = evaluate(installed("node"), built[3], "model.metadata.columns", [])
+    start = {column["name"]: column["typical"] for column in described}
+    wanted = evaluate(installed("node"), built[3], "model.predictProba(rows).no", start)
+    assert float(re.search(r"<th>no</th><td>([^<]+)", page)[1]) == pytest.approx(wanted, rel=1e-3)
+
+
+def test_without_node_the_c_is_checked_and_a_new_tarball_replaces_only_its_own(built, monkeypatch):
+    monkeypatch.setattr(writer, "find_node", lambda: None)
+    first = export_js(built[0], "npm", name="@shop/pricing", version="3000.1.0")
+    Path("npm/shop-pricing-1.0.0.tgz").write_text("another's")
+    second = export_js(built[0], "npm", name="@shop/pricing")
+    assert (first.name, second.name) == ("shop-pricing-3000.1.0.tgz", "shop-pricing-3000.1.1.tgz")
+    assert sorted(os.listdir("npm")) == ["shop-pricing-1.0.0.tgz", second.name]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"name": "Pricing"}, "npm takes"), ({"name": "path"}, "Node already uses"), ({"version": "1.0"}, "version must")],
+)
+def test_a_name_or_version_that_npm_cannot_use_is_refused(built, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        export_js(built[0], "npm", **arguments)
