@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from autogluon_fastdad.cli import commands
-from autogluon_fastdad.distill.options import AUGMENTATIONS
+from autogluon_fastdad.export.wheel.targets import TARGETS
 from autogluon_fastdad.tables.options import add_csv_arguments
 from autogluon_fastdad.tables.source import STANDARD_STREAM
 
-ROWS_HELP = "a CSV or Parquet file, or - for CSV on standard input"
+ROWS_HELP = "a CSV, xlsx or Parquet file, or - for CSV on standard input"
 MODEL_HELP = "a model's name; by default the first student of the latest distill"
 
 
@@ -52,13 +52,16 @@ def build_parser() -> argparse.ArgumentParser:
     audit.add_argument("--output", "--html", type=Path, help="also write this HTML page")
 
     export = command(commands.export)
-    export.add_argument("out", metavar="OUT", type=Path, help="a file that ends in .onnx, or a folder for C or a wheel")
+    export.add_argument("out", metavar="OUT", type=Path, help="a file that ends in .onnx, or a folder for another form")
     form = export.add_mutually_exclusive_group()
     form.add_argument("--c", action="store_true", help="write C source")
     form.add_argument("--wheel", action="store_true", help="write a wheel with no dependencies")
+    form.add_argument("--js", action="store_true", help="write an npm package with no dependencies")
+    export.add_argument("--target", choices=TARGETS, help="the wheel's kind of machine; by default this one")
+    export.add_argument("--precision", choices=("float32", "int8"), help="of a network, in C or a wheel")
     export.add_argument("--model", help=MODEL_HELP)
-    export.add_argument("--name", help="of the C files or of the wheel's module; by default student")
-    export.add_argument("--version", help="of the wheel; by default one that rises with each distillation")
+    export.add_argument("--name", help="of the C files or of the package; by default student")
+    export.add_argument("--version", help="of the package; by default one that rises with each distillation")
     export.add_argument("--data", type=Path, help=f"rows to check the export on: {ROWS_HELP}")
 
     predict = command(commands.predict, takes_predictor=False)
@@ -68,6 +71,8 @@ def build_parser() -> argparse.ArgumentParser:
         "--output", type=Path, default=Path(STANDARD_STREAM), help="a CSV or Parquet file; by default standard output"
     )
     predict.add_argument("--model", help=f"in a predictor's folder, {MODEL_HELP}")
+    predict.add_argument("--reasons", type=int, metavar="K", help="add the K columns that moved each answer most")
+    predict.add_argument("--n-threads", type=int, help="for a wheel; by default all the cores")
     return parser
 
 
@@ -96,7 +101,7 @@ def _add_distill_arguments(parser: argparse.ArgumentParser) -> None:
     }
     actions = [group.add_argument(f"--{name}", type=read, help=text) for name, (read, text) in flags.items()]
     actions += [
-        group.add_argument("--augmentation", "--augment-method", choices=AUGMENTATIONS, help="by default gibbs"),
+        group.add_argument("--augmentation", "--augment-method", help="gibbs, as by default, or another augmenter"),
         group.add_argument(
             "--extend-teacher",
             action=argparse.BooleanOptionalAction,

@@ -3,22 +3,35 @@
 from __future__ import annotations
 
 import argparse
-from functools import partial
+import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+import pyarrow as pa
 
 import autogluon_fastdad as library
-from autogluon_fastdad.cli.models import default_model, load_predictor, opened_model
+from autogluon_fastdad.cli.answers import answers
+from autogluon_fastdad.cli.models import opened_model
 from autogluon_fastdad.cli.outputs import check_output
-from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.cli.predictors import default_model, load_predictor
+from autogluon_fastdad.runtime.checks import check_count
 from autogluon_fastdad.tables.expected import columns_of_predictor, label_columns, positions_of
 from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.reader import read_rows, stream_rows
+from autogluon_fastdad.tables.reader import read_rows, stream_columns
 from autogluon_fastdad.tables.source import STANDARD_STREAM
-from autogluon_fastdad.tables.writer import write_rows
+from autogluon_fastdad.tables.writer import check_format, write_rows
 
+if TYPE_CHECKING:  # AutoGluon takes seconds to import, and a wheel answers without it
+    import pandas as pd
+
+    from autogluon_fastdad.host.predictor import Host
+
+FLAGS_OF_FORMS = {
+    "onnx": (),
+    "c": ("name", "precision"),
+    "wheel": ("name", "version", "target", "precision"),
+    "js": ("name", "version"),
+}
 PRINTED_COLUMNS = [
     "model",
     "role",
@@ -49,10 +62,11 @@ def distill(arguments: argparse.Namespace) -> None:
 def report(arguments: argparse.Namespace) -> None:
     """Compare the teacher, its students and the plain model."""
     check_output(arguments.output, [arguments.predictor, arguments.data], may_be_stream=True)
+    check_format(arguments.output)
     host = load_predictor(arguments.predictor)
     found = library.distill_report(host.predictor, _rows(host, arguments.data, arguments, needs_label=True))
     if arguments.output is not None:
-        write_rows([found], arguments.output)
+        write_rows([pa.Table.from_pandas(found, preserve_index=False)], arguments.output)
     if str(arguments.output) != STANDARD_STREAM:
         print(f"Scores are {found.attrs['metric']}, and higher is better.")
         print(found.filter(PRINTED_COLUMNS).to_string(index=False, float_format="{:.4g}".format, na_rep=""))
@@ -71,32 +85,35 @@ def audit(arguments: argparse.Namespace) -> None:
 
 
 def export(arguments: argparse.Namespace) -> None:
-    """Write a student as an ONNX file, as C source or as a wheel, and print where it is."""
-    is_onnx, to_folder = arguments.out.suffix.lower() == ".onnx", arguments.c or arguments.wheel
-    if is_onnx == to_folder:
-        raise ValueError(f"OUT must end in .onnx, or else be a folder given with --c or --wheel, not {arguments.out}")
-    if is_onnx and arguments.name is not None:
-        raise ValueError("--name needs --c or --wheel")
-    if arguments.version is not None and not arguments.wheel:
-        raise ValueError("--version needs --wheel")
-    name, inputs = "student" if arguments.name is None else arguments.name, [arguments.predictor, arguments.data]
-    for path in [arguments.out] if is_onnx else filter(Path.exists, arguments.out.glob(f"{name}[.-]*")):
-        check_output(path, inputs)
+    """Write a student as an ONNX file, C source, a wheel or an npm package, and print where it is."""
+    form = next((form for form in ("c", "wheel", "js") if getattr(arguments, form)), "onnx")
+    if (arguments.out.suffix.lower() == ".onnx") != (form == "onnx"):
+        raise ValueError(f"OUT must end in .onnx, or be a folder given with --c, --wheel or --js, not {arguments.out}")
+    given = {flag: value for flag in FLAGS_OF_FORMS["wheel"] if (value := getattr(arguments, flag)) is not None}
+    for flag in given.keys() - FLAGS_OF_FORMS[form]:
+        raise ValueError(
+            f"--{flag} needs " + " or ".join(f"--{to}" for to, own in FLAGS_OF_FORMS.items() if flag in own)
+        )
+    replaced = [arguments.out] if form == "onnx" else arguments.out.glob(f"{given.get('name', 'student')}[.-]*")
+    for path in replaced:
+        check_output(path, [arguments.predictor, arguments.data], is_export=True)
     host = load_predictor(arguments.predictor)
-    given = {"model": default_model(host, arguments.model), "data": _rows(host, arguments.data, arguments)}
-    if is_onnx:
-        print(library.export_onnx(host.predictor, arguments.out, **given))
-    else:
-        write = library.export_c if arguments.c else partial(library.export_wheel, version=arguments.version)
-        print(write(host.predictor, arguments.out, name=name, **given))
+    given |= {"model": default_model(host, arguments.model), "data": _rows(host, arguments.data, arguments)}
+    print(getattr(library, f"export_{form}")(host.predictor, arguments.out, **given))
 
 
 def predict(arguments: argparse.Namespace) -> None:
-    """Answer each row of a file: a column "prediction", and one for each class or quantile."""
+    """Answer each row of a file: a column "prediction", one for each class or quantile, and any reasons."""
     check_output(arguments.output, [arguments.source, arguments.rows], may_be_stream=True)
-    options = CsvOptions.from_arguments(arguments)
-    with opened_model(arguments.source, arguments.model) as model:
-        write_rows(model.answers(stream_rows(arguments.rows, model.columns, options)), arguments.output)
+    check_format(arguments.output)
+    for flag, value in (("--reasons", arguments.reasons), ("--n-threads", arguments.n_threads)):
+        check_count(flag, 1 if value is None else value)
+    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    options, n_reasons = CsvOptions.from_arguments(arguments), arguments.reasons or 0
+    with opened_model(arguments.source, arguments.model, arguments.n_threads or n_cores or 1, bool(n_reasons)) as model:
+        if n_reasons > len(model.explained):
+            raise ValueError(f"--reasons must be at most {len(model.explained)}, the model's columns, not {n_reasons}")
+        write_rows(answers(model, stream_columns(arguments.rows, model.columns, options), n_reasons), arguments.output)
 
 
 def _rows(

@@ -11,12 +11,14 @@ from collections.abc import Sequence
 from autogluon_fastdad.cli.arguments import build_parser
 
 MISTAKE = 2
+STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     # As an exception, a request to stop also removes any half-written file.
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    stops = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
+    before = {number: signal.signal(number, lambda number, _: sys.exit(128 + number)) for number in stops}
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: _say("warning", message)
@@ -33,7 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _say("error", error if is_explained else f"{type(error).__name__}: {error}")
         return MISTAKE
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
     return 0
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from autogluon_fastdad.export.metadata import columns_of
 from autogluon_fastdad.export.reader import Column
-from autogluon_fastdad.host.predictor import Host
+
+if TYPE_CHECKING:
+    from autogluon_fastdad.host.predictor import Host
 
 Kind = Literal["number", "date", "text", "as stored"]
 KINDS_OF_INPUTS: dict[str, Kind] = {"numbers": "number", "datetimes": "date", "strings": "text"}
@@ -29,6 +31,10 @@ class Expected:
     is_required: bool = True
     is_stripped: bool = False
     """Text that is no level keeps its padding for a model, which may count characters. Text to learn from loses it."""
+    takes_text: bool = False
+    """The model itself reads the text of a level or of a date in ISO 8601."""
+    known_words: Sequence[Any] = field(default=(), repr=False)
+    """The levels of such a model."""
     remedy: str = ""
     """Added to the message about a cell that is not of this kind."""
 
@@ -57,7 +63,13 @@ def label_columns(host: Host, *, needs_label: bool) -> list[Expected]:
 def columns_of_export(columns: Sequence[Column]) -> list[Expected]:
     """The export's own reader finds the levels, and warns of unseen ones."""
     return [
-        Expected(column.name, KINDS_OF_INPUTS[column.input], has_placeholders=column.unreadable_is_missing)
+        Expected(
+            column.name,
+            KINDS_OF_INPUTS[column.input],
+            has_placeholders=column.unreadable_is_missing,
+            takes_text=True,
+            known_words=column.levels,
+        )
         for column in columns
     ]
 
@@ -69,6 +81,7 @@ def columns_of_older_wheel(metadata: dict[str, Any]) -> list[Expected]:
         replace(
             column,
             levels=[_NotText(text) if text in own["non_text_levels"] else text for text in own.get("levels", ())],
+            takes_text=False,
             is_flag=own.get("is_flag", False),
         )
         for column, own in columns

@@ -7,10 +7,11 @@ from collections import Counter
 
 import pandas as pd
 
-from autogluon_fastdad.tables.cells import BOOLEANS, DAY_AND_MONTH, MISSING_WORDS
+from autogluon_fastdad.export.levels import MISSING_WORDS
+from autogluon_fastdad.tables.cells import DAY_AND_MONTH
 from autogluon_fastdad.tables.expected import Expected
 from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.source import Source
+from autogluon_fastdad.tables.source import Chunk, Source
 
 SAVED_INDEX = r"Unnamed: \d+|__index_level_\d+__"
 NUMBER_IN_ANY_SPELLING = r"[-+\u2212(]?[$€£]?\s*[.,]?\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?\s*[%€$£)-]?|[-+]?[iI]nf"
@@ -19,18 +20,20 @@ CLEAR_MAJORITY = 0.9
 
 
 def infer_columns(
-    source: Source, cells: pd.DataFrame, options: CsvOptions, *, as_text: set[int], label_position: int
+    source: Source, chunk: Chunk, options: CsvOptions, *, as_text: set[int], label_position: int
 ) -> dict[int, Expected]:
     """Empty columns and a saved index are left out."""
     columns = {}
     for at, header in enumerate(source.headers):
-        is_filled = cells[at].str.strip().ne("").any() if source.is_csv else cells[at].notna().any()
+        cells = chunk.columns[at].to_pandas()
+        cells = cells.fillna("").str.strip() if source.is_text else cells
+        is_filled = cells.ne("").any() if source.is_text else cells.notna().any()
         if at == label_position or (is_filled and not re.fullmatch(SAVED_INDEX, header)):
             name = header.strip()
             if at in as_text:
                 columns[at] = Expected(name, "text", is_stripped=True)
             else:
-                columns[at] = _from_text(name, cells[at], options) if source.is_csv else Expected(name, "as stored")
+                columns[at] = _from_text(name, cells, options) if source.is_text else Expected(name, "as stored")
     if repeated := [name for name, n in Counter(column.name for column in columns.values()).items() if n > 1]:
         raise ValueError(f"{source.name} has the columns {repeated} more than once")
     return columns
@@ -38,13 +41,13 @@ def infer_columns(
 
 def _from_text(name: str, cells: pd.Series, options: CsvOptions) -> Expected:
     """A column that is nearly all numbers is read as numbers, so that its odd cells get a message."""
-    counts = cells.str.strip().value_counts()
+    counts = cells.value_counts()
     as_text = Expected(name, "text", is_stripped=True)
     counts = counts[~(counts.index.str.casefold().isin(MISSING_WORDS) | counts.index.isin(options.missing))]
     words, shares = counts.index.str, counts / counts.sum()
     if counts.empty:
         return as_text
-    if words.casefold().isin(list(BOOLEANS)).all():
+    if words.casefold().isin(["true", "false"]).all():
         return Expected(name, "text", levels=[True, False])
     if shares[words.fullmatch(DAY_AND_MONTH)].sum() > CLEAR_MAJORITY:
         return Expected(name, "date")

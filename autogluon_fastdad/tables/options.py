@@ -14,8 +14,8 @@ from autogluon_fastdad.runtime.checks import check_count
 @dataclass(frozen=True, kw_only=True)
 class CsvOptions:
     sep: str | None = None
-    """With ``None``, pandas takes it from the header."""
-    decimal: str = "."
+    decimal: str | None = None
+    """With ``None``, the header shows the separator, and the cells show the decimal mark."""
     thousands: str | None = None
     encoding: str = "utf-8"
     skip_rows: int = 0
@@ -28,7 +28,9 @@ class CsvOptions:
         for flag, mark in (("--decimal", self.decimal), ("--thousands", self.thousands)):
             if mark is not None and (len(mark) != 1 or mark.isalnum()):
                 raise ValueError(f"{flag} must be one mark, such as ',', not {mark!r}")
-        if self.decimal == self.thousands:
+        if self.sep is not None and (len(self.sep) != 1 or not self.sep.isascii() or self.sep in '"\r\n'):
+            raise ValueError(f"--sep must be one ASCII character, such as '|', not {self.sep!r}")
+        if self.decimal is not None and self.decimal == self.thousands:
             raise ValueError(f"--decimal and --thousands must differ, but both are {self.decimal!r}")
         try:
             codecs.lookup(self.encoding)
@@ -43,7 +45,7 @@ class CsvOptions:
 def add_csv_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("CSV files")
     group.add_argument("--sep", type=lambda text: text.replace(r"\t", "\t"), help=r"the separator, such as '|' or '\t'")
-    group.add_argument("--decimal", default=".", help="the decimal mark")
+    group.add_argument("--decimal", help="the decimal mark, if the cells leave it open")
     group.add_argument("--thousands", help="the mark between groups of digits")
     group.add_argument("--encoding", default="utf-8", help="such as cp1252 or utf-16")
     group.add_argument("--skip-rows", type=int, default=0, help="lines above the header")
@@ -54,7 +56,7 @@ def add_csv_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
 
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     """For a file to learn from, where no model says what each column is."""
-    parser.add_argument("file", nargs="?", type=Path, help="a CSV or Parquet file")
+    parser.add_argument("file", nargs="?", type=Path, help="a CSV, xlsx or Parquet file")
     parser.add_argument("--label", help="the column to predict")
     group = add_csv_arguments(parser)
     group.add_argument("--text", nargs="*", default=[], help="columns that are codes, however numeric they look")

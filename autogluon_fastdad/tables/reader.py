@@ -3,64 +3,110 @@
 from __future__ import annotations
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from autogluon_fastdad.tables.cells import ColumnReader
+from autogluon_fastdad.tables.csv_files import LAYOUT_HINT, open_csv
 from autogluon_fastdad.tables.expected import Expected, positions_of
 from autogluon_fastdad.tables.inference import infer_columns
+from autogluon_fastdad.tables.numbers import NumberStyle
 from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.source import LAYOUT_HINT, Source, open_source
-from autogluon_fastdad.tables.totals import TotalsCheck
+from autogluon_fastdad.tables.rows import TableWarning, check_for_totals, without_empty_rows, without_last_empty_rows
+from autogluon_fastdad.tables.source import PARQUET_SUFFIXES, STANDARD_STREAM, Chunk, Source
 
 MAX_NAMED = 8
+Columns = dict[Any, Any]
+"""From the model's names to Arrow arrays, or to NumPy's of objects."""
 
 
-class TableWarning(UserWarning):
-    """A file was read, but perhaps not as it was meant."""
-
-
-def stream_rows(path: Path, columns: Sequence[Expected], options: CsvOptions) -> Iterator[pd.DataFrame]:
-    """Chunks with the model's names and types. An empty row between others is kept, so that answers line up."""
-    source = _open_for(columns, path, options)
-    chunks = _without_last_empty_rows(source) if source.is_csv else source.chunks
+def stream_columns(path: Path, columns: Sequence[Expected], options: CsvOptions) -> Iterator[Columns]:
+    """Chunks with the model's names and types, and one row for each answer that is due."""
+    source = _open(path, [column.name for column in columns], options)
+    chunks = without_last_empty_rows(source) if source.is_text else source.chunks
     return _converted(replace(source, chunks=chunks), _matched(source, columns), options)
+
+
+def as_frame(columns: Columns) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            name: cells.to_pandas() if isinstance(cells, pa.Array) else pd.Series(cells, dtype=object)
+            for name, cells in columns.items()
+        }
+    )
 
 
 def read_rows(path: Path, columns: Sequence[Expected], options: CsvOptions) -> pd.DataFrame:
     """A whole file with the model's names and types."""
-    source = _open_for(columns, path, options)
+    source = _open(path, [column.name for column in columns], options)
     matched = _matched(source, columns)
-    return _whole(source, _without_empty_rows(source), matched, options)
+    return _whole(source, _every_row(source), matched, options)
 
 
 def read_table(path: Path, label: str | None, options: CsvOptions) -> tuple[pd.DataFrame, str]:
     """A whole file to learn from, and the label's name as its header spells it."""
-    source = open_source(path, options)
+    source = _open(path, [label], options)
     if label is None:
         raise ValueError(f"Give --label, as one of {_some(source.headers)}")
     [label_position] = _matched(source, [Expected(label, "text")])
     as_text = _matched(source, [Expected(name, "text") for name in options.text])
-    cells = _without_empty_rows(source)
+    source, cells = replace(source, headers=_numbered(source.headers)), _every_row(source)
     matched = infer_columns(source, cells, options, as_text=set(as_text), label_position=label_position)
     table, label = _whole(source, cells, matched, options), matched[label_position].name
     if table[label].isna().any():
-        raise ValueError(f"{source.place(cells.index[table[label].isna().argmax()])} has no value for {label!r}")
+        raise ValueError(f"{source.place(cells.rows[table[label].isna().argmax()])} has no value for {label!r}")
     return table, label
 
 
-def _open_for(columns: Sequence[Expected], path: Path, options: CsvOptions) -> Source:
-    """In a header of one name, pandas would take a letter for the separator."""
-    may_have_one = sum(column.is_required for column in columns) == 1
-    return open_source(path, replace(options, sep=options.sep or ",") if may_have_one else options)
+def _open(path: Path, names: Sequence[Any], options: CsvOptions) -> Source:
+    is_stream, suffix = str(path) == STANDARD_STREAM, path.suffix.lower()
+    if not (is_stream or path.exists()):
+        raise ValueError(f"There is no file {path}")
+    if suffix in (".xls", ".ods", ".json", ".jsonl"):
+        raise ValueError(f"{path} must be a CSV, xlsx or Parquet file. Save it as one.")
+    # Each library takes a while to import.
+    if suffix in PARQUET_SUFFIXES or (not is_stream and path.is_dir()):
+        from autogluon_fastdad.tables.parquet_files import open_parquet
+
+        source = open_parquet(path)
+    elif suffix in (".xlsx", ".xlsm"):
+        from autogluon_fastdad.tables.workbooks import open_workbook
+
+        source = open_workbook(path, names)
+    else:
+        source = open_csv(path, "standard input" if is_stream else str(path), names, options)
+    numbered = _numbered(source.headers)
+    was_fitted_so = not set(numbered).difference(source.headers).isdisjoint(names)
+    return replace(source, headers=numbered) if was_fitted_so else source
 
 
-def _whole(source: Source, cells: pd.DataFrame, matched: dict[int, Expected], options: CsvOptions) -> pd.DataFrame:
-    [table] = _converted(replace(source, chunks=iter([cells])), matched, options)
-    return table.reset_index(drop=True).infer_objects()
+def _numbered(headers: Sequence[str]) -> list[str]:
+    """As pandas names the repeats of a header, for ``fit``."""
+    seen, found = Counter[str](), []
+    for header in headers:
+        found.append(f"{header}.{seen[header]}" if seen[header] else header)
+        seen[header] += 1
+    return found
+
+
+def _every_row(source: Source) -> Chunk:
+    chunks = list(without_empty_rows(source) if source.is_text else source.chunks)
+    if not sum(map(len, chunks)):
+        raise ValueError(f"{source.name} has no rows of data")
+    columns = [pa.concat_arrays(parts) for parts in zip(*(chunk.columns for chunk in chunks), strict=True)]
+    return Chunk(columns, np.concatenate([chunk.rows for chunk in chunks]))
+
+
+def _whole(source: Source, cells: Chunk, matched: dict[int, Expected], options: CsvOptions) -> pd.DataFrame:
+    [columns] = _converted(replace(source, chunks=iter([cells])), matched, options)
+    return as_frame(columns).infer_objects()
 
 
 def _matched(source: Source, columns: Iterable[Expected]) -> dict[int, Expected]:
@@ -80,22 +126,24 @@ def _matched(source: Source, columns: Iterable[Expected]) -> dict[int, Expected]
         elif column.is_required:
             missing.append(column.name)
     if missing:
-        hint = f" {LAYOUT_HINT}" if source.is_csv and not matched else ""
+        hint = f" {LAYOUT_HINT}" if source.separator and not matched else ""
         raise ValueError(f"{source.name} lacks the columns {_some(missing)}. It has {_some(source.headers)}.{hint}")
     return matched
 
 
-def _converted(source: Source, matched: dict[int, Expected], options: CsvOptions) -> Iterator[pd.DataFrame]:
-    readers, totals = {at: ColumnReader(column, options) for at, column in matched.items()}, TotalsCheck()
-    for cells in filter(len, source.chunks):
-        read = {reader.column.name: reader.read(cells[at], source.place) for at, reader in readers.items()}
-        values = pd.DataFrame(read, index=cells.index)
-        if source.is_csv:
-            totals.see(cells, values)
-        yield values
-    levels = {str(level).strip() for column in matched.values() for level in column.levels}
-    if (row := totals.summary_row(levels)) is not None:
-        raise ValueError(f"{source.place(row)} holds totals, and is not an observation. Delete it.")
+def _converted(source: Source, matched: dict[int, Expected], options: CsvOptions) -> Iterator[Columns]:
+    style, last = NumberStyle(options, source.separator), None
+    readers = {at: ColumnReader(column, options, style) for at, column in matched.items()}
+    for last in filter(len, source.chunks):
+        style.settle([last.columns[at] for at, column in matched.items() if column.kind == "number"])
+
+        def place(position: int, rows: np.ndarray = last.rows) -> str:
+            return source.place(rows[position])
+
+        yield {reader.column.name: reader.read(last.columns[at], place) for at, reader in readers.items()}
+    if source.is_text and last is not None:
+        known = [level for column in matched.values() for level in (*column.levels, *column.known_words)]
+        check_for_totals(source, last, {str(level).strip() for level in known})
     for reader in readers.values():
         if reader.reordered:
             message = (
@@ -107,40 +155,6 @@ def _converted(source: Source, matched: dict[int, Expected], options: CsvOptions
         if len(reader.unseen) > reader.column.is_flag:
             message = f"Column {reader.column.name!r} has values that the model does not know, such as {reader.unseen}"
             warnings.warn(message, TableWarning, stacklevel=1)
-
-
-def _is_empty(cells: pd.DataFrame) -> pd.Series:
-    is_empty = pd.Series(True, cells.index)
-    for at in cells:
-        is_empty[is_empty] = cells.loc[is_empty, at].str.strip().eq("").to_numpy()
-        if not is_empty.any():
-            break
-    return is_empty
-
-
-def _without_empty_rows(source: Source) -> pd.DataFrame:
-    chunks = [chunk[~_is_empty(chunk)] if source.is_csv else chunk for chunk in source.chunks]
-    if not sum(map(len, chunks)):
-        raise ValueError(f"{source.name} has no rows of data")
-    return pd.concat(chunks)
-
-
-def _without_last_empty_rows(source: Source) -> Iterator[pd.DataFrame]:
-    waiting: list[pd.Index] = []
-    first_kept = None
-    for chunk in source.chunks:
-        is_empty = _is_empty(chunk)
-        if not is_empty.all():
-            last = is_empty.index[~is_empty][-1]
-            empty_rows = [*waiting, chunk.index[is_empty & (chunk.index < last)]]
-            first_kept = first_kept or next((rows[0] for rows in empty_rows if len(rows)), None)
-            yield from (pd.DataFrame("", rows, chunk.columns) for rows in waiting)
-            yield chunk.loc[:last]
-            waiting, chunk = [], chunk.loc[last + 1 :]
-        waiting.append(chunk.index)
-    if first_kept:
-        message = f"{source.place(first_kept)} is empty, and is answered as a row whose values are all missing"
-        warnings.warn(message, TableWarning, stacklevel=1)
 
 
 def _some(names: Sequence[object]) -> str:

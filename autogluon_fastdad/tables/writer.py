@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import re
 import sys
 from collections.abc import Iterable
@@ -9,25 +11,32 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.csv as arrow_csv
+from pandas.io.common import get_handle, infer_compression
 
 from autogluon_fastdad.runtime.files import replacing
 from autogluon_fastdad.tables.source import PARQUET_SUFFIXES, STANDARD_STREAM
 
+UNWRITTEN_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".feather", ".zip", ".tar", ".zst")
 FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?", re.ASCII)
 
 
-def write_rows(chunks: Iterable[pd.DataFrame], path: Path) -> None:
+def check_format(path: Path | None) -> None:
+    if path is not None and (path.suffix.lower() in UNWRITTEN_SUFFIXES or infer_compression(path, "infer") == "tar"):
+        raise ValueError(f"The output must be a CSV file, which may end in .gz, .bz2 or .xz, or Parquet, not {path}")
+
+
+def write_rows(chunks: Iterable[pa.Table], path: Path) -> None:
     """There must be at least one chunk, which may be empty. Standard output cannot wait for the last one."""
     if str(path) == STANDARD_STREAM:
         _write_csv(chunks, sys.stdout.buffer)
         return
     write = _write_parquet if path.suffix.lower() in PARQUET_SUFFIXES else _write_csv
-    with replacing(path) as partial, partial.open("wb") as file:
-        write(chunks, file)
+    compression = infer_compression(path, "infer")
+    with replacing(path) as partial, get_handle(partial, "wb", compression=compression, is_text=False) as opened:
+        write(chunks, opened.handle)
 
 
 def as_plain_text(value: Any) -> Any:
@@ -36,19 +45,39 @@ def as_plain_text(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
-def _write_csv(chunks: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
+def _write_csv(chunks: Iterable[pa.Table], file: IO[bytes]) -> None:
     for at, chunk in enumerate(chunks):
-        safe = chunk.rename(columns=as_plain_text)
-        for name in safe.select_dtypes(["object", "string", "category"]):
-            safe[name] = safe[name].astype("category").map(as_plain_text, na_action="ignore")
-        # With this ending, which is RFC 4180's, a carriage return inside a cell is quoted too.
-        safe.to_csv(file, index=False, header=at == 0, lineterminator="\r\n")
+        if at == 0:
+            header = io.StringIO()
+            csv.writer(header).writerow(map(as_plain_text, chunk.column_names))  # which quotes a carriage return too
+            file.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
+        columns, needs_quotes = zip(*(_as_cells(column.combine_chunks()) for column in chunk.columns), strict=True)
+        options = arrow_csv.WriteOptions(
+            include_header=False, batch_size=16_384, quoting_style="needed" if any(needs_quotes) else "none"
+        )
+        content = pa.BufferOutputStream()
+        arrow_csv.write_csv(pa.table(list(columns), names=chunk.column_names), content, options)
+        file.write(content.getvalue())
     file.flush()
 
 
-def _write_parquet(chunks: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
-    tables = (pa.Table.from_pandas(chunk, preserve_index=False) for chunk in chunks)
+def _as_cells(column: pa.Array) -> tuple[pa.Array, bool]:
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return column, False
+    encoded = column.dictionary_encode()
+    texts = [as_plain_text(str(value)) for value in encoded.dictionary.to_pylist()]
+    return pa.array(texts, pa.string()).take(encoded.indices), any(re.search('[,"\r\n]|^$', text) for text in texts)
+
+
+def _write_parquet(chunks: Iterable[pa.Table], file: IO[bytes]) -> None:
+    import pyarrow.parquet as pq
+
+    tables = (pa.table({name: _decoded(chunk[name]) for name in chunk.column_names}) for chunk in chunks)
     first = next(tables)
     with pq.ParquetWriter(file, first.schema) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
+
+
+def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column

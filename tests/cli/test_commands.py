@@ -11,7 +11,7 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad import distill_report, load_onnx
 from autogluon_fastdad.cli.main import main
-from autogluon_fastdad.tables import source
+from autogluon_fastdad.tables import csv_files
 from tests.support import QUANTILES, distill, fit, hard_table, mixed_table, outputs
 
 QUICK = ["--hyperparameters", '{"GBM": {"num_boost_round": 40}}', "--augment-args", '{"num_augmented_samples": 600}']
@@ -30,6 +30,11 @@ def run(capfd):
         return printed
 
     return run
+
+
+def in_small_blocks(monkeypatch):
+    for name in ("BLOCK_CHARACTERS", "MAX_HEAD_CHARACTERS"):
+        monkeypatch.setattr(csv_files, name, 30_000)
 
 
 def awkward_table(seed=0):
@@ -66,7 +71,7 @@ def test_predict_gives_the_first_students_answers_from_a_folder_and_from_each_ex
     (predictor, student), table = distilled, awkward_table(seed=1)
     table.to_parquet("rows.parquet")
     model = folder if export is None else run("export", folder, *export).out.strip()
-    monkeypatch.setattr(source, "CELLS_PER_CHUNK", 4000)
+    in_small_blocks(monkeypatch)
     run("predict", model, rows, "--output", "answers.csv")
     found = pd.read_csv("answers.csv")
     assert list(found) == ["prediction", "'=1+1", "low", "middle"]
@@ -158,6 +163,11 @@ def test_report_and_audit_print_and_write_what_the_library_gives(run, distilled,
         ("export {} model.bin", "must end in .onnx"),
         ("export {} model.onnx --wheel", "must end in .onnx"),
         ("export {} model.onnx --model WeightedEnsemble_L2", "is a bagged model or an ensemble"),
+        ("export {} dist --wheel --target windows", "invalid choice: 'windows'"),
+        ("export {} dist --js --precision int8", "--precision needs --c or --wheel"),
+        ("export {} dist --js --name Pricing", "name must be one that npm takes"),
+        ("predict {} rows.csv --reasons 0", "--reasons must be a whole number of at least 1"),
+        ("predict {} rows.csv --output answers.xlsx", "must be a CSV file"),
         ("export {} rows.csv --c", "is a file"),
         ("predict {} rows.csv --output link.csv", "one of the inputs"),
         ("predict {0} rows.csv --output {0}/learner.pkl", "one of the inputs"),
@@ -179,7 +189,7 @@ def test_a_mistake_gets_one_line_and_changes_no_file(run, folder, monkeypatch, c
     Path("link.csv").symlink_to("rows.csv")
     table = awkward_table()
     pd.concat([table, table[:1].assign(x="many")]).to_csv("bad.csv")
-    monkeypatch.setattr(source, "CELLS_PER_CHUNK", 6000)
+    in_small_blocks(monkeypatch)
 
     def files():
         return {file: file.read_bytes() for top in (Path(), Path(folder)) for file in top.rglob("*") if file.is_file()}

@@ -13,10 +13,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autogluon_fastdad.tables import source
+from autogluon_fastdad.tables import csv_files
 from autogluon_fastdad.tables.expected import Expected
 from autogluon_fastdad.tables.options import CsvOptions, add_table_arguments
-from autogluon_fastdad.tables.reader import TableWarning, read_rows, read_table, stream_rows
+from autogluon_fastdad.tables.reader import TableWarning, as_frame, read_rows, read_table, stream_columns
 
 CLEAN = "size,town,y\n1.5,Köln,a\n2000.25,Bonn,b\n"
 ROWS = pd.DataFrame({"size": [1.5, 2000.25], "town": ["Köln", "Bonn"], "y": ["a", "b"]})
@@ -37,7 +37,7 @@ def to_learn(content, *flags):
 
 def for_a_model(content, *flags, columns=COLUMNS):
     path, options = saved(content, flags)
-    return pd.concat(stream_rows(path, columns, options), ignore_index=True)
+    return pd.concat(map(as_frame, stream_columns(path, columns, options)), ignore_index=True)
 
 
 def one_column(column, cells, *flags):
@@ -64,6 +64,15 @@ both_ways = pytest.mark.parametrize("read", [to_learn, for_a_model])
         (CLEAN.replace(",", "|"), ["--sep", "|"]),
         (ROWS.to_csv(), []),
         ("Report, March\n\n" + CLEAN, ["--skip-rows", "2"]),
+        ("Report, March\n\n" + CLEAN, []),
+        ("Report of y,,\n,,\n" + CLEAN, []),
+        ("\n" + CLEAN, []),
+        (CLEAN.replace("\n", "\r"), []),
+        (CLEAN.replace("2000.25", '"2,000.25"'), []),
+        ("size;town;y\n1,5;Köln;a\n2.000,25;Bonn;b\n", []),
+        ("size;town;y\n1,5;Köln;a\n2 000,25;Bonn;b\n", []),
+        ('size,town,y\n"1,5",Köln,a\n"2000,25",Bonn,b\n', []),
+        ('"a, b";"c,\nd";size;town;y\n;;1.5;Köln;a\n;;2000.25;Bonn;b\n', []),
         (CLEAN.encode("cp1252"), ["--encoding", "cp1252"]),
         (CLEAN.encode("utf-16"), ["--encoding", "utf-16"]),
         ("size;town;y\n1,5;Köln;a\n2.000,25;Bonn;b\n", ["--sep", ";", "--decimal", ",", "--thousands", "."]),
@@ -79,16 +88,15 @@ def test_a_resaved_file_reads_as_the_clean_one(read, content, flags):
     [
         (CLEAN.encode("cp1252"), "not utf-8 text. Give --encoding"),
         (CLEAN.encode("utf-16"), "not utf-8 text. Give --encoding"),
-        ("Report\n" + CLEAN, "--skip-rows"),
-        ("Report,,\n" + CLEAN, "lacks the columns .*--skip-rows"),
-        ("\n" + CLEAN, "--skip-rows"),
-        ("", "header is not the first line"),
-        (CLEAN.replace("2000.25", '"2,000.25"'), "row 3: column 'size' holds '2,000.25'.*--thousands"),
-        (CLEAN.replace(",b", ",b,9"), "Expected 3 fields in line 3, saw 4"),
+        ("", "has no header"),
+        ('size,town,y\n"1,234",Bonn,a\n7,Bonn,a\n', "row 2: column 'size' holds '1,234', which may be.*--decimal"),
+        ("size;town;y\n1.234;Bonn;a\n7;Bonn;a\n", "row 2: column 'size' holds '1.234', which may be.*--decimal"),
+        ("size;town;y\n1.5;Bonn;a\n2,5;Bonn;a\n", "row 3: column 'size' holds '2,5', which is not a number"),
+        (CLEAN.replace(",b", ",b,9"), "row 3 has 4 cells, but the header has 3"),
         (CLEAN.replace(",b", ""), "row 3 has 2 cells, but the header has 3"),
-        (CLEAN.replace("Bonn", '"Bonn'), "unexpected end of data"),
+        (CLEAN.replace("Bonn", '"Bonn'), "a quote from row 3 on is never closed"),
+        (CLEAN.replace(",a", ',"a'), "a quote from row 2 on is never closed"),
         (CLEAN + ",Total,c\n", "row 4 holds totals"),
-        ("size,town,y\n" + "2,Bonn,a\n" * 12 + "24,Köln,a\n", "row 14 holds totals"),
         ("size,town,y,y\n1,Bonn,a,b\n", "'y' 2 times"),
     ],
 )
@@ -153,6 +161,9 @@ def test_a_date_column_takes_what_is_certain_and_refuses_the_rest():
     assert one_column(column, ["2024-03-25", "25/03/2024", "3/25/2024", "25 Mar 2024", ""]) == [day] * 4 + [None]
     assert one_column(column, ["25/03/24", "2024-03-25"], "--date-format", "%d/%m/%y") == [day, day]
     assert one_column(Expected("it", "date", has_placeholders=True), ["unknown"]) == [None]
+    for cell in ("Sun 01/12/2024", "10:30 01/12/2024", "01.12.2024.", "01 12 2024", "011224"):
+        with pytest.raises(ValueError, match="Give --date-format"):
+            one_column(column, [cell])
     for cell in ("45376", "unknown", "25/03/24", "10:30", "2024-13-45"):
         with pytest.raises(ValueError, match=f"row 2: column 'it' holds '{cell}'"):
             one_column(column, [cell])
@@ -176,6 +187,7 @@ def test_a_file_may_have_one_column_in_which_an_empty_line_is_a_missing_value():
 
 def test_an_ordinary_last_row_is_not_taken_for_totals():
     assert len(one_column(Expected("it", "number"), [1, -1] * 10 + [1, 1])) == 22
+    assert len(one_column(Expected("it", "number"), [10] * 12 + [120])) == 13
     assert len(to_learn("kind,y\nTotal,a\nPart,b\nTotal,a\n")) == 3
 
 
@@ -223,14 +235,73 @@ def test_a_parquet_files_types_give_way_to_the_models():
         ),
         max_size=10,
     ),
-    cells_per_chunk=st.integers(1, 12),
+    block=st.integers(1, 30),
 )
-def test_what_pandas_writes_comes_back_exactly_in_chunks_of_any_size(rows, cells_per_chunk):
+def test_what_pandas_writes_comes_back_exactly_in_chunks_of_any_size(rows, block):
     written = pd.DataFrame([*rows, (1.0, "end")], columns=["n", "t"])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(source, "CELLS_PER_CHUNK", cells_per_chunk)
+        patch.setattr(csv_files, "BLOCK_CHARACTERS", block)
+        patch.setattr(csv_files, "MAX_HEAD_CHARACTERS", 4)
         found = for_a_model(
             written.to_csv(index=False) + ",\n", columns=[Expected("n", "number"), Expected("t", "text")]
         )
     np.testing.assert_array_equal(found["n"], written["n"])
     assert found["t"].tolist() == written["t"].tolist()
+
+
+@pytest.mark.parametrize("block", [7, 20, 1000])
+def test_an_inch_mark_beside_cells_of_several_lines_loses_no_row(monkeypatch, block):
+    monkeypatch.setattr(csv_files, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(csv_files, "MAX_HEAD_CHARACTERS", 7)
+    content = "id;it\n" + '1;5" disk\n2;"two\nlines"\n3;plain\n' * 5
+    found = for_a_model(content, columns=[Expected("it", "text")])["it"].tolist()
+    assert found == ['5" disk', "two\nlines", "plain"] * 5
+
+
+def test_an_endless_line_is_refused_before_it_is_read_whole():
+    Path("table.csv.gz").write_bytes(gzip.compress(CLEAN.encode()) + gzip.compress(b"x" * 10**7) * 1000)
+    with pytest.raises(ValueError, match="row 4 has over"):
+        read_rows(Path("table.csv.gz"), COLUMNS, CsvOptions())
+
+
+def test_a_decimal_comma_that_first_shows_in_a_later_block_is_read(monkeypatch):
+    monkeypatch.setattr(csv_files, "BLOCK_CHARACTERS", 8)
+    monkeypatch.setattr(csv_files, "MAX_HEAD_CHARACTERS", 8)
+    assert one_column(Expected("it", "number"), [1, 2, 3, 4, "0,5", "1.250"]) == [1, 2, 3, 4, 0.5, 1250]
+
+
+def test_a_repeated_header_is_numbered_as_fit_numbers_it():
+    content, columns = "n,n,y\n1,2,a\n", [Expected("n", "number"), Expected("n.1", "number")]
+    assert for_a_model(content, columns=columns).to_dict("list") == {"n": [1], "n.1": [2]}
+    assert list(to_learn(content)) == list(pd.read_csv("table.csv"))
+
+
+def test_na_is_missing_in_a_category_that_has_no_such_level():
+    assert one_column(Expected("it", "text", ["a", "b"]), ["NA", "a"]) == [None, "a"]
+
+
+def test_a_workbook_gives_the_sheet_that_has_the_columns():
+    day = Expected("day", "date")
+    rows = ROWS.assign(day=pd.to_datetime(["2024-03-01 00:00", "2024-01-02 10:30"]))
+    with pd.ExcelWriter("table.xlsx") as book:
+        pd.DataFrame({"About": ["this file"]}).to_excel(book, sheet_name="Notes")
+        rows.to_excel(book, sheet_name="March", startrow=2, index=False)
+        book.sheets["March"]["A1"] = "Sales"
+    pd.testing.assert_frame_equal(read_rows(Path("table.xlsx"), [*COLUMNS, day], CsvOptions()), rows)
+    with pd.ExcelWriter("table.xlsx", mode="a") as book:
+        rows.to_excel(book, sheet_name="April")
+    with pytest.raises(ValueError, match=r"each of the sheets \['March', 'April'\]"):
+        read_rows(Path("table.xlsx"), COLUMNS, CsvOptions())
+    rows.assign(size=[1, "=1+1"]).to_excel("table.xlsx")
+    with pytest.raises(ValueError, match="row 3 has a formula with no saved value"):
+        read_rows(Path("table.xlsx"), COLUMNS, CsvOptions())
+
+
+def test_a_parquet_folder_is_read_in_order_and_a_null_spoils_no_long_id():
+    ids = [2**60 + 1, None, 2**60 + 3]
+    Path("parts").mkdir()
+    Path("parts/_SUCCESS").touch()
+    for at, part in enumerate((ids[:2], ids[2:])):
+        pd.DataFrame({"id": pd.array(part, "Int64")}).to_parquet(f"parts/part-{at}.parquet")
+    columns = [Expected("id", "text", [2**60 + 1, 2**60 + 3])]
+    assert [cell for chunk in stream_columns(Path("parts"), columns, CsvOptions()) for cell in chunk["id"]] == ids

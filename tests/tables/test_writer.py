@@ -2,16 +2,17 @@ import csv
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from autogluon_fastdad.runtime import files
-from autogluon_fastdad.tables.writer import write_rows
+from autogluon_fastdad.tables.writer import check_format, write_rows
 
 
 def cells_of(frame):
-    write_rows([frame], Path("out.csv"))
+    write_rows([pa.table(frame)], Path("out.csv"))
     with Path("out.csv").open(newline="", encoding="utf-8") as file:
         return list(csv.reader(file))
 
@@ -34,7 +35,7 @@ def test_a_negative_number_stays_a_number():
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
 def test_a_failure_leaves_the_old_file_and_nothing_else(name):
     def chunks():
-        yield pd.DataFrame({"a": [1]})
+        yield pa.table({"a": [1]})
         raise ValueError("a bad row")
 
     Path(name).write_text("old")
@@ -59,3 +60,12 @@ def test_a_file_that_is_open_on_windows_is_waited_for_and_then_named(monkeypatch
     else:
         with pytest.raises(PermissionError, match=r"out\.csv\. Close it"):
             cells_of(pd.DataFrame({"a": [1]}))
+
+
+def test_an_output_is_what_its_name_says_and_keeps_its_mode():
+    Path("out.csv.gz").touch(0o600)
+    write_rows([pa.table({"a": [True], "b": [0.5]})], Path("out.csv.gz"))
+    assert pd.read_csv("out.csv.gz", dtype=str).to_dict("list") == {"a": ["True"], "b": ["0.5"]}
+    assert Path("out.csv.gz").stat().st_mode & 0o777 == 0o600
+    with pytest.raises(ValueError, match="must be a CSV file"):
+        check_format(Path("out.xlsx"))

@@ -1,0 +1,76 @@
+"""The table that ``predict`` writes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from autogluon_fastdad.runtime.progress import progress_bar, showing_progress
+from autogluon_fastdad.tables.expected import Expected
+from autogluon_fastdad.tables.reader import Columns
+
+OWN_NAMES = re.compile(r"prediction|(reason|contribution)_\d+")
+EXPLAINED_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Model:
+    columns: Sequence[Expected]
+    classes: Sequence[Any] | None
+    quantile_levels: Sequence[float] | None
+    answer: Callable[[Columns], tuple[np.ndarray, np.ndarray | None]]
+    """Gives a matrix of outputs, and the position of each row's class."""
+    explain: Callable[[Columns], np.ndarray] | None = None
+    """Gives each row's base, and then a contribution for each of ``explained``."""
+    explained: Sequence[str] = ()
+
+
+def answers(model: Model, chunks: Iterable[Columns], n_reasons: int) -> Iterator[pa.Table]:
+    """With no rows, there is one empty table."""
+    keys, is_empty = model.classes or model.quantile_levels or [], True
+    names = [f"{key} (class)" if OWN_NAMES.fullmatch(str(key)) else str(key) for key in keys]
+    reasons = [f"{part}_{rank}" for rank in range(1, n_reasons + 1) for part in ("reason", "contribution")]
+    classes = pa.array(_as_one_type(model.classes or []))
+    with showing_progress(True), progress_bar("Answering", total=None, unit="rows") as bar:
+        for rows in _in_parts(chunks) if n_reasons else chunks:
+            outputs, chosen = model.answer(rows)
+            if model.classes is None:
+                prediction = outputs[:, np.abs(np.array(keys or [0]) - 0.5).argmin()]
+            else:
+                prediction = pa.DictionaryArray.from_arrays(chosen, classes)
+            columns = [prediction, *outputs.T[: len(keys)], *(_reasons(model, rows, n_reasons) if n_reasons else [])]
+            yield pa.table(columns, names=["prediction", *names, *reasons])
+            bar.update(len(outputs))
+            is_empty = False
+    if is_empty:
+        yield pa.table(dict.fromkeys(["prediction", *names, *reasons], pa.array([], pa.float32())))
+
+
+def _as_one_type(classes: Sequence[Any]) -> list[Any]:
+    plain = [one.item() if isinstance(one, np.generic) else one for one in classes]
+    return plain if all(isinstance(one, (int, float)) for one in plain) else list(map(_as_text, plain))
+
+
+def _as_text(label: Any) -> str:
+    return label.decode() if isinstance(label, bytes) else str(label)
+
+
+def _in_parts(chunks: Iterable[Columns]) -> Iterator[Columns]:
+    for rows in chunks:
+        for start in range(0, len(next(iter(rows.values()))), EXPLAINED_ROWS):
+            yield {name: cells[start : start + EXPLAINED_ROWS] for name, cells in rows.items()}
+
+
+def _reasons(model: Model, rows: Columns, n_reasons: int) -> Iterator[Any]:
+    """A column that moved nothing is no reason, and leaves its cell empty."""
+    assert model.explain is not None
+    values = model.explain(rows)[:, 1:]
+    for columns in np.argsort(-np.abs(values), axis=1, kind="stable").T[:n_reasons]:
+        found = values[np.arange(len(values)), columns]
+        yield pa.DictionaryArray.from_arrays(pa.array(columns, mask=found == 0), pa.array(model.explained))
+        yield found.astype(np.float32)

@@ -1,0 +1,78 @@
+"""A predictor's folder. AutoGluon is imported only once one is opened."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from autogluon_fastdad.cli.answers import Model
+from autogluon_fastdad.tables.expected import columns_of_export, columns_of_predictor
+from autogluon_fastdad.tables.reader import Columns, as_frame
+
+if TYPE_CHECKING:
+    from autogluon_fastdad.host.predictor import Host
+
+PREDICTOR_FILE = "predictor.pkl"
+
+
+def load_predictor(folder: Path) -> Host:
+    if not (folder / PREDICTOR_FILE).is_file():
+        raise ValueError(f"{folder} is not a predictor's folder: it has no {PREDICTOR_FILE}")
+    from autogluon.tabular import TabularPredictor
+
+    from autogluon_fastdad.host.predictor import Host
+
+    try:
+        return Host(TabularPredictor.load(str(folder), verbosity=1))
+    except Exception as error:  # unpickling a damaged file can raise anything
+        raise ValueError(f"Cannot load the predictor in {folder}: {error}") from error
+
+
+def default_model(host: Host, name: str | None) -> str:
+    """The first student, or before any distillation the best model."""
+    if name is None:
+        return host.models.default_model()
+    if name not in host.models.usable():
+        raise ValueError(f"--model must be one of {host.models.usable()}, not {name!r}")
+    return name
+
+
+def from_predictor(folder: Path, chosen: str | None, explains: bool) -> Model:
+    host = load_predictor(folder)
+    from autogluon_fastdad.export.explanations import Explainer
+    from autogluon_fastdad.export.frontends.columns import readings_of
+    from autogluon_fastdad.export.frontends.meanings import Meanings
+    from autogluon_fastdad.export.frontends.training import training_summary
+    from autogluon_fastdad.export.spec import NotExportable
+    from autogluon_fastdad.host.transform import UnreadableTransform
+
+    predictor, name = host.predictor, default_model(host, chosen)
+    predictor.persist([name])
+    columns, meanings = columns_of_predictor(host), Meanings([])
+    with suppress(UnreadableTransform, NotExportable):  # a custom feature generator gets the values as they are
+        summary = training_summary(host, host.models.distillation_records().get(name), None)
+        readings = readings_of(host.raw_columns(), summary, year=0)
+        read = {one.name: one for one in columns_of_export([one.column for one in readings])}
+        columns = [replace(read.get(str(one.name), one), name=one.name, takes_text=False) for one in columns]
+        meanings = Meanings(readings, is_silent=explains)  # or both would warn
+
+    def answer(rows: Columns) -> tuple[np.ndarray, np.ndarray | None]:
+        features = meanings.features(predictor, as_frame(rows))
+        if not host.classifies:
+            found = predictor.predict(features, model=name, transform_features=False)
+            return found.to_numpy().reshape(len(features), -1), None
+        found = predictor.predict_proba(features, model=name, transform_features=False)
+        positions = pd.Index(predictor.class_labels).get_indexer(predictor.predict_from_proba(found))
+        return found[predictor.class_labels].to_numpy(), positions
+
+    levels = list(predictor.quantile_levels) if host.problem_type == "quantile" else None
+    model = Model(columns, list(predictor.class_labels) if host.classifies else None, levels, answer)
+    if not explains:
+        return model
+    explainer = Explainer(host, name)
+    return replace(model, explain=lambda rows: explainer.matrix(as_frame(rows))[0], explained=explainer.names)

@@ -1,0 +1,98 @@
+"""How a file spells its numbers, which its own cells settle, and reading a column of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autogluon_fastdad.export.levels import MISSING_WORDS
+from autogluon_fastdad.tables.options import CsvOptions
+
+OTHER_MARK = {".": ",", ",": "."}
+SPACES = "'\u2019 \u00a0\u202f"
+"""Between groups of digits, these mean the same everywhere."""
+
+
+class UnreadableCell(ValueError):
+    """The message says what to do."""
+
+    def __init__(self, message: str, position: int = 0) -> None:
+        super().__init__(message)
+        self.position = position
+
+
+class NumberStyle:
+    """The first cells that can be read in only one way decide the decimal mark, unless a flag has."""
+
+    def __init__(self, options: CsvOptions, separator: str | None) -> None:
+        self.decimal = options.decimal or OTHER_MARK.get(options.thousands or "") or (None if separator else ".")
+        self._thousands, self._has_semicolons = options.thousands, separator == ";"
+        self._guesses_thousands = self.decimal is None
+        self._missing = pa.array([word.strip() for word in options.missing], pa.string())
+
+    def settle(self, columns: Sequence[pa.Array]) -> None:
+        if self.decimal is not None:
+            return
+        marked = [pc.utf8_trim_whitespace(one) for one in columns if _holds(one, b".") or _holds(one, b",")]
+        for mark, other in OTHER_MARK.items():
+            if any(pc.any(pc.and_not(self._fits(one, mark), self._fits(one, other))).as_py() for one in marked):
+                self.decimal = mark
+                return
+        if marked and not self._has_semicolons and not any(_holds(one, b",") for one in marked):
+            self.decimal, self._guesses_thousands = ".", False  # cells such as 1.234 have been taken for fractions
+
+    def read(self, cells: pa.Array) -> pa.Array:
+        """As whole numbers, if all are."""
+        has_marks = _holds(cells, b".") or _holds(cells, b",")
+        if not len(self._missing) and (self.decimal == "." or not has_marks) and not _holds(cells, b"x", b"X"):
+            with suppress(pa.ArrowInvalid):
+                return cells.cast(pa.float64() if has_marks else pa.int64())
+        text = pc.utf8_trim_whitespace(cells)
+        text = pc.ascii_lower(pc.if_else(pc.is_in(text, self._missing), None, text))
+        text = pc.if_else(pc.is_in(text, pa.array(sorted(MISSING_WORDS))), None, text)
+        for word, digit in (("true", "1"), ("false", "0")):
+            text = pc.if_else(pc.equal(text, word), digit, text)
+        self._check(text)
+        text = self.plain(text)
+        with suppress(pa.ArrowInvalid):
+            return text.cast(pa.int64())
+        return text.cast(pa.float64())
+
+    def plain(self, text: pa.Array) -> pa.Array:
+        """With a point, and nothing between groups."""
+        decimal = self.decimal or "."
+        text = pc.replace_substring_regex(text, f"^\\+|[{self._group_marks(decimal)}]", "")
+        return pc.replace_substring(text, decimal, ".")
+
+    def is_number(self, text: str) -> bool:
+        return bool(self._fits(pa.array([text]), self.decimal or ".")[0].as_py())
+
+    def _check(self, text: pa.Array) -> None:
+        fits = [self._fits(text, mark) for mark in ([self.decimal] if self.decimal else OTHER_MARK)]
+        is_read = fits[0] if self.decimal else pc.and_not(fits[0], pc.match_substring_regex(text, "[.,]"))
+        if (at := pc.index(is_read, False).as_py()) < 0:
+            return
+        if not self.decimal and fits[0][at].as_py():
+            raise UnreadableCell("which may be a fraction or a whole number. Give --decimal or --thousands.", at)
+        raise UnreadableCell("which is not a number. Give --decimal, --thousands or --missing, or mend the cell.", at)
+
+    def _group_marks(self, decimal: str) -> str:
+        mark = self._thousands or (OTHER_MARK[decimal] if self._guesses_thousands else "")
+        return SPACES + (mark if mark in SPACES else re.escape(mark))
+
+    def _fits(self, text: pa.Array, decimal: str) -> pa.Array:
+        """Groups of thousands must have three digits, so that 11.03.2024 is no number."""
+        whole, point = rf"(?:[1-9]\d{{0,2}}(?:[{self._group_marks(decimal)}]\d{{3}})+|\d+)", re.escape(decimal)
+        pattern = rf"^[-+]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[-+]?\d+)?|inf|infinity)$"
+        return pc.match_substring_regex(text, pattern, ignore_case=True)
+
+
+def _holds(cells: pa.Array, *marks: bytes) -> bool:
+    """A search of the column's bytes, which is far quicker than one of its cells."""
+    data = cells.buffers()[2]
+    content = b"" if data is None else data.to_pybytes()
+    return any(mark in content for mark in marks)
