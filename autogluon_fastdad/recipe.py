@@ -20,18 +20,29 @@ class Recipe:
 
     work_per_second: float = 165_000
     """Roughly what one core does. With no time limit, it turns the teacher's fit time into the call's work."""
+    teacher_time_share: float = 0.55
+    """More work brings a student nearer its labels, but hardly lowers its error."""
     least_work: float = 1_800_000
     """A teacher that was quick to fit still needs a well-trained student."""
-    plain_share: float = 0.32
+    plain_share: float = 0.45
     """Of the call, for the plain models on all their folds."""
     first_fold_share: float = 0.33
     """Of that, for finding how long they should train."""
     plain_epochs: int = 40
     """With fewer, a network cannot show that it beats a quick teacher."""
+    least_plain_passes: int = 40_000
+    """A tiny table needs more epochs than that."""
+    holdout_members: int = 5
+    """A teacher with a holdout has no folds for the plain networks, so they are bagged over seeds."""
     sampler_share: float = 0.08
     """Of what the plain models leave. Students gain little from a sampler that is fitted longer."""
     labelling_share: float = 0.4
     """The most of the rest that goes to labelling. A stacked teacher's labels cost as much as learning them."""
+    most_cost_of_a_turn: float = 0.7
+    """A part of the teacher gives noisier labels than the whole, which a small saving does not make up for."""
+    skipped_weight: float = 0.1
+    least_saving: float = 0.2
+    """In turns, this much of the blend may be left out, where a member takes over this share of the time."""
     confirming_share: float = 0.15
     """Of the students' part, kept for checking large gaps on real rows."""
 
@@ -54,7 +65,7 @@ class Recipe:
 
     # Synthetic rows
 
-    row_views: float = 5
+    row_views: float = 10
     """A fit gets as many rows as it can see this often."""
     sampling_work: float = 3
     """Drawing a row and asking the plain models costs as much as seeing it this often."""
@@ -87,14 +98,15 @@ class Recipe:
 
     # Networks. docs/training.md gives the evidence.
 
+    small_table_rows: int = 3000
     large_table_rows: int = 10_000
-    """With fewer real rows, a plain network needs dropout. With more, it trains as a student does."""
+    """A small table's plain network needs dropout, and a large one's trains as a student does. Others try both."""
     max_student_epochs: int = 60
     """More passes over the same rows only overfit them."""
     default_width: int = 128
     """Where the user fixes the number of epochs, the work has no say."""
-    passes_per_squared_width: float = 22.0
-    """A wider network pays only once it can see this many rows for each weight of a hidden layer."""
+    passes_per_cubed_width: float = 0.17
+    """A network gets a width once it can see so many rows. Steps cost nothing to serve, so they grow faster."""
     embedding_units: int = 256
     """A wide table's columns get narrower vectors, or the first layer would be nearly all the work."""
     batch_per_root_pass: float = 1.3

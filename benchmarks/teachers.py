@@ -26,6 +26,8 @@ NEIGHBOURS = [{"weights": weights, "ag_args": {"name_suffix": weights.title()}} 
 FAMILIES = {"GBM": {"learning_rate": 0.1}, "XT": {}, "KNN": NEIGHBOURS}
 TEACHERS = {"bagged": "WeightedEnsemble_L2", "stacked": "WeightedEnsemble_L3"}
 """A stack's first level is a bagged teacher of its own."""
+PRESET_SECONDS = {"medium_quality": 120, "good_quality": 180, "best_quality": 600}
+"""The time limit of each, on one core."""
 
 
 def one_member(problem_type: str) -> dict[str, Any]:
@@ -40,7 +42,7 @@ def cached_fit(table: Table, folder: Path, metric: str, **arguments: Any) -> Pat
         shutil.rmtree(folder, ignore_errors=True)
         started = time.perf_counter()
         TabularPredictor(LABEL, problem_type=table.problem_type, eval_metric=metric, path=str(folder), verbosity=0).fit(
-            table.train, dynamic_stacking=False, num_cpus=1, **arguments
+            table.train, num_cpus=1, **{"dynamic_stacking": False, **arguments}
         )
         finished.write_text(f"{time.perf_counter() - started:.1f}")
     return folder
@@ -57,6 +59,15 @@ def cached_teacher(table: Table, cache: Path) -> Path:
         num_stack_levels=1,
         ag_args_ensemble={**IN_TURN, "ag.max_time_limit": SECONDS_PER_FAMILY},
     )
+
+
+def cached_preset(table: Table, preset: str, cache: Path) -> Path:
+    """The folder of the preset's predictor. It is as AutoGluon defines it, but that nothing runs on Ray."""
+    arguments: dict[str, Any] = {}
+    if preset != "medium_quality":
+        arguments = {"dynamic_stacking": "auto", "ds_args": {"memory_safe_fits": False}, "ag_args_ensemble": IN_TURN}
+    folder = cache / preset / f"{table.name}-{len(table.train)}-{table.seed}"
+    return cached_fit(table, folder, table.metric, presets=preset, time_limit=PRESET_SECONDS[preset], **arguments)
 
 
 def least_work() -> AbstractContextManager[Any]:

@@ -14,6 +14,7 @@ from autogluon_fastdad.distill.halving import Budget
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.distill.teacher import CHUNK_ROWS, Teacher
+from autogluon_fastdad.distill.turns import Turns
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.log import logger
@@ -61,7 +62,17 @@ class Amounts:
         n_fewest = self._fewest if self.chosen is None else self.chosen
         for_the_rows = (self.n_real + (self.chosen or 0)) * RECIPE.row_views * self.learning_work
         needed = max(for_the_rows, n_fewest * self._labelling_work(run, teacher, pace)) / RECIPE.labelling_share
-        return Budget(max(fit_seconds * pace, RECIPE.least_work, needed), deadline, pace)
+        return Budget(max(RECIPE.teacher_time_share * fit_seconds * pace, RECIPE.least_work, needed), deadline, pace)
+
+    def turns(self, run: Run, teacher: Teacher, budget: Budget) -> Turns | None:
+        """Where labels limit the rows, many from a part of the teacher teach more than a few from all of it."""
+        may = run.options.extend_teacher and run.options.teacher_preds == "soft" and self.chosen is None
+        labelling, learning = self._labelling_work(run, teacher, budget.pace), RECIPE.row_views * self.learning_work
+        is_limited = labelling > RECIPE.labelling_share * (labelling + learning)
+        if not (may and is_limited and makes_rows_on_demand(run)) or teacher.has_costly_calls:
+            return None
+        found = Turns.of(run.host.models, teacher.name, teacher.blend.teacher_weight)
+        return found if 0 < found.cost <= RECIPE.most_cost_of_a_turn else None
 
     def within(self, run: Run, teacher: Teacher, budget: Budget) -> Amounts:
         per_row, work = self._labelling_work(run, teacher, budget.pace), budget.work_left
@@ -96,6 +107,7 @@ class Amounts:
         if teacher is None:
             return 0.0
         seconds = teacher.row_seconds if run.options.time_limit is not None else teacher.steady_row_seconds
+        seconds *= teacher.turns.cost if teacher.turns else 1
         return seconds * pace + RECIPE.sampling_work * self.learning_work * run.options.augmenter_options.get(
             "rounds", 1
         )

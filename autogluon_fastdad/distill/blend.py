@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -17,18 +17,37 @@ MAX_WEIGHED_CELLS = 100_000
 
 
 @dataclass(frozen=True)
+class Bag:
+    """A plain model's part of a blend."""
+
+    name: str
+    weight: float
+    members: tuple[Predict, ...]
+    has_trees: bool
+
+
+@dataclass(frozen=True)
 class Blend:
     """By default, the teacher alone."""
 
     teacher_weight: float = 1.0
-    bags: tuple[tuple[str, float, tuple[Predict, ...]], ...] = ()
-    """Each plain model's name, weight and folds."""
+    bags: tuple[Bag, ...] = ()
 
-    def __call__(self, features: pd.DataFrame, teachers: np.ndarray, *, n_folds: int | None = None) -> np.ndarray:
+    def __call__(self, features: pd.DataFrame, teachers: np.ndarray) -> np.ndarray:
         blended = self.teacher_weight * teachers if self.bags else teachers
-        for _, weight, folds in self.bags:
-            blended = blended + weight * np.mean([predict(features) for predict in folds[:n_folds]], axis=0)
+        for bag in self.bags:
+            blended = blended + bag.weight * np.mean([predict(features) for predict in bag.members], axis=0)
         return blended.astype(teachers.dtype)
+
+    def with_one_fold(self) -> Blend:
+        return replace(self, bags=tuple(replace(bag, members=bag.members[:1]) for bag in self.bags))
+
+    def in_turn(self, turn: int) -> Blend:
+        """Networks are quick, and differ most from each other, so all of them answer."""
+        own = [
+            replace(bag, members=(bag.members[turn % len(bag.members)],)) if bag.has_trees else bag for bag in self.bags
+        ]
+        return replace(self, bags=tuple(own))
 
 
 def weights_of(loss: Metric, rows: LabelledRows, predictions: Sequence[np.ndarray], deadline: Deadline) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -56,6 +57,7 @@ class Candidate:
     unfitted: Student
     rows: Rows
     judge: Judge | None
+    most_work: float = math.inf
 
     @property
     def follows_work(self) -> bool:
@@ -79,7 +81,7 @@ class Candidate:
             raise OutOfTime
         logger.info(f"Training {unfitted.name} on {len(data.rows) + data.n_later_rows:,} rows ...")
         with stopwatch.stage("train plain models" if PLAIN_MARK in unfitted.name else f"train {unfitted.ag_name}"):
-            settings = limits.shape(unfitted, data, replace(self.fitter.settings, work=work))
+            settings = limits.shape(unfitted, data, replace(self.fitter.settings, work=min(work, self.most_work)))
             model = copy.deepcopy(unfitted).learn(data, replace(settings, time_limit=deadline.time_limit))
             model.fit_time, costs = timer.elapsed, limits.trim(model)
         with stopwatch.stage("score"):

@@ -82,9 +82,11 @@ def _with_teacher(
     first_fold, reported = _plain_models(fitter, teacher, judge, amounts, budget)
 
     # A student cannot match a plain model that leads the blend on less work than that took.
-    taken = sum(teacher.weights.get(fit.model.name, 0) * fit.work_done for fit in first_fold)
+    work_of = {fit.model.name: fit.work_done for fit in first_fold}
+    taken = sum(teacher.weights.get(name, 0) * work for name, work in work_of.items())
     budget = budget.part(1, at_least=RECIPE.growth * taken)
     sampling = budget.part(RECIPE.sampler_share)
+    teacher.turns = amounts.turns(run, teacher, budget)
     amounts = amounts.within(run, teacher, budget)
     synthesizer = fit_synthesizer(run, split.rows, unlabelled, amounts.planned, sampling)
     with open_engine(options.engine, n_cpus=run.n_cpus) as engine:
@@ -115,14 +117,13 @@ def _plain_models(
     run, split = fitter.run, judge.split.own_folds or judge.split
     enough = min(len(split.rows), RECIPE.large_table_rows * 5) * RECIPE.plain_epochs * amounts.learning_work
     budget = budget.part(RECIPE.plain_share, at_least=enough)
-    has_folds = run.options.extend_teacher and len(split.folds) > 1
-    first_fold = fit_plain_models(
-        fitter, split, budget.part(RECIPE.first_fold_share if has_folds or run.options.rules else 1, at_least=enough)
-    )
+    has_bags = run.options.extend_teacher or run.options.rules
+    first = budget.part(RECIPE.first_fold_share if has_bags else 1, at_least=enough)
+    first_fold = fit_plain_models(fitter, split, first, amounts.learning_work)
     reported = [fit for fit in first_fold if run.has_default_students or fit.model.has_rounds] or first_fold
     if run.options.rules:
         reported = fit_plain_models(
-            fitter, split, budget.part(RECIPE.first_fold_share, at_least=enough), for_report=True
+            fitter, split, budget.part(RECIPE.first_fold_share, at_least=enough), amounts.learning_work, for_report=True
         )
     if run.options.extend_teacher and first_fold and (labeller := extend_teacher(run, split, first_fold, budget)):
         if split is not judge.split:  # these rows have chosen nothing

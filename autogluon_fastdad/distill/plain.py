@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from autogluon_fastdad.distill.blend import Blend, blended, cross_fitted, weights_of
+from autogluon_fastdad.distill.blend import Bag, Blend, blended, cross_fitted, weights_of
 from autogluon_fastdad.distill.fit import Candidate, Fit, Fitter
 from autogluon_fastdad.distill.halving import Budget, halve
 from autogluon_fastdad.distill.judge import Labeller, Score
@@ -19,6 +19,7 @@ from autogluon_fastdad.evaluation.bootstrap import Bootstrap
 from autogluon_fastdad.evaluation.comparison import Comparison
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.students.interface import Student
+from autogluon_fastdad.students.work import STEP_WORK
 
 FEW_RESAMPLES = 8
 ENOUGH_ROWS_TO_WEIGH = 2000
@@ -40,18 +41,27 @@ class _LossJudge:
         return Score(self._bootstrap.score(model.predict_proba(self._rows.features)))
 
 
-def fit_plain_models(fitter: Fitter, split: Split, budget: Budget, *, for_report: bool = False) -> list[Fit]:
+def fit_plain_models(
+    fitter: Fitter, split: Split, budget: Budget, row_work: float, *, for_report: bool = False
+) -> list[Fit]:
     """On the first fold. Only those that the report may show obey the call's rules."""
     run, rows = fitter.run, RealRows(fitter.run, split, 0)
     fitter = replace(fitter if for_report else fitter.without(*run.options.rules), failures=[])
-    is_large, judge = len(split.rows) >= RECIPE.large_table_rows, _LossJudge(run, split)
-    models = make_plain_models(run, len(split.rows), is_large=is_large, for_report=for_report)
-    candidates = [Candidate(fitter.with_settings(is_sized=is_large), model, rows, judge) for model in models]
-    return halve(candidates, budget, n_finalists=len(candidates), min_rungs=1 + is_large)
+    judge, n_rows = _LossJudge(run, split), len(split.rows)
+    # With dropout, a longer schedule is stopped early while its rate is still high, which leaves a poor network.
+    n_passes = max(RECIPE.plain_epochs * n_rows, RECIPE.least_plain_passes)
+    most_work = n_passes * (row_work + STEP_WORK / np.clip(n_rows // 4, 2, 256))
+    candidates = [
+        Candidate(fitter.with_settings(is_sized=is_sized), model, rows, judge)
+        if is_sized or model.has_rounds
+        else Candidate(fitter.with_settings(is_sized=False), model, rows, judge, most_work)
+        for model, is_sized in make_plain_models(run, n_rows, for_report=for_report)
+    ]
+    return halve(candidates, budget, n_finalists=len(candidates), min_rungs=1 + (n_rows >= RECIPE.large_table_rows))
 
 
 @dataclass
-class _Bag:
+class _Folds:
     first: Fit
     models: list[Student]
     unseen: list[np.ndarray]
@@ -61,7 +71,7 @@ def extend_teacher(run: Run, split: Split, first_fold: Sequence[Fit], budget: Bu
     """Fit as many further folds as the budget pays for. ``None`` if the blend is no better than the teacher."""
     reference, loss = split.reference, run.host.loss
     assert reference.teachers is not None
-    bags = [_Bag(fit, [fit.model], [fit.model.predict_proba(split.validation.features)]) for fit in first_fold]
+    bags = [_Folds(fit, [fit.model], [fit.model.predict_proba(split.validation.features)]) for fit in first_fold]
     for n_folds in range(1, len(split.folds) + 1):
         positions = np.concatenate([fold.held_out for fold in split.folds[:n_folds]])
         rows, teachers = reference.rows.without_features().take(positions), reference.teachers[positions]
@@ -72,6 +82,9 @@ def extend_teacher(run: Run, split: Split, first_fold: Sequence[Fit], budget: Bu
             break
     if not bags:
         return None
+    for n_members in range(1, RECIPE.holdout_members if len(split.folds) == 1 else 0):
+        if not _add_member(run, split, n_members, bags, budget):
+            break
 
     predictions = [teachers, *(np.concatenate(bag.unseen) for bag in bags)]
     weights = weights_of(loss, rows, predictions, budget.deadline)
@@ -81,24 +94,47 @@ def extend_teacher(run: Run, split: Split, first_fold: Sequence[Fit], budget: Bu
     if weights[0] == 1 or loss.score(rows, unseen) <= loss.score(rows, teachers):
         return None
     members = [
-        (bag.first.model.name, float(weight), tuple(model.predict_proba for model in bag.models))
+        Bag(
+            bag.first.model.name,
+            float(weight),
+            tuple(model.predict_proba for model in bag.models),
+            bag.first.model.has_rounds,
+        )
         for bag, weight in zip(bags, weights[1:], strict=True)
         if weight
     ]
     return Labeller(Blend(float(weights[0]), tuple(members)), positions, blended(weights, predictions), unseen)
 
 
-def _add_fold(run: Run, split: Split, position: int, bags: list[_Bag], budget: Budget) -> bool:
+def _add_fold(run: Run, split: Split, position: int, bags: list[_Folds], budget: Budget) -> bool:
     """To every bag or to none, since the blend needs all their predictions for the same rows."""
+    found = _fitted_again(bags, RealRows(run, split, position), 0, budget)
+    for bag, predictions in zip(bags, found, strict=False):
+        bag.unseen.append(predictions)
+    return bool(found)
+
+
+def _add_member(run: Run, split: Split, n_members: int, bags: list[_Folds], budget: Budget) -> bool:
+    """A holdout has no further folds, but networks of other seeds differ as much."""
+    networks = [bag for bag in bags if not bag.first.model.has_rounds]
+    found = _fitted_again(networks, RealRows(run, split, 0), n_members, budget)
+    for bag, predictions in zip(networks, found, strict=False):
+        bag.unseen[0] = (n_members * bag.unseen[0] + predictions) / (n_members + 1)
+    return bool(found)
+
+
+def _fitted_again(bags: list[_Folds], rows: RealRows, seed_offset: int, budget: Budget) -> list[np.ndarray]:
+    """Add a model to each bag, and return its held-out predictions. Empty if the budget does not pay for all."""
     work, seconds = (sum(getattr(bag.first, cost) for bag in bags) for cost in ("work_done", "seconds"))
     if seconds > budget.deadline.remaining if budget.is_timed else work > budget.work_left:
-        return False
-    rows = RealRows(run, split, position)
-    fits = [replace(bag.first.candidate, rows=rows, judge=None).fit(bag.first.work, budget.deadline) for bag in bags]
+        return []
+    fits = []
+    for first in (bag.first for bag in bags):
+        fitter = first.candidate.fitter.with_settings(seed=(first.candidate.fitter.settings.seed + seed_offset) % 2**31)
+        fits.append(replace(first.candidate, fitter=fitter, rows=rows, judge=None).fit(first.work, budget.deadline))
     budget.spend(sum(fit.work_done for fit in fits if fit))
     if not all(fits):
-        return False
+        return []
     for bag, fit in zip(bags, filter(None, fits), strict=True):
         bag.models.append(fit.model)
-        bag.unseen.append(fit.model.predict_proba(rows.dataset.validation.features))
-    return True
+    return [bag.models[-1].predict_proba(rows.dataset.validation.features) for bag in bags]

@@ -60,11 +60,8 @@ class Pool:
     def for_work(self, work: float, deadline: Deadline) -> Dataset:
         n_more = self.amounts.rows_for(work) - self.dataset.n_synthetic
         if n_more > self.dataset.n_synthetic // 10 and self.can_grow:
-            sampled = self._sample(n_more, labelling := deadline.share(RECIPE.labelling_share))
-            if more := self._labelled(sampled, labelling):
-                rows, n_synthetic = LabelledRows.join([self.dataset.rows, more]), self.dataset.n_synthetic + len(more)
-                self.dataset = replace(self.dataset, rows=rows, n_synthetic=n_synthetic)
-                self._seeds = np.concatenate([self._seeds, _seeds_of(sampled)[: len(more)]])
+            labelling = deadline.share(RECIPE.labelling_share)
+            self._add(self._sample(n_more, labelling), labelling)
         if not self.streams:
             return self.dataset
         return replace(
@@ -94,6 +91,7 @@ class Pool:
             real = real.take(np.random.default_rng(run.options.random_state).permutation(len(real)))
         if unlabelled is not None:
             logger.info(f"Labelling the {len(unlabelled):,} rows of augmentation_data with {stream.teacher.name} ...")
+        sampled, in_turns = ([], sampled) if stream.teacher.turns else (sampled, [])
         parts = [fresh, Unlabelled(real.features, real.weights) if self.relabels else None, unlabelled, *sampled]
         wanted = Unlabelled.join([part for part in parts if part is not None])
         labelled, teachers = stream.label(wanted, deadline)
@@ -117,6 +115,7 @@ class Pool:
             held_out=None if self.fresh is None else self.hardened(self.fresh),
             n_synthetic=max(len(extra) - len(unlabelled or ()), 0) + n_taken,
         )
+        self._add(in_turns, deadline)
 
     def hardened(self, rows: LabelledRows) -> LabelledRows:
         """Hard labels are what ``predict`` gives, so they follow the decision threshold."""
@@ -135,8 +134,17 @@ class Pool:
             self.dataset = replace(self.dataset, n_synthetic=self.dataset.n_synthetic + len(window))
             yield window
 
+    def _add(self, sampled: list[Unlabelled], deadline: Deadline) -> None:
+        if more := self._labelled(sampled, deadline):
+            rows, n_synthetic = LabelledRows.join([self.dataset.rows, more]), self.dataset.n_synthetic + len(more)
+            self.dataset = replace(self.dataset, rows=rows, n_synthetic=n_synthetic)
+            self._seeds = np.concatenate([self._seeds, _seeds_of(sampled)[: len(more)]])
+
     def _labelled(self, sampled: list[Unlabelled], deadline: Deadline) -> LabelledRows | None:
-        return self.hardened(self._stream.label(Unlabelled.join(sampled), deadline)[0]) if any(sampled) else None
+        if not any(sampled):
+            return None
+        stream = self._stream
+        return self.hardened(stream.label(Unlabelled.join(sampled), deadline, in_turns=bool(stream.teacher.turns))[0])
 
     def _sample(self, n_rows: int, deadline: Deadline) -> list[Unlabelled]:
         if n_rows <= 0 or self._stream.has_ended:

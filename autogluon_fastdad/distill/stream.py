@@ -91,7 +91,7 @@ class RowStream:
                 self.synthesizer, new_share = self.synthesizer.successor or self.synthesizer, 1.0
         return found
 
-    def label(self, rows: Unlabelled, deadline: Deadline) -> tuple[LabelledRows, np.ndarray]:
+    def label(self, rows: Unlabelled, deadline: Deadline, *, in_turns: bool = False) -> tuple[LabelledRows, np.ndarray]:
         """Label as many of the first rows as the deadline allows, each distinct one once.
 
         The teacher's own predictions come too, for as many rows as can be fresh ones.
@@ -103,9 +103,9 @@ class RowStream:
             n_first = int(min(max(self.teacher.rows_within(deadline.remaining), MIN_LABELLED_ROWS), n_first))
         n_rows = n_first if self.teacher.is_local and self.teacher.has_costly_calls else len(distinct)
         chunks = (distinct.iloc[r.start : r.stop] for r in chunk_ranges(n_rows, size=size, first_size=n_first))
-        labels, teachers = [], []
+        labels, teachers, task = [], [], label_chunk_in_turns if in_turns else label_chunk
         with progress_bar("Labelling", total=n_rows, unit="rows") as bar:
-            for found, own, seconds in self.engine.map(label_chunk, (self.teacher, self.synthesizer), chunks, deadline):
+            for found, own, seconds in self.engine.map(task, (self.teacher, self.synthesizer), chunks, deadline):
                 labels.append(found)
                 teachers.append(own)
                 self.stopwatch.add({"label": seconds})
@@ -124,7 +124,7 @@ class RowStream:
         return rows.take(new[:at_most]), len(new) / len(rows)
 
 
-# These two may run on another machine, so they return their own timings. Both take the teacher and the
+# These may run on another machine, so they return their own timings. All take the teacher and the
 # synthesizer, so that a worker keeps both unpacked.
 
 
@@ -139,3 +139,11 @@ def label_chunk(
     timer, features = Deadline(), features.copy()  # Ray hands arrays over read-only
     own = teacher.label(features)
     return teacher.blend(features, own), own, timer.elapsed
+
+
+def label_chunk_in_turns(
+    teacher: Teacher, _: Synthesizer | None, features: pd.DataFrame
+) -> tuple[np.ndarray, np.ndarray, float]:
+    timer = Deadline()
+    labels = teacher.label_in_turns(features.copy())
+    return labels, labels, timer.elapsed

@@ -47,7 +47,8 @@ def make_students(run: Run) -> list[Student]:
         if student.chosen_constraints is not None:
             argument = f"The monotone constraint of {student.name}"
             directions = directions_by_name(run.host, student.chosen_constraints, argument)
-            student.own_monotone = monotone_features(run.host, directions, argument)
+            found = monotone_features(run.host, directions, argument)
+            student.own_monotone = {name: (sign, order) for name, (sign, order) in found.items()}
     return sorted(students, key=lambda student: list(STUDENTS.values()).index(type(student)))
 
 
@@ -62,17 +63,26 @@ def _able_to_be_monotone(run: Run, students: list[Student]) -> list[Student]:
     return able
 
 
-def make_plain_models(run: Run, n_rows: int, *, is_large: bool, for_report: bool) -> list[Student]:
-    """The models that are fitted with no teacher. The report shows LightGBM beside students that the caller named."""
+def make_plain_models(run: Run, n_rows: int, *, for_report: bool) -> list[tuple[Student, bool]]:
+    """The models that are fitted with no teacher, and whether each is sized as a student is.
+
+    The report shows LightGBM beside students that the caller named.
+    """
     host = run.host
     # Our LightGBM student has no pinball loss.
     has_trees = host.problem_type != "quantile" and (host.n_classes or 0) <= RECIPE.max_classes_for_trees
     has_network = not (for_report and has_trees and (run.fit_settings.monotone or not run.has_default_students))
-    keys = ["GBM"] * has_trees + ["MLPPLUS"] * has_network
-    configs = {"GBM": {}, "MLPPLUS": {} if is_large else _network_for_few_rows(host.problem_type, n_rows)}
+    configs: list[tuple[str, dict[str, Any], bool]] = [("GBM", {}, False)] * has_trees
+    if has_network and n_rows < RECIPE.large_table_rows:
+        configs.append(("MLPPLUS", _network_for_few_rows(host.problem_type, n_rows), False))
+    if has_network and n_rows >= RECIPE.small_table_rows:
+        configs.append(("MLPPLUS", {}, True))
     with at_verbosity(min(run.verbosity, 1)):
-        chosen: dict[type, Any] = {STUDENTS[key]: configs[key] for key in keys}
-        return host.models.templates(chosen, run.options.models_name_suffix, mark=PLAIN_MARK)
+        return [
+            (model, is_sized)
+            for key, config, is_sized in configs
+            for model in host.models.templates({STUDENTS[key]: config}, run.options.models_name_suffix, mark=PLAIN_MARK)
+        ]
 
 
 def _network_for_few_rows(problem_type: str, n_rows: int) -> dict[str, Any]:

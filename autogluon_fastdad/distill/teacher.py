@@ -8,11 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.columns.copies import distinct_rows
+from autogluon_fastdad.columns.copies import distinct_rows, row_hashes
 from autogluon_fastdad.distill.blend import Blend
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
+from autogluon_fastdad.distill.turns import Turns
 from autogluon_fastdad.evaluation.measure import Latency, one_row_seconds
+from autogluon_fastdad.host.labelling import FOREST_PARTS, LoadedModel
 from autogluon_fastdad.host.models import QUICK_ROW_SECONDS
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 
@@ -46,25 +48,42 @@ class Teacher:
         self._recorded_row_seconds = host.models.costs(self.name)[1]
         self._timings: list[tuple[int, float]] = []
         self.blend = Blend()
+        self.turns: Turns | None = None
+        """If set, each synthetic row is labelled by a part of the teacher."""
 
     @property
     def weights(self) -> dict[str, float]:
-        return {self.name: self.blend.teacher_weight, **{name: weight for name, weight, _ in self.blend.bags}}
+        found = {self.name: self.blend.teacher_weight}
+        for bag in self.blend.bags:  # two networks share a name
+            found[bag.name] = found.get(bag.name, 0.0) + bag.weight
+        return found
 
-    def label(self, features: pd.DataFrame) -> np.ndarray:
+    def label(self, features: pd.DataFrame, part: LoadedModel | None = None) -> np.ndarray:
         """Probabilities, values or quantiles."""
-        predictions = self._predict_many(features)
+        predictions = (part or self._predict_many)(features)
         if not np.isfinite(predictions).all():
             raise ValueError(f"The teacher {self.name} predicts values that are not finite. Choose another teacher.")
         return predictions.clip(0, 1) if self._is_binary else predictions
 
     def label_with_one_fold(self, features: pd.DataFrame, teachers: np.ndarray) -> np.ndarray:
         """As the blend's out-of-fold predictions show it. ``teachers`` stand in where the teacher has no folds."""
-        one_fold = None if self.has_costly_calls else self._predict_many.with_one_fold()
-        first_rows, codes = distinct_rows(features)
-        return self.blend(
-            features, teachers if one_fold is None else one_fold(features.iloc[first_rows])[codes], n_folds=1
-        )
+        if not self.has_costly_calls and self._predict_many.n_folds > 1:
+            first_rows, codes = distinct_rows(features)
+            teachers = self.label(features.iloc[first_rows], self._predict_many.with_fold(0))[codes]
+        return self.blend.with_one_fold()(features, teachers)
+
+    def label_in_turns(self, features: pd.DataFrame) -> np.ndarray:
+        """With the blend. A row's content picks its fold, so that its label does not depend on its chunk."""
+        assert self.turns is not None
+        n_turns = self._predict_many.n_folds if self._predict_many.n_folds > 1 else FOREST_PARTS
+        turns, labels = (row_hashes(features) >> np.uint64(32)).astype(np.int64) % n_turns, []
+        for turn in np.unique(turns).tolist():
+            rows, part = (
+                features[turns == turn],
+                self._predict_many.in_turn(turn, self.turns.weights, self.turns.skipped),
+            )
+            labels.append(self.blend.in_turn(turn)(rows, self.label(rows, part)))
+        return np.concatenate(labels)[np.argsort(np.argsort(turns, kind="stable"))]
 
     def measure(self, split: Split, deadline: Deadline) -> Split:
         """Learn the teacher's cost, and give the split its predictions. Raise early if the limit is too short."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,10 @@ import pandas as pd
 from autogluon.core.models import AbstractModel, BaggedEnsembleModel
 from autogluon.tabular.models import LGBModel, TabularNeuralNetTorchModel
 from autogluon.tabular.models.abstract.abstract_torch_model import AbstractTorchModel
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+
+FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
+FOREST_PARTS = 4
 
 
 @dataclass(frozen=True)
@@ -20,9 +25,22 @@ class LoadedModel:
 
     trainer: Any
     name: str
+    asked: dict[str, float] = field(default_factory=dict)
+    skipped: tuple[str, ...] = ()
+    """Members of a weighted ensemble. The weighted mean of those that are asked stands in for them."""
 
     def __call__(self, features: pd.DataFrame) -> np.ndarray:
-        return self.trainer.predict_proba(features, model=self.name)
+        if not self.skipped:
+            return self.trainer.predict_proba(features, model=self.name)
+        known = self.trainer.get_model_pred_proba_dict(features, list(self.asked))
+        mean = np.average([known[name] for name in self.asked], axis=0, weights=list(self.asked.values()))
+        known = dict.fromkeys(self.skipped, mean.astype(np.float32)) | known
+        return self.trainer.get_model_pred_proba_dict(features, [self.name], known)[self.name]
+
+    def in_turn(self, turn: int, weights: dict[str, float], skipped: tuple[str, ...]) -> LoadedModel:
+        """One fold of each bag and a part of each forest. Over the turns, every fold and tree answers."""
+        part = self.with_fold(turn)._with_each_member(partial(_with_some_trees, turn))
+        return replace(part, asked={name: weights[name] for name in weights if name not in skipped}, skipped=skipped)
 
     def for_many_rows(self) -> LoadedModel:
         """The same answers, sooner for a large batch."""
@@ -46,15 +64,31 @@ class LoadedModel:
         trainer.models = {part: changed(model) for part, model in trainer.models.items()}
         return LoadedModel(trainer, self.name)
 
-    def with_one_fold(self) -> LoadedModel | None:
-        """The model as its out-of-fold predictions show it, with one fold of each repeat. None if it has no folds."""
+    @property
+    def n_folds(self) -> int:
+        """Of each repeat of its largest bag, or 1."""
+        return max((len(bag.models) // max(bag._n_repeats, 1) for bag in _bags(self.trainer)), default=1)
+
+    def with_fold(self, turn: int) -> LoadedModel:
+        """The model as its out-of-fold predictions show it, with one fold of each repeat."""
         trainer = copy.copy(self.trainer)
         trainer.models = {part: copy.copy(model) for part, model in trainer.models.items()}
-        bags = [model for model in trainer.models.values() if isinstance(model, BaggedEnsembleModel)]
-        bags = [bag for bag in bags if len(bag.models) > max(bag._n_repeats, 1)]
-        for bag in bags:
-            bag.models = bag.models[:: len(bag.models) // max(bag._n_repeats, 1)]
-        return LoadedModel(trainer, self.name) if bags else None
+        for bag in _bags(trainer):
+            n_folds = max(len(bag.models) // max(bag._n_repeats, 1), 1)
+            bag.models = bag.models[turn % n_folds :: n_folds]
+        return LoadedModel(trainer, self.name)
+
+
+def _bags(trainer: Any) -> list[BaggedEnsembleModel]:
+    return [model for model in trainer.models.values() if isinstance(model, BaggedEnsembleModel)]
+
+
+def _with_some_trees(turn: int, model: AbstractModel) -> AbstractModel:
+    if type(model.model) in FORESTS and len(model.model.estimators_) >= FOREST_PARTS:
+        model = copy.copy(model)
+        model.model = forest = copy.copy(model.model)
+        forest.estimators_ = forest.estimators_[turn % FOREST_PARTS :: FOREST_PARTS]
+    return model
 
 
 def _with_blockwise_booster(model: AbstractModel) -> AbstractModel:

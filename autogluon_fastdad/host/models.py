@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from autogluon.core.models import AbstractModel, BaggedEnsembleModel
+from autogluon.core.models import AbstractModel, BaggedEnsembleModel, WeightedEnsembleModel
 from autogluon.tabular import TabularPredictor
-from autogluon.tabular.models import LGBModel
+from autogluon.tabular.models import LGBModel, RFModel
 
-from autogluon_fastdad.host.labelling import LoadedModel
+from autogluon_fastdad.host.labelling import FOREST_PARTS, LoadedModel
 from autogluon_fastdad.host.record import Record, record_of
 from autogluon_fastdad.runtime.memory import available_bytes
 
@@ -125,17 +125,30 @@ class Models:
         nodes = self._trainer.model_graph.nodes
         fitted = [node for name, node in nodes.items() if not is_ours(name) and node["level"] <= nodes[model]["level"]]
         fit_seconds = sum((node.get("fit_time") or 0) + (node.get("predict_time") or 0) for node in fitted)
-        row_seconds = 0.0
-        for part in self._trainer.get_minimum_model_set(model):
+        row_seconds = self.row_seconds([model])
+        is_quick = fit_seconds < QUICK_FIT_SECONDS and row_seconds < 10 * QUICK_ROW_SECONDS
+        return (0.0, QUICK_ROW_SECONDS) if is_quick else (fit_seconds, row_seconds)
+
+    def row_seconds(self, models: Sequence[str], *, in_turns: bool = False) -> float:
+        nodes, total = self._trainer.model_graph.nodes, 0.0
+        for part in sorted(self._trainer.get_minimum_models_set(list(models))):
             node = nodes[part]
             timed = node if node.get("predict_time") else nodes.get(node.get("refit_full_parent"), {})
             seconds, n_rows = timed.get("predict_time") or 0, timed.get("predict_n_size") or 0
             # A bag's time is that of all its folds, each on its own rows.
-            n_members = node["num_children"] / timed.get("num_children", 1)
+            n_members = (1 if in_turns else node["num_children"]) / timed.get("num_children", 1)
             speedup = BLOCKWISE_SPEEDUP if node["type_inner"] is LGBModel else 1
-            row_seconds += n_members * seconds / (n_rows + CALL_COST_IN_ROWS / timed.get("num_children", 1)) / speedup
-        is_quick = fit_seconds < QUICK_FIT_SECONDS and row_seconds < 10 * QUICK_ROW_SECONDS
-        return (0.0, QUICK_ROW_SECONDS) if is_quick else (fit_seconds, row_seconds)
+            speedup *= FOREST_PARTS if in_turns and issubclass(node["type_inner"], RFModel) else 1
+            total += n_members * seconds / (n_rows + CALL_COST_IN_ROWS / timed.get("num_children", 1)) / speedup
+        return total
+
+    def member_weights(self, model: str) -> dict[str, float]:
+        """Of a weighted ensemble. Any other model is its own only member."""
+        if not issubclass(self._trainer.get_model_attribute(model, "type"), WeightedEnsembleModel):
+            return {model: 1.0}
+        ensemble = self._trainer.load_model(model)
+        names = ensemble.stack_column_prefix_to_model_map
+        return {names[prefix]: float(weight) for prefix, weight in ensemble._get_model_weights().items() if weight}
 
     def templates(self, configs: dict[type, Any], name_suffix: str | None, *, mark: str = STUDENT_MARK) -> list[Any]:
         """Unfitted models, under names that the predictor does not have yet."""

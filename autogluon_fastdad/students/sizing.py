@@ -87,7 +87,7 @@ def _real_share(n_real: int, n_rows: int, row_passes: int, *, classifies: bool) 
 
 
 def _widest(row_passes_at: Callable[[int], int]) -> int:
-    paying = [width for width in WIDTHS if row_passes_at(width) >= RECIPE.passes_per_squared_width * width**2]
+    paying = [width for width in WIDTHS if row_passes_at(width) >= RECIPE.passes_per_cubed_width * width**3]
     return max(paying, default=WIDTHS[0])
 
 
