@@ -12,7 +12,7 @@ export ORT_DISABLE_TELEMETRY ?= 1
 PYTHONS ?= 3.10 3.12 3.13
 OLDEST_PYTHON ?= 3.10
 PYTEST := -m pytest -n 2 --dist loadfile $(ARGS)
-EXTRAS := compile,ctgan,onnx,plots,ray
+EXTRAS := compile,ctgan,onnx,ray
 
 .PHONY: demo test quick lint fuzz test-pythons test-lowest
 

@@ -57,7 +57,7 @@ class Recipe:
     projected_gain: float = 0.8
     """A candidate is expected to gain this share of its last gain again, from the far longer fit that it would get."""
     min_gain: float = 0.003
-    """A share of the error. Less is no gain over two rungs, and not worth a student of twice the size."""
+    """A share of the error. Less is no gain over two rungs, and not worth a slower student."""
     large_gain: float = 0.1
     """A model that is this far ahead of the teacher, and gains this much in a rung, gets another past the budget."""
     most_unplanned_work: float = 10_000_000

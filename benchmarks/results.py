@@ -10,6 +10,8 @@ from typing import Any
 
 import pandas as pd
 
+FIGURES = Path(__file__).parent / "figures"
+
 
 class Results:
     def __init__(self, cache: Path, name: str) -> None:

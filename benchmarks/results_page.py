@@ -10,10 +10,9 @@ from string import Template
 import pandas as pd
 from scipy.stats import binomtest
 
-from benchmarks.results import Results
+from benchmarks.results import FIGURES, Results
 from benchmarks.tables import HELD_OUT_TABLES, TUNING_TABLES
 
-FIGURES = Path(__file__).parent / "figures"
 TABLE, PAPER, TEMPLATE = (FIGURES / name for name in ("distillation.csv", "fakoor_2020_table_s3.csv", "page.md"))
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 

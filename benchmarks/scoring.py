@@ -15,9 +15,14 @@ SMALLEST_PROBABILITY = 1e-6
 
 def error_of(predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> float:
     """RMSE for regression, log loss otherwise."""
-    if predictor.problem_type == "regression":
-        return float(np.sqrt(np.mean((predictor.predict(rows, model=model) - rows[LABEL]) ** 2)))
-    probabilities = predictor.predict_proba(rows, model=model).clip(SMALLEST_PROBABILITY, 1)
+    predict = predictor.predict_proba if predictor.can_predict_proba else predictor.predict
+    return error_of_answers(predict(rows, model=model), rows)
+
+
+def error_of_answers(answers: pd.Series | pd.DataFrame, rows: pd.DataFrame) -> float:
+    if answers.ndim == 1:
+        return float(np.sqrt(np.mean((answers - rows[LABEL]) ** 2)))
+    probabilities = answers.clip(SMALLEST_PROBABILITY, 1)
     of_true_class = probabilities.to_numpy()[np.arange(len(rows)), probabilities.columns.get_indexer(rows[LABEL])]
     return float(-np.log(of_true_class / probabilities.sum(axis=1)).mean())
 

@@ -19,6 +19,7 @@ BAG = {"num_bag_folds": N_FOLDS, "ag_args_ensemble": IN_TURN}
 REFIT = {"refit_full": True, "set_best_to_refit_full": True}
 FITS: dict[str, dict[str, Any]] = {
     "holdout": {"hyperparameters": TREES},
+    "bag": {"hyperparameters": TREES, **BAG},
     "refitted holdout": {"hyperparameters": TREES, **REFIT},
     "refitted bag": {"hyperparameters": TREES, **BAG, **REFIT, "save_bag_folds": False},  # as `good_quality` has it
     "groups": {"hyperparameters": TREES, **BAG},

@@ -17,6 +17,7 @@ LARGE_TABLE_ROWS = 5000
 LARGE_TEST_SHARE = 0.1
 LARGE_DEV_SHARE = 0.05
 MAX_TEST_ROWS = 10_000
+N_UNLABELLED_ROWS = 1500
 
 TUNING_TABLES = ("adult", "concrete", "credit-g", "energy", "jungle-chess", "kin8nm", "phoneme", "protein", "vehicle")
 """Distillation's defaults are chosen on these tables' ``dev`` rows, and on nothing else."""
@@ -29,6 +30,11 @@ REPORTED_TABLES = (
     *("letter", "melbourne_housing", "amazon", "bank_marketing", "connect-4", "mfeat-factors"),
 )
 """The other half, on which both are judged."""
+NEW_TABLES = (
+    *("magic", "pol", "elevators", "house_16h", "electricity", "credit_card"),
+    *("jm1", "mammography", "pendigits", "kropt", "wall_robot", "theorem_proving"),
+)
+"""No default may be chosen on any of their rows."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,15 @@ def choosing_table(folder: Path, name: str, *, max_train_rows: int, seed: int = 
     rest, test = _without_test_rows(folder, name, frame, problem_type, TEST_SHARE)
     train, dev = _split(rest, CHOOSING_DEV_SHARE, problem_type, seed)
     return Table(name, problem_type, train.iloc[:max_train_rows], dev.iloc[:MAX_TEST_ROWS], test.iloc[:0], seed)
+
+
+def few_label_table(folder: Path, name: str, n_labels: int, seed: int) -> tuple[Table, pd.DataFrame]:
+    """Also further rows, to be used without their labels. The seed chooses both, and not the dev or test rows."""
+    frame, problem_type = read_table(folder, name)
+    pool, scored = _split(frame, min(len(frame) - 1000 - N_UNLABELLED_ROWS, 6000), problem_type)
+    rest, train = _split(pool, n_labels, problem_type, seed)
+    dev, test = _split(scored, 0.5, problem_type)
+    return Table(name, problem_type, train, dev, test, seed), rest[:N_UNLABELLED_ROWS]
 
 
 def _split(rows: pd.DataFrame, second: float, problem_type: str, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:

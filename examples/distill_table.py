@@ -18,8 +18,7 @@ from autogluon.core.utils import infer_problem_type
 from autogluon.tabular import TabularPredictor
 from sklearn.datasets import load_digits
 
-from autogluon_fastdad import distill_report, export_onnx, export_wheel
-from autogluon_fastdad.cli.outputs import check_output
+from autogluon_fastdad import distill_report, export_wheel
 from autogluon_fastdad.export.wheel.loading import imported
 from autogluon_fastdad.runtime.checks import check_number
 from autogluon_fastdad.runtime.files import checked_folder
@@ -67,13 +66,11 @@ def parse_arguments() -> tuple[argparse.Namespace, pd.DataFrame, str]:
     parser = argparse.ArgumentParser(description=__doc__)
     add_table_arguments(parser)
     parser.add_argument("--time-limit", type=float, default=150, help="seconds for all the fitting")
-    parser.add_argument("--export", type=Path, help="also write the student to this ONNX file")
     parser.add_argument("--wheel-folder", type=Path, help="where to keep the student's wheel")
     parser.add_argument("--seed", type=int, default=0, help="splits the rows")
     arguments = parser.parse_args()
     try:
         check_number("--time-limit", arguments.time_limit)
-        check_output(arguments.export, [arguments.file])
         checked_folder(arguments.wheel_folder or ".")
         if arguments.file is None:
             return arguments, load_digits(as_frame=True).frame, "target"
@@ -101,8 +98,6 @@ def main() -> None:
         print("Compiling the single models to wheels, which need no other package ...", flush=True)
         folders = {"plain model": Path(scratch, "plain"), "student": arguments.wheel_folder or Path(scratch)}
         wheels = {role: export_wheel(predictor, folders[role], models[role]) for role in folders if role in models}
-        if arguments.export:
-            export_onnx(predictor, arguments.export, model=models["student"])
         predictor.persist(list(models.values()))
         rows = {role: measure(predictor, model, test, wheels.get(role)) for role, model in models.items()}
         print(f"\nOn {len(test):,} test rows:\n{pd.DataFrame(rows).T.to_string()}")

@@ -31,7 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('autogluon-fastdad')}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(run: Callable[[argparse.Namespace], None], *, takes_predictor: bool = True) -> argparse.ArgumentParser:
+    def command(run: Callable[..., int | None], *, takes_predictor: bool = True) -> argparse.ArgumentParser:
         own = subparsers.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
         own.set_defaults(run=run)
         if takes_predictor:
@@ -48,8 +48,10 @@ def build_parser() -> argparse.ArgumentParser:
 
     audit = command(commands.audit)
     audit.add_argument("rows", metavar="ROWS", type=Path, help=ROWS_HELP)
-    audit.add_argument("--model", help=MODEL_HELP)
-    audit.add_argument("--output", "--html", type=Path, help="also write this HTML page")
+    audit.add_argument("--model", help=f"an export's path, or {MODEL_HELP}")
+    audit.add_argument("--against", help="the model in service: an export's path, or a model's name")
+    audit.add_argument("--check", action="store_true", help="exit with 1 if the audit does not pass")
+    audit.add_argument("--output", type=Path, help="also write this HTML page, or JSON if the name ends in .json")
 
     export = command(commands.export)
     export.add_argument("out", metavar="OUT", type=Path, help="a file that ends in .onnx, or a folder for another form")

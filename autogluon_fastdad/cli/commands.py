@@ -15,15 +15,16 @@ from autogluon_fastdad.cli.models import opened_model
 from autogluon_fastdad.cli.outputs import check_output
 from autogluon_fastdad.cli.predictors import default_model, load_predictor
 from autogluon_fastdad.runtime.checks import check_count
-from autogluon_fastdad.tables.expected import columns_of_predictor, label_columns, positions_of
+from autogluon_fastdad.tables.expected import positions_of
 from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.reader import read_rows, stream_columns
+from autogluon_fastdad.tables.reader import stream_columns
 from autogluon_fastdad.tables.source import STANDARD_STREAM
 from autogluon_fastdad.tables.writer import check_format, write_rows
 
 if TYPE_CHECKING:  # AutoGluon takes seconds to import, and a wheel answers without it
     import pandas as pd
 
+    from autogluon_fastdad.host.files import TableFile
     from autogluon_fastdad.host.predictor import Host
 
 FLAGS_OF_FORMS = {
@@ -49,7 +50,7 @@ def distill(arguments: argparse.Namespace) -> None:
     host = load_predictor(arguments.predictor)
     given = {name: getattr(arguments, name) for name in arguments.passed_on if name in arguments}
     for name in given.keys() & {"train_data", "tuning_data", "augmentation_data"}:
-        given[name] = _rows(host, given[name], arguments, needs_label=name != "augmentation_data")
+        given[name] = _rows(host, given[name], arguments)
     if "columns" in given:
         given["columns"] = [_column_name(host, name) for name in given["columns"]]
     if "monotone" in given:
@@ -64,7 +65,7 @@ def report(arguments: argparse.Namespace) -> None:
     check_output(arguments.output, [arguments.predictor, arguments.data], may_be_stream=True)
     check_format(arguments.output)
     host = load_predictor(arguments.predictor)
-    found = library.distill_report(host.predictor, _rows(host, arguments.data, arguments, needs_label=True))
+    found = library.distill_report(host.predictor, _rows(host, arguments.data, arguments))
     if arguments.output is not None:
         write_rows([pa.Table.from_pandas(found, preserve_index=False)], arguments.output)
     if str(arguments.output) != STANDARD_STREAM:
@@ -74,14 +75,16 @@ def report(arguments: argparse.Namespace) -> None:
             print(f"{student.model}: {student.verdict}.")
 
 
-def audit(arguments: argparse.Namespace) -> None:
-    """Compare a student with its teacher on new rows, with or without labels."""
-    check_output(arguments.output, [arguments.predictor, arguments.rows])
-    host = load_predictor(arguments.predictor)
-    found = library.audit(host.predictor, _rows(host, arguments.rows, arguments, needs_label=False), arguments.model)
+def audit(arguments: argparse.Namespace) -> int:
+    """Judge a student or an export on new rows, beside its teacher and the model in service."""
+    compared = [Path(given) for given in (arguments.model, arguments.against) if given is not None]
+    check_output(arguments.output, [arguments.predictor, arguments.rows, *compared])
+    predictor = load_predictor(arguments.predictor).predictor
+    found = library.audit(predictor, _file(arguments.rows, arguments), arguments.model, against=arguments.against)
     if arguments.output is not None:
-        found.to_html(arguments.output)
+        (found.to_json if arguments.output.suffix.lower() == ".json" else found.to_html)(arguments.output)
     print(found)
+    return int(arguments.check and not found.passed)
 
 
 def export(arguments: argparse.Namespace) -> None:
@@ -116,13 +119,14 @@ def predict(arguments: argparse.Namespace) -> None:
         write_rows(answers(model, stream_columns(arguments.rows, model.columns, options), n_reasons), arguments.output)
 
 
-def _rows(
-    host: Host, path: Path | None, arguments: argparse.Namespace, *, needs_label: bool = False
-) -> pd.DataFrame | None:
-    if path is None:
-        return None
-    columns = [*columns_of_predictor(host), *label_columns(host, needs_label=needs_label)]
-    return read_rows(path, columns, CsvOptions.from_arguments(arguments))
+def _rows(host: Host, path: Path | None, arguments: argparse.Namespace) -> pd.DataFrame | None:
+    return None if path is None else _file(path, arguments).read(host.predictor)
+
+
+def _file(path: Path, arguments: argparse.Namespace) -> TableFile:
+    from autogluon_fastdad.host.files import TableFile
+
+    return TableFile(path, CsvOptions.from_arguments(arguments))
 
 
 def _column_name(host: Host, typed: str) -> Any:

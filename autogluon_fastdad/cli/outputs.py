@@ -36,7 +36,7 @@ def _is_part_of(output: Path, given: Path, suffixes: tuple[str, ...]) -> bool:
             *suffixes,
             *PARQUET_SUFFIXES * _holds_rows(given),
         )
-    siblings = [given.with_suffix(suffix) for suffix in (".h", ".json")] if given.suffix == ".c" else []
+    siblings = [given.with_suffix(suffix) for suffix in (".h", ".json")] if given.suffix in (".c", ".onnx") else []
     return any(file.exists() and file.samefile(output) for file in (given, *siblings))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.cli.answers import Model
-from autogluon_fastdad.tables.expected import columns_of_export, columns_of_predictor
+from autogluon_fastdad.export.expected import columns_of_export
 from autogluon_fastdad.tables.reader import Columns, as_frame
 
 if TYPE_CHECKING:
@@ -49,11 +49,12 @@ def from_predictor(folder: Path, chosen: str | None, explains: bool) -> Model:
     from autogluon_fastdad.export.frontends.meanings import Meanings
     from autogluon_fastdad.export.frontends.training import training_summary
     from autogluon_fastdad.export.spec import NotExportable
+    from autogluon_fastdad.host.files import columns_of_predictor
     from autogluon_fastdad.host.transform import UnreadableTransform
 
     predictor, name = host.predictor, default_model(host, chosen)
     predictor.persist([name])
-    columns, meanings = columns_of_predictor(host), Meanings([])
+    columns, meanings = columns_of_predictor(predictor), Meanings([])
     with suppress(UnreadableTransform, NotExportable):  # a custom feature generator gets the values as they are
         summary = training_summary(host, host.models.distillation_records().get(name), None)
         readings = readings_of(host.raw_columns(), summary, year=0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from autogluon.tabular import TabularPredictor
@@ -22,7 +23,7 @@ from autogluon_fastdad.distill.plain import extend_teacher, fit_plain_models
 from autogluon_fastdad.distill.pool import Pool, RealRows
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.selection import ranked, rule_costs, train_students, with_measured_size
-from autogluon_fastdad.distill.serving_limits import make_limits
+from autogluon_fastdad.distill.serving_limits import make_limits, served_seconds
 from autogluon_fastdad.distill.split import Split, split_rows
 from autogluon_fastdad.distill.stream import RowStream
 from autogluon_fastdad.distill.students import check_students, make_students
@@ -60,9 +61,9 @@ def distill(predictor: TabularPredictor, options: DistillOptions, deadline: Dead
             return _with_teacher(fitter, students, split, unlabelled, amounts, deadline).publish()
         logger.info("Students learn the true labels of the real rows, with no teacher.")
         judge, budget = Judge(run, split), amounts.budget(run, None, deadline)
-        fits = ranked(
-            train_students(fitter, students, RealRows(run, split, 0), judge, budget.part(1 / (1 + len(options.rules))))
-        )
+        own = budget.part(1 / (1 + len(options.rules)))
+        fits = train_students(fitter, students, RealRows(run, split, 0), judge, own)
+        fits = ranked(fits, partial(served_seconds, run))
         return Outcome(judge, fits, rule_costs(fits[0], budget)).publish()
 
 
@@ -106,7 +107,7 @@ def _with_teacher(
         if confirms:
             plain_members = [fit.model.predict_proba for fit in first_fold]
             fits = confirmed(best_first(fits), judge, pool, teacher, plain_members, own)
-        fits = ranked(fits)
+        fits = ranked(fits, partial(served_seconds, run))
         return Outcome(judge, fits, rule_costs(fits[0], budget), teacher, plain, pool)
 
 

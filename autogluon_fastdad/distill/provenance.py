@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.columns.copies import row_hashes
+from autogluon_fastdad.columns.copies import row_hashes, with_labels
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.distill.run import Run
 
@@ -35,7 +35,7 @@ def provenance_of_call(run: Run, rows: LabelledRows) -> dict[str, Any]:
         for name, value in vars(run.options).items()
         if value is not None
     }
-    hashes = np.sort(row_hashes(rows.features.assign(**{"\0label": rows.labels.astype(np.float64)})))
+    hashes = np.sort(row_hashes(with_labels(rows)))
     has_teacher = run.teacher_name is not None and run.options.uses_teacher
     return {
         "time": datetime.now(timezone.utc).isoformat(timespec="milliseconds"),

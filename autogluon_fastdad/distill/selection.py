@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from autogluon_fastdad.distill.fit import Candidate, Fit, Fitter
@@ -65,22 +64,21 @@ def with_measured_size(fit: Fit, deadline: Deadline | None) -> Fit:
     return replace(fit, costs=costs, score=fit.score if fit.model.n_rounds == n_rounds else judge.score(fit.model))
 
 
-def ranked(fits: Sequence[Fit]) -> list[Fit]:
-    """By score. Under a limit, those that meet it come first; without one, a tie for first goes to the smaller."""
+def ranked(fits: Sequence[Fit], seconds_of: Callable[[Student], float]) -> list[Fit]:
+    """By score. Under a limit, those that meet it come first; without one, a tie for first goes to the fastest."""
     best, *rest = order = best_first(fits)
     if limits := best.candidate.fitter.limits:
         limits.check_reachable({fit.model.name: fit.costs for fit in order})
         if too_large := [fit.model.name for fit in order if not fit.is_allowed]:
             logger.warning(f"{too_large} could not be made to meet the limits, and come last.")
         return order
-    for rival in rest:
-        is_tied = best.lead(rival).share <= RECIPE.min_gain
-        if is_tied and 2 * len(pickle.dumps(rival.model)) <= len(pickle.dumps(best.model)):
-            logger.info(
-                f"{rival.model.name} ties with {best.model.name} and is under half its size, so it comes first."
-            )
-            return [rival, *(fit for fit in order if fit is not rival)]
-    return order
+    if not (tied := [rival for rival in rest if best.lead(rival).share <= RECIPE.min_gain]):
+        return order
+    seconds = {fit: seconds_of(fit.model) for fit in (best, *tied)}
+    fastest = min(seconds, key=seconds.__getitem__)
+    if fastest is not best:
+        logger.info(f"{fastest.model.name} ties with {best.model.name} and is faster to serve, so it comes first.")
+    return [fastest, *(fit for fit in order if fit is not fastest)]
 
 
 def rule_costs(first: Fit, budget: Budget) -> dict[str, float]:

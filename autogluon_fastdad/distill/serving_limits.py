@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.distill.provenance import provenance_of_call
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.evaluation.measure import median_seconds
 from autogluon_fastdad.export import cost
 from autogluon_fastdad.export.frontends.models import LIBRARIES, describe
-from autogluon_fastdad.export.sizes import measured_bytes
+from autogluon_fastdad.export.sizes import SMALLEST_WHEEL_LIMIT, measured_bytes
 from autogluon_fastdad.export.spec import NotExportable, Spec
 from autogluon_fastdad.host.transform import UnreadableTransform, raw_rows
 from autogluon_fastdad.recipe import RECIPE
@@ -27,8 +29,6 @@ BATCH_ROWS = 10_000
 SMALL_BATCH_ROWS = 2000
 SLOW_SECONDS_PER_ROW = 1e-5
 """A slower model is timed on the small batch alone, where the fixed cost of a call is already lost in the rest."""
-SMALLEST_WHEEL_LIMIT = 100_000
-"""A wheel's own code takes much of a smaller ``size_limit``, so that counts the ONNX file alone."""
 HEADROOM = 0.9
 """Students aim for this share of a limit, since estimates and timings vary."""
 WIDTH_SHARES = (1.0, 0.7, 0.5, 0.35, 0.25, 0.18, 0.125, 0.09, 0.0625)
@@ -188,6 +188,16 @@ def make_limits(run: Run, split: Split, students: Sequence[Student]) -> Limits:
             )
         )
     return Limits(tuple(limits))
+
+
+def served_seconds(run: Run, student: Student) -> float:
+    """The estimate for one row through its wheel. It is infinite for a student that cannot be exported."""
+    if student.library not in LIBRARIES:
+        return math.inf
+    try:
+        return cost.one_row_seconds(describe(run.host, student, run.host.raw_columns(), Summary({}, {}), {}))
+    except (NotExportable, UnreadableTransform):
+        return math.inf
 
 
 def probe(unfitted: Student, data: Dataset, settings: FitSettings, n_rows: int = PROBE_ROWS) -> Student:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from autogluon.core.utils import default_holdout_frac
 
-from autogluon_fastdad.columns.copies import positions_among, repeat_share, row_hashes
+from autogluon_fastdad.columns.copies import positions_among, repeat_share, row_hashes, with_labels
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.structure import Structure, find_structure
@@ -80,7 +80,7 @@ class Split:
     @cached_property
     def fingerprint(self) -> int:
         """Scores compare only if this is the same."""
-        return int(row_hashes(_with_labels(self.reference.rows)).sum() >> np.uint64(12))
+        return int(row_hashes(with_labels(self.reference.rows)).sum() >> np.uint64(12))
 
 
 @dataclass(frozen=True)
@@ -275,17 +275,13 @@ def _places_of_groups(groups: np.ndarray, generator: np.random.Generator | None)
     return (np.arange(n_groups)[::-1] if generator is None else generator.permutation(n_groups))[codes] / n_groups
 
 
-def _with_labels(rows: LabelledRows) -> pd.DataFrame:
-    return rows.features.assign(**{"\0label": rows.labels.astype(np.float64)})
-
-
 def _positions(known: LabelledRows, rows: LabelledRows) -> np.ndarray:
-    return positions_among(_with_labels(known), _with_labels(rows))
+    return positions_among(with_labels(known), with_labels(rows))
 
 
 def _mostly_among(known: LabelledRows, rows: LabelledRows) -> bool:
     """In a table with few distinct rows, new rows repeat known ones by chance."""
-    by_chance = repeat_share(row_hashes(_with_labels(known)))
+    by_chance = repeat_share(row_hashes(with_labels(known)))
     return bool((_positions(known, rows) >= 0).mean() > (1 + by_chance) / 2)
 
 

@@ -17,24 +17,24 @@ class PairedScores:
     ) -> None:
         bootstrap = Bootstrap(host.metric, rows, groups, host.n_outputs)
         self.estimates: dict[str, Estimate] = {name: bootstrap.score(found) for name, found in predictions.items()}
-        self._comparison = Comparison(host.metric, len(rows))
+        self.comparison = Comparison(host.metric, len(rows))
 
     def verdict(self, student: str, teacher: str, plain: str | None) -> str:
         plains = None if plain in (student, teacher) else self.estimates.get(plain or "")
-        return self._comparison.verdict(self.estimates[student], self.estimates[teacher], plains)
+        return self.comparison.verdict(self.estimates[student], self.estimates[teacher], plains)
 
     def table(self, models: dict[str, str]) -> pd.DataFrame:
-        """``models`` maps roles to names."""
-        rows, teacher = [], self.estimates[models["teacher"]]
+        """For estimates that are kept by role. ``models`` maps roles to names."""
+        rows, teacher = [], self.estimates["teacher"]
         for role, name in models.items():
-            own, gap = self.estimates[name], self.estimates[name] - teacher
+            own, gap = self.estimates[role], self.estimates[role] - teacher
             margin = Z * gap.standard_error
             rows.append(
                 (
                     name,
                     role,
                     own.score,
-                    *self._comparison.interval(own, teacher),
+                    *self.comparison.interval(own, teacher),
                     gap.score,
                     gap.score - margin,
                     gap.score + margin,

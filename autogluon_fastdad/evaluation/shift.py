@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ import pandas as pd
 from scipy.stats import chi2_contingency
 
 from autogluon_fastdad.columns.kinds import Kind, kind_of
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.record import Record
+from autogluon_fastdad.host.transform import UnreadableTransform
 
 N_BINS = 10
 MAX_ROWS = 20_000
@@ -33,6 +37,17 @@ def profile_of(features: pd.DataFrame, columns: dict[str, str]) -> Profile:
             bins = {"edges": np.unique([*np.nextafter(numbers[:1], -np.inf), *numbers[ranks]]).tolist()}
         profile[name] = {"column": column, **bins, "counts": _counts(values, bins).tolist()}
     return profile
+
+
+def shift_since_training(host: Host, raw: pd.DataFrame, record: Record | None) -> pd.DataFrame:
+    features, by_name = host.rows.unlabelled(raw, "data")[0], raw.rename(columns=str)
+    profile = (record and record.profile) or profile_of(host.rows.stored("data")[0].features, host.watched_features())
+    filled = set(host.whole_numbers())
+    with suppress(UnreadableTransform):
+        filled |= {column.name for column in host.raw_columns() if column.flag_values.get(0) is not None}
+    for name in filled & profile.keys() & set(by_name):  # AutoGluon has put 0 in their gaps
+        features[name] = features[name].mask(by_name[name].isna())
+    return shift_of(features, profile)
 
 
 def shift_of(features: pd.DataFrame, profile: Profile) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.reader import MAX_TEXT_BYTES, Column
 
 FORMAT_VERSION = 3
+GENERATOR = "autogluon-fastdad"
 SETTINGS = {
     "numbers": (),
     "strings": ("missing_text",),

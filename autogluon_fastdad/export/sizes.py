@@ -15,6 +15,9 @@ SPARE_BYTES = 600
 SPARE_WHEEL_BYTES = 1500
 """Also for the longest name, which each file's entries repeat."""
 
+SMALLEST_WHEEL_LIMIT = 100_000
+"""A wheel's own code takes much of a smaller ``size_limit``, so that counts the ONNX file alone."""
+
 
 def measured_bytes(spec: Spec, *, counts_wheel: bool) -> float:
     """The larger export's. One that cannot be made on this machine is estimated."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.columns.summary import Summary
@@ -11,7 +9,7 @@ from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.host.models import Models
 from autogluon_fastdad.host.rows import Rows
 from autogluon_fastdad.host.scoring import Metric
-from autogluon_fastdad.host.transform import RawColumn, input_levels, read_transform
+from autogluon_fastdad.host.transform import RawColumn, read_transform
 
 
 class Host:
@@ -34,9 +32,6 @@ class Host:
 
     def raw_columns(self) -> list[RawColumn]:
         return read_transform(self.predictor._learner.feature_generator)
-
-    def input_levels(self) -> dict[Any, tuple[list[Any], bool]]:
-        return input_levels(self.predictor._learner.feature_generator)
 
     def features_of_type(self, special_types: list[str]) -> list[str]:
         types_of = self.feature_metadata.get_feature_types_special

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,11 @@ import pandas as pd
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.host.files import TableFile
+from autogluon_fastdad.tables.expected import Expected
+from autogluon_fastdad.tables.options import CsvOptions
+
+FLAG_HINT = " Such flags are the command's. From Python, read the file yourself and pass the frame."
 
 
 class Rows:
@@ -36,10 +42,6 @@ class Rows:
 
     def stored_groups(self) -> np.ndarray | None:
         return None if self._trainer._groups is None else np.asarray(self._trainer._groups)
-
-    def weight_and_group_columns(self) -> tuple[Any, Any]:
-        """Their names in a user's table, or ``None``."""
-        return self._trainer.sample_weight, self._learner.groups
 
     def labelled(self, data: Any, name: str, *, needs_weights: bool) -> tuple[LabelledRows, np.ndarray | None]:
         """A user's raw rows, transformed, and their groups."""
@@ -88,8 +90,16 @@ class Rows:
         frame = self.raw(data, name)
         return self._learner.transform_features(frame), self._weights(frame, name, required=False)
 
-    def raw(self, data: Any, name: str) -> pd.DataFrame:
-        frame = self._predictor._get_dataset(str(data) if isinstance(data, Path) else data)
+    def raw(self, data: Any, name: str, others: Sequence[Expected] = ()) -> pd.DataFrame:
+        """``others`` are further columns to read, if it is a file. AutoGluon fetches an address itself."""
+        if isinstance(data, Path) or (isinstance(data, str) and "://" not in data):
+            try:
+                data = TableFile(Path(data).expanduser(), CsvOptions()).read(self._predictor, others)
+            except ValueError as error:
+                raise ValueError(f"{error}{FLAG_HINT if ' --' in str(error) else ''}") from error
+        frame = self._predictor._get_dataset(
+            data.read(self._predictor, others) if isinstance(data, TableFile) else data
+        )
         given = set(map(str, frame))
         missing = [column for column in self._predictor.features("original") if str(column) not in given]
         if missing or frame.empty:

@@ -1,6 +1,7 @@
 import io
 import shutil
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -177,7 +178,7 @@ def test_report_and_audit_print_and_write_what_the_library_gives(run, distilled,
         ("predict {} rows.csv --output old.csv --encoding nonsense", "--encoding must be"),
         ("predict {} bad.csv --output old.csv", "row 502: column 'x' holds 'many'"),
         ("predict {} old.csv", "lacks the columns"),
-        ("predict rows.csv rows.csv", "MODEL must be"),
+        ("predict rows.csv rows.csv", "must end in .whl, .onnx, .c or .tgz"),
         ("predict broken/cut.onnx rows.csv", "not a whole ONNX file"),
         ("predict broken/cut.whl rows.csv", "not a whole wheel"),
     ],
@@ -207,3 +208,14 @@ def test_the_installed_command_reads_standard_input(distilled, folder):
     printed = subprocess.run(command, input=Path("rows.csv").read_bytes(), capture_output=True, check=True).stdout
     expected = outputs(distilled[0], awkward_table(seed=1), distilled[1])
     np.testing.assert_allclose(pd.read_csv(io.BytesIO(printed)).iloc[:, 1:], expected, atol=1e-5)
+
+
+def test_a_wheel_answers_a_file_without_autogluon_or_torch(folder, run):
+    run("export", folder, "dist", "--wheel")
+    code = (
+        "import sys; from autogluon_fastdad.cli.main import main;"
+        "assert main(['predict', 'dist', 'rows.csv', '--output', 'answers.csv', '--reasons', '1']) == 0;"
+        "print({'autogluon', 'torch', 'sklearn', 'scipy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    assert len(pd.read_csv("answers.csv")) == len(pd.read_csv("rows.csv"))

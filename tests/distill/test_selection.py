@@ -77,16 +77,16 @@ def test_the_real_clock_counts_seconds_for_each_row_of_a_batch(predictor, monkey
 
 
 @pytest.mark.parametrize(
-    ("harm", "n_bytes", "limit", "first"),
+    ("harm", "seconds", "limit", "first"),
     [
         (1e-4, 1, None, "rival"),
-        (1e-4, 9, None, "best"),
+        (1e-4, 11, None, "best"),
         (0.3, 1, None, "best"),
         (1e-4, 1, 20, "best"),
         (0.3, 1, 5, "rival"),
     ],
 )
-def test_who_comes_first(predictor, harm, n_bytes, limit, first):
+def test_who_comes_first(predictor, harm, seconds, limit, first):
     host = Host(predictor)
     rows, _ = host.rows.labelled(mixed_table(seed=1), "data", needs_weights=False)
     good = host.models.loaded("LightGBM")(rows.features).astype(float)
@@ -99,11 +99,11 @@ def test_who_comes_first(predictor, harm, n_bytes, limit, first):
     fits = [
         Fit(
             SimpleNamespace(fitter=SimpleNamespace(limits=allowed), judge=judge),
-            SimpleNamespace(name=name, weights=bytes(1000 * size)),
+            SimpleNamespace(name=name, seconds=size),
             *(0, 0, False, {"infer_limit": size}, 0),
             SimpleNamespace(estimate=bootstrap.score(np.where(rows.labels == 1, p, 1 - p))),
         )
-        for name, p, size in [("rival", of_truth * np.exp(changes), n_bytes), ("best", of_truth, 10)]
+        for name, p, size in [("rival", of_truth * np.exp(changes), seconds), ("best", of_truth, 10)]
     ]
     assert fits[0].estimate.score < fits[1].estimate.score
-    assert ranked(fits)[0].model.name == first
+    assert ranked(fits, lambda model: model.seconds)[0].model.name == first

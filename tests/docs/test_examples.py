@@ -63,13 +63,13 @@ def test_the_demo_takes_a_users_file_and_starts_no_ray(monkeypatch, tmp_path):
     monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
     mixed_table("regression", 120).to_parquet("mine.parquet")
     demo = [sys.executable, REPOSITORY / "examples" / "distill_table.py"]
-    arguments = ["mine.parquet", "--label", "y", "--time-limit", "30", "--export", "mine.onnx"]
+    arguments = ["mine.parquet", "--label", "y", "--time-limit", "30", "--wheel-folder", "dist"]
     printed = subprocess.run([*demo, *arguments], stdout=subprocess.PIPE, text=True, check=True).stdout
     errors = dict(re.findall(r"^(teacher|plain model|student) +([\d.]+) .* us", printed, flags=re.MULTILINE))
     assert list(errors) == ["teacher", "plain model", "student"]
     assert float(errors["student"]) < 0.7 * mixed_table("regression")["y"].std()
     assert re.fullmatch(r"student .* us +[\d.]+ us", printed.splitlines()[-1])
-    assert Path("mine.onnx").exists()
+    assert len(list(Path("dist").glob("*.whl"))) == 1
     assert not list(tmp_path.glob("ray/session*"))
 
 

@@ -82,7 +82,7 @@ def test_the_worst_slice_is_where_the_student_was_broken(fitted, monkeypatch):
     slices = audit(fitted, UNLABELLED, "LightGBM_2_DSTL").slices
     assert slices["agreement"].is_monotonic_increasing
     assert (slices.loc[0, "column"], slices.loc[0, "agreement"] < 0.2) == ("gappy", True)
-    assert float(slices.loc[0, "slice"].split(" to ")[0]) > 1.1
+    assert float(slices.loc[0, "slice"].removesuffix(" or more")) > 1.1
 
 
 @pytest.mark.parametrize(

@@ -159,6 +159,13 @@ def test_the_background_has_each_columns_quantiles_and_no_real_row():
     assert (found.nunique(axis=1) > 1).all()
 
 
+def test_the_background_keeps_related_columns_related():
+    a, noise, c = np.random.default_rng(0).normal(size=(3, 2000))
+    rows = pd.DataFrame({"a": a, "b": 0.3 * noise - a, "c": c})
+    found = pd.DataFrame(background_of(LabelledRows(rows, np.zeros(2000)), [["a"], ["b"], ["c"]], []))
+    np.testing.assert_allclose(found.corr(), rows.corr(), atol=0.25)
+
+
 @pytest.mark.parametrize("source", ["wheel", "predictor"])
 def test_the_command_adds_the_largest_reasons_as_text(ruled, capfd, source):
     predictor, model, wheel = ruled
@@ -176,8 +183,9 @@ def test_the_plots_show_one_rows_bars_and_many_rows_points_with_names_as_text(ru
     one = ruled[1].explain(TABLE.iloc[0].to_dict())
     [axes] = plot_explanation(one, "one.png").axes
     assert [bar.get_width() for bar in axes.patches] == list(one.values.values())
-    label = axes.get_yticklabels()[0]
-    assert (label.get_text(), label.get_parse_math()) == (NAME, False)
+    labels = [(label.get_text(), label.get_parse_math()) for label in axes.get_yticklabels()]
+    assert labels == [(name, False) for name in one.values]
+    assert NAME in one.values
     assert Path("one.png").exists()
     for rows in (TABLE[:25], TABLE[:25].to_dict("records"), TABLE[:25].to_dict("list")):
         [axes] = plot_explanation(ruled[1].explain(rows)).axes

@@ -46,7 +46,8 @@ def provenance_of(name: str, record: Record | None) -> dict[str, Any]:
     given = {"value": own.score_val, "low": own.score_low, "high": own.score_high}
     score = {key: float(value) if math.isfinite(value) else None for key, value in given.items()}
     stated = {**score, "method": own.score_method, "verdict": own.verdict}
-    return {**found, "teacher": record.teacher, "blend": record.blend, "score": stated, **record.provenance}
+    found |= {"teacher": record.teacher, "blend": record.blend, "score": stated, "agreement": own.agreement}
+    return found | record.provenance
 
 
 def time_of(provenance: dict[str, Any]) -> datetime:

@@ -14,13 +14,12 @@ from typing import Any
 
 from autogluon_fastdad.export.c.compiler import compile_and_link
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
-from autogluon_fastdad.export.metadata import metadata_of
+from autogluon_fastdad.export.metadata import GENERATOR, metadata_of
 from autogluon_fastdad.export.rows.cells import NOTES
 from autogluon_fastdad.export.rows.tables import LARGEST_EXACT_INTEGER
 from autogluon_fastdad.export.spec import Spec
 
 HERE = Path(__file__).parent
-GENERATOR = "autogluon-fastdad"
 LINKING = ("-nostdlib", "-rtlib=none", "-Wl,--no-entry", "-Wl,--import-symbols", "-Wl,-z,stack-size=262144")
 TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
 

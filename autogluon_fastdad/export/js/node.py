@@ -9,7 +9,17 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from autogluon_fastdad.export.c.library import cell_texts
+from autogluon_fastdad.export.reader import Column
+from autogluon_fastdad.export.rows.tables import Table
+
 OLDEST_NODE = 18
+OUTPUTS = (
+    "(model.classes ? model.predictProba(rows) : model.predict(rows))"
+    ".map((one) => model.metadata.outputs.map((key) => one[key] ?? one))"
+)
 
 
 def find_node() -> str | None:
@@ -23,10 +33,23 @@ def evaluate(node: str, package: Path, expression: str, rows: Any) -> Any:
     script = (
         f"import * as model from {json.dumps((package / 'index.js').resolve().as_uri())};"
         'import { text } from "node:stream/consumers"; const rows = JSON.parse(await text(process.stdin));'
-        f"process.stdout.write(JSON.stringify({expression}));"
+        f"const found = {expression};"
+        'const big = (_, value) => (typeof value === "bigint" ? String(value) : value);'
+        "process.stdout.write(JSON.stringify(found, big));"
     )
     command = [node, "--input-type=module", "--eval", script]
     result = subprocess.run(command, input=json.dumps(rows), capture_output=True, text=True, encoding="utf-8")
     if result.returncode:
         raise RuntimeError(f"Node could not run the export:\n{result.stderr[-2000:]}")
     return json.loads(result.stdout)
+
+
+def outputs_in_node(
+    node: str, package: Path, columns: list[Column], rows: Any, expression: str = OUTPUTS
+) -> np.ndarray:
+    texts = zip(*map(cell_texts, Table(rows, columns).cells, columns), strict=True)
+    objects = [
+        {column.name: None if cell is None else cell.decode() for column, cell in zip(columns, row, strict=True)}
+        for row in texts
+    ]
+    return np.array(evaluate(node, package, expression, objects), np.float64)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from autogluon_fastdad.export.js.archive import GENERATOR
+from autogluon_fastdad.export.metadata import GENERATOR
 
 NUMBER = "(0|[1-9][0-9]{0,14})"
 VERSION = re.compile(rf"{NUMBER}\.{NUMBER}\.{NUMBER}(-[0-9A-Za-z.-]+)?")

@@ -8,17 +8,16 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.export.api import Built, export
 from autogluon_fastdad.export.c.compiler import required_compiler
-from autogluon_fastdad.export.c.library import Library, cell_texts
+from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
 from autogluon_fastdad.export.frontends.training import time_of
 from autogluon_fastdad.export.js.archive import package_of, tarball_of, with_manifest
-from autogluon_fastdad.export.js.node import evaluate, find_node
+from autogluon_fastdad.export.js.node import find_node, outputs_in_node
 from autogluon_fastdad.export.js.releases import (
     check_package_name,
     check_version,
@@ -26,17 +25,11 @@ from autogluon_fastdad.export.js.releases import (
     next_version,
     tarball_path,
 )
-from autogluon_fastdad.export.reader import Column
 from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.runtime.checks import check_installed
 from autogluon_fastdad.runtime.files import checked_folder
-
-OUTPUTS = (
-    "(model.classes ? model.predictProba(rows) : model.predict(rows))"
-    ".map((one) => model.metadata.outputs.map((key) => one[key] ?? one))"
-)
 
 
 def export_js(
@@ -95,18 +88,11 @@ def _build(folder: Path, name: str, version: str | None, source: Source) -> Iter
         if node := find_node():
             for file, text in package.items():
                 Path(scratch, file).write_text(text, encoding="utf-8")
-            yield Built(files, partial(_in_node, node, Path(scratch), columns), "the WebAssembly", tuple(earlier))
+            yield Built(
+                files, partial(outputs_in_node, node, Path(scratch), columns), "the WebAssembly", tuple(earlier)
+            )
         else:
             own = Library(
                 c_files(source.spec, RUNTIME_NAME), RUNTIME_NAME, required_compiler("export_js"), Path(scratch)
             )
             yield Built(files, lambda rows: own.predict_text(Table(rows, columns), columns), "the C", tuple(earlier))
-
-
-def _in_node(node: str, package: Path, columns: list[Column], rows: pd.DataFrame) -> np.ndarray:
-    texts = zip(*map(cell_texts, Table(rows, columns).cells, columns), strict=True)
-    objects = [
-        {column.name: None if cell is None else cell.decode() for column, cell in zip(columns, row, strict=True)}
-        for row in texts
-    ]
-    return np.array(evaluate(node, package, OUTPUTS, objects), np.float64)

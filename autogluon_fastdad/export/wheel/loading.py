@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from packaging.tags import parse_tag, sys_tags
+
 GENERATOR = "Generator: autogluon-fastdad"
 
 
@@ -22,6 +24,16 @@ def is_ours(wheel: Path) -> bool:
             return any(GENERATOR.encode() in text for text in described) and not archive.testzip()
     except (zipfile.BadZipFile, OSError):
         return False
+
+
+def check_importable(wheel: Path) -> None:
+    if not is_ours(wheel):  # importing runs a wheel's code
+        raise ValueError(f"{wheel} is not a whole wheel from export_wheel")
+    with zipfile.ZipFile(wheel) as archive:
+        [described] = [archive.read(name).decode() for name in archive.namelist() if name.endswith(".dist-info/WHEEL")]
+    own = {tag for line in described.splitlines() if line.startswith("Tag: ") for tag in parse_tag(line[5:])}
+    if own.isdisjoint(sys_tags()):
+        raise ValueError(f"{wheel} is for another kind of machine. Run this there, or on a wheel that has no target.")
 
 
 @contextmanager

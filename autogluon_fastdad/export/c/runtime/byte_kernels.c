@@ -5,7 +5,8 @@
  * of its last two: `export/int8.py` chooses the scales so. Every path therefore gets the same integers. */
 
 #define WORDS PATH(words)
-#define BYTE_TILE_ROWS (VECTOR_BYTES == 64 || IS_NEON ? 8 : 4)
+#define BYTE_TILE_ROWS 8
+#define BYTE_TILE_WIDTH (VECTOR_BYTES == 64 || IS_NEON ? 2 : 1) /* in vectors, so that its weights stay in registers */
 
 #if VECTOR_BYTES == 4
 typedef int32_t WORDS;
@@ -131,18 +132,19 @@ TARGET static void PATH(dense_in_bytes)(const dense_layer *layer, size_t n, cons
     row_range ranges[BLOCK_ROWS];
     for (size_t row = 0; row < n; row++) ranges[row] = PATH(round_row)(x + row * HIDDEN_STRIDE, 4 * n_words, words + row * WORDS_STRIDE);
     for (size_t first = 0; first < n_out; first += PANEL, w += n_words * PANEL, scales += PANEL, y += PANEL) {
-        for (size_t part = 0; part < PANEL; part += 2 * LANES) {
+        for (size_t part = 0; part < PANEL; part += BYTE_TILE_WIDTH * LANES) {
             for (size_t top = 0; top != n_tiled; top += BYTE_TILE_ROWS) {
-                WORDS sums[2 * BYTE_TILE_ROWS];
-                UNROLL for (int at = 0; at < 2 * BYTE_TILE_ROWS; at++) sums[at] = (WORDS){0};
+                enum { N_TILE_SUMS = BYTE_TILE_WIDTH * BYTE_TILE_ROWS };
+                WORDS sums[N_TILE_SUMS];
+                UNROLL for (int at = 0; at < N_TILE_SUMS; at++) sums[at] = (WORDS){0};
                 for (size_t k = 0; k < n_words; k += 4) {
-                    UNROLL for (size_t at = 0; at < 2 * BYTE_TILE_ROWS; at++) {
-                        sums[at] = PATH(add_products)(sums[at], w + k * PANEL + part + at % 2 * LANES,
-                                                      words + (top + at / 2) * WORDS_STRIDE + k);
+                    UNROLL for (size_t at = 0; at < N_TILE_SUMS; at++) {
+                        sums[at] = PATH(add_products)(sums[at], w + k * PANEL + part + at % BYTE_TILE_WIDTH * LANES,
+                                                      words + (top + at / BYTE_TILE_WIDTH) * WORDS_STRIDE + k);
                     }
                 }
-                UNROLL for (size_t at = 0; at < 2 * BYTE_TILE_ROWS; at++) {
-                    const size_t row = top + at / 2, lane = part + at % 2 * LANES;
+                UNROLL for (size_t at = 0; at < N_TILE_SUMS; at++) {
+                    const size_t row = top + at / BYTE_TILE_WIDTH, lane = part + at % BYTE_TILE_WIDTH * LANES;
                     PATH(finish)(sums[at], ranges[row], scales + lane, n_out, y + row * HIDDEN_STRIDE + lane);
                 }
             }
@@ -162,3 +164,4 @@ TARGET static void PATH(dense_in_bytes)(const dense_layer *layer, size_t n, cons
 
 #undef WORDS
 #undef BYTE_TILE_ROWS
+#undef BYTE_TILE_WIDTH

@@ -7,14 +7,14 @@
 typedef struct {
     student_workspace *workspace;
     row_block block;
-    size_t n;
+    size_t n, n_steps;
     int output;
     double before, *values;
     struct {
         uint32_t column;
-        int is_back, is_last; /* the answer at the last step of either way is known */
+        int is_back, is_last; /* the answer at the last step of either way is known, so it has no row */
         const double *start;
-    } steps[BLOCK_ROWS];
+    } steps[BLOCK_ROWS + 2 * N_BACKGROUND_ROWS];
     double own_answer, start_answers[N_BACKGROUND_ROWS];
 } walker;
 
@@ -25,8 +25,8 @@ static void add_row(walker *walk, const double *features) {
         walk->block.codes[(size_t)at * BLOCK_ROWS + row] = (uint32_t)features[N_NUMBER_FEATURES + at];
 }
 
-/* Returns the number of rows, whose raw outputs are then in the block. */
-static size_t run_rows(walker *walk, int is_walk) {
+/* Their raw outputs are then in the block. */
+static void run_rows(walker *walk, int is_walk) {
     const row_block *block = &walk->block;
     const size_t n = walk->n;
     for (int at = 1; n < BLOCK_ROWS && at < N_NUMBER_FEATURES; at++)
@@ -35,7 +35,6 @@ static size_t run_rows(walker *walk, int is_walk) {
         memmove(block->codes + (size_t)at * n, block->codes + (size_t)at * BLOCK_ROWS, n * sizeof *block->codes);
     if (n) run_model(walk->workspace->path, n, block->numbers, block->codes, block->raw, block->spare, is_walk);
     walk->n = 0;
-    return n;
 }
 
 static double answer_at(const walker *walk, size_t row) {
@@ -43,13 +42,15 @@ static double answer_at(const walker *walk, size_t row) {
 }
 
 static void credit_steps(walker *walk) {
-    for (size_t row = 0, n = run_rows(walk, 1); row < n; row++) {
-        const int is_back = walk->steps[row].is_back;
-        const double start = *walk->steps[row].start, before = isnan(walk->before) ? start : walk->before;
-        const double answer = !walk->steps[row].is_last ? answer_at(walk, row) : is_back ? start : walk->own_answer;
-        walk->values[walk->steps[row].column] += is_back ? before - answer : answer - before;
-        walk->before = is_back && walk->steps[row].is_last ? NAN : answer;
+    run_rows(walk, 1);
+    for (size_t at = 0, row = 0; at < walk->n_steps; at++) {
+        const int is_back = walk->steps[at].is_back;
+        const double start = *walk->steps[at].start, before = isnan(walk->before) ? start : walk->before;
+        const double answer = !walk->steps[at].is_last ? answer_at(walk, row++) : is_back ? start : walk->own_answer;
+        walk->values[walk->steps[at].column] += is_back ? before - answer : answer - before;
+        walk->before = is_back && walk->steps[at].is_last ? NAN : answer;
     }
+    walk->n_steps = 0;
 }
 
 /* Gives the walked row one column of a background row, or with `own` of the explained one. */
@@ -95,9 +96,10 @@ static void walk_from(walker *walk, size_t start, const packed_rows *own) {
             if (!differs(walk, order[at], start)) continue;
             take_column(walk, order[at], start, is_back ? NULL : own);
             if (explained_columns[order[at]].has_counted_words) count_words(walk);
-            walk->steps[walk->n].column = order[at], walk->steps[walk->n].start = walk->start_answers + start;
-            walk->steps[walk->n].is_back = is_back, walk->steps[walk->n].is_last = at + 1 == end;
-            add_row(walk, walk->workspace->walked_features);
+            const size_t step = walk->n_steps++;
+            walk->steps[step].column = order[at], walk->steps[step].start = walk->start_answers + start;
+            walk->steps[step].is_back = is_back, walk->steps[step].is_last = at + 1 == end;
+            if (at + 1 != end) add_row(walk, walk->workspace->walked_features);
             if (walk->n == BLOCK_ROWS) credit_steps(walk);
         }
     }

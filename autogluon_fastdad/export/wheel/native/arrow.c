@@ -166,6 +166,28 @@ INLINE int pack_arrow_cell(const arrow_column *source, const arrow_array *array,
     return is_text || is_null ? student_read_cell(column, text, NULL, ticks) : time_at(source, array->buffers[1], at, column_rules + column, ticks);
 }
 
+/* The usual types, in loops that ask nothing of each cell. Returns how many of the n cells from `at` it has packed. */
+static size_t pack_plain_cells(const arrow_column *source, const arrow_array *array, int64_t at, int column, chunk *rows,
+                               size_t row, size_t n) {
+    if (source->index_type) return 0;
+    if (column < STUDENT_N_NUMBERS && (source->type == 'g' || source->type == 'l')) {
+        double *numbers = rows->numbers + (size_t)column * rows->n + row;
+        if (source->type == 'g') memcpy(numbers, (const double *)array->buffers[1] + at, 8 * n);
+        const int64_t *whole = array->buffers[1];
+        if (source->type == 'l') for (size_t k = 0; k < n; k++) numbers[k] = (double)whole[at + (int64_t)k];
+        for (size_t k = 0; array->null_count && k < n; k++) numbers[k] = is_null_at(array, at + (int64_t)k) ? NAN : numbers[k];
+        return n;
+    }
+    if (column < STUDENT_N_NUMBERS || column >= FIRST_DATETIME || source->type != 'u' || array->null_count || !array->buffers[2]) return 0;
+    student_string *strings = rows->strings + (size_t)(column - STUDENT_N_NUMBERS) * rows->n + row;
+    const int32_t *starts = (const int32_t *)array->buffers[1] + at;
+    const char *data = array->buffers[2];
+    size_t k = 0;
+    for (; k < n && starts[k + 1] - starts[k] <= STUDENT_MAX_TEXT_BYTES; k++)
+        strings[k] = (student_string){data + starts[k], (size_t)(starts[k + 1] - starts[k])};
+    return k;
+}
+
 /* After a refusal, `row` is the cell's position in the chunk. */
 static int pack_arrow(const arrow_column *source, size_t first, int column, chunk *rows, size_t *row) {
     size_t part = 0, n_done = 0;
@@ -178,6 +200,7 @@ static int pack_arrow(const arrow_column *source, size_t first, int column, chun
         const arrow_array *array = source->arrays + part;
         const int64_t shift = (int64_t)first - (int64_t)source->ends[part] + array->length + array->offset;
         const size_t end = source->ends[part] - first < rows->n ? source->ends[part] - first : rows->n;
+        if (n_done < end) n_done += pack_plain_cells(source, array, shift + (int64_t)n_done, column, rows, n_done, end - n_done);
         for (; n_done < end; n_done++) {
             int status = pack_arrow_cell(source, array, shift + (int64_t)n_done, column, rows, n_done);
             if (status) return *row = n_done, status;

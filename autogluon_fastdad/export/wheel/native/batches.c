@@ -5,11 +5,12 @@
 
 enum { WANTS_OUTPUTS, WANTS_CLASSES, WANTS_BOTH, WANTS_EXPLANATIONS };
 
-/* A list, an Arrow column, or a NumPy array of objects or of packed values. */
+/* A list, an Arrow column, or a NumPy array of objects, of packed values, or of int32 positions among `levels`. */
 typedef struct {
     PyObject *list;
     const arrow_column *arrow;
     const char *address;
+    PyObject *const *levels;
     Py_ssize_t stride;
     int holds_objects;
 } column_source;
@@ -23,19 +24,21 @@ typedef struct {
 } batch;
 
 static int open_source(column_source *source, PyObject *cells, size_t n_rows) {
-    unsigned long long address;
+    unsigned long long address, levels;
     if (cells->ob_type == &PyList_Type) return source->list = cells, source->holds_objects = 1, 0;
     if (PyCapsule_IsValid(cells, ARROW_COLUMN)) {
         source->arrow = PyCapsule_GetPointer(cells, ARROW_COLUMN);
         return failed(source->arrow->n_rows < n_rows ? STUDENT_NULL_ARGUMENT : 0);
     }
-    if (!PyArg_ParseTuple(cells, "Knp", &address, &source->stride, &source->holds_objects)) return -1;
+    if (!PyArg_ParseTuple(cells, "KnpK", &address, &source->stride, &source->holds_objects, &levels)) return -1;
+    source->levels = (PyObject *const *)(uintptr_t)levels;
     return source->address = (const char *)(uintptr_t)address, 0;
 }
 
 INLINE PyObject *object_at(const column_source *source, size_t row) {
     PyObject *value;
     if (source->list) return PyList_GetItem(source->list, (Py_ssize_t)row);
+    if (source->levels) return source->levels[((const int32_t *)source->address)[row]];
     memcpy(&value, source->address + (Py_ssize_t)row * source->stride, sizeof value);
     return value ? value : Py_None;
 }
@@ -54,9 +57,9 @@ static int pack_strings(module_state *state, chunk *rows, int column, const colu
         if (!value) return -1;
         if (seen[slot].value == value) {
             strings[row] = seen[slot].text;
-        } else if (pack_string(state, column, value, strings + row, rows->kept + start + row)) {
+        } else if (pack_string(state, column, value, strings + row, next_kept(rows))) {
             return -1;
-        } else if (rows->kept[start + row] == value) {
+        } else if (rows->kept[rows->n_kept - 1] == value) {
             seen[slot].value = value, seen[slot].text = strings[row];
         }
     }

@@ -2,7 +2,7 @@
 
 /* Room for n rows, one column after another. `kept` holds the strings that the packed ones point into. */
 typedef struct {
-    size_t n;
+    size_t n, n_kept;
     double *numbers;
     student_string *strings;
     int64_t *datetimes;
@@ -13,19 +13,20 @@ typedef struct {
 static int open_chunk(chunk *rows, size_t n) {
     size_t n_strings = n * STUDENT_N_STRINGS, n_cells = n * (STUDENT_N_NUMBERS + STUDENT_N_DATETIMES);
     size_t string_bytes = n_strings * (sizeof(student_string) + sizeof(PyObject *));
-    rows->n = n;
+    rows->n = n, rows->n_kept = 0;
     rows->numbers = PyMem_Malloc(8 * n_cells + string_bytes + n * STUDENT_N_OUTPUTS * sizeof(float));
     if (!rows->numbers) return PyErr_NoMemory(), -1;
     rows->datetimes = (int64_t *)(rows->numbers + n * STUDENT_N_NUMBERS);
     rows->strings = (student_string *)(rows->numbers + n_cells);
     rows->kept = (PyObject **)(rows->strings + n_strings);
     rows->outputs = (float *)(rows->kept + n_strings);
-    memset(rows->kept, 0, n_strings * sizeof(PyObject *));
     return 0;
 }
 
+INLINE PyObject **next_kept(chunk *rows) { return rows->kept[rows->n_kept] = NULL, rows->kept + rows->n_kept++; }
+
 static void close_chunk(chunk *rows) {
-    for (size_t at = 0; at != rows->n * STUDENT_N_STRINGS; at++) release(rows->kept[at]);
+    for (size_t at = 0; at != rows->n_kept; at++) release(rows->kept[at]);
     PyMem_Free(rows->numbers);
 }
 
@@ -155,5 +156,5 @@ INLINE int pack(module_state *state, chunk *rows, int column, size_t row, PyObje
     if (column >= FIRST_DATETIME)
         return pack_time(state, column, value, rows->datetimes + (size_t)(column - FIRST_DATETIME) * rows->n + row);
     size_t at = (size_t)(column - STUDENT_N_NUMBERS) * rows->n + row;
-    return pack_string(state, column, value, rows->strings + at, rows->kept + at);
+    return pack_string(state, column, value, rows->strings + at, next_kept(rows));
 }

@@ -1,0 +1,110 @@
+"""What an audit found: as text, as a page and as JSON."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from autogluon_fastdad.evaluation.gate import some_of
+from autogluon_fastdad.evaluation.rules import in_words
+from autogluon_fastdad.runtime.files import write_whole
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Audit:
+    """docs/audit.md describes each attribute."""
+
+    model: str
+    teacher: str
+    against: str | None
+    n_rows: int
+    n_learnt_rows: int
+    metric: str
+    classifies: bool
+    failures: list[str]
+    agreement: float
+    agreement_low: float
+    flags_kept: float
+    flags_added: float
+    n_flags: int
+    changes: pd.DataFrame
+    slices: pd.DataFrame
+    shift: pd.DataFrame
+    reasons: pd.DataFrame
+    scores: pd.DataFrame | None
+    stated: dict[str, Any] | None
+    verdict: str | None
+    rules: pd.DataFrame
+    provenance: dict[str, Any]
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    def to_html(self, path: str | Path) -> Path:
+        """Write one page that needs no other file, and return its path."""
+        template = files(__package__).joinpath("audit.html").read_text(encoding="utf-8")
+        page = jinja2.Environment(autoescape=True).from_string(template).render(audit=self, findings=self._findings())
+        write_whole({Path(path): page.encode(errors="backslashreplace")})
+        return Path(path)
+
+    def to_json(self, path: str | Path) -> Path:
+        """Write every attribute, with each frame as a list of objects, and return the path."""
+        found = pd.Series({"passed": self.passed, **vars(self), "findings": self._findings()}, dtype=object)
+        plain = json.loads(found.map(_as_records).to_json(double_precision=15, default_handler=str))  # NaN is null
+        write_whole({Path(path): f"{json.dumps(plain, indent=2)}\n".encode()})
+        return Path(path)
+
+    def __repr__(self) -> str:
+        title = f"{'Passed' if self.passed else 'FAILED'}: the audit of {self.model}, on {self.n_rows:,} rows"
+        return "\n".join([title, *(f"! {one}" for one in self.failures), *(f"- {one}" for one in self._findings())])
+
+    def _findings(self) -> list[str]:
+        return [*self._on_labels(), *self._on_agreement(), *self._on_rules_and_inputs()]
+
+    def _on_labels(self) -> list[str]:
+        found = [f"{self.n_learnt_rows:,} of these rows were learnt in training, so they are not scored."]
+        found *= bool(self.n_learnt_rows)
+        if self.scores is None:
+            return found or ["The rows have no labels, so only agreement and the inputs could be judged, and no more."]
+        scores = ", ".join(f"{row.role} {row.score:.4g}" for row in self.scores.itertuples())
+        found.append(f"Scores by {self.metric}, higher being better: {scores}.")
+        found.append(f"Beside {self.teacher} on these labels: {self.verdict}.")
+        if self.stated is None:
+            found.append("The model states no interval by this metric, so its score is not checked against one.")
+        return found
+
+    def _on_agreement(self) -> list[str]:
+        share = f"gives the teacher's class on {self.agreement:.1%} of the rows"
+        if not self.classifies:
+            share = f"explains {self.agreement:.1%} of the variance of the teacher's predictions"
+        found = [f"The student {share}. With 95% confidence, the agreement is at least {self.agreement_low:.1%}."]
+        if self.n_flags:
+            found.append(f"The student keeps {self.flags_kept:.1%} of the teacher's {self.n_flags:,} positives.")
+        if self.flags_added > 0:
+            found.append(f"Of the student's own positives, {self.flags_added:.1%} are not the teacher's.")
+        if self.against is not None:
+            n_changed = self.changes.loc[self.changes["against"] == "predecessor", "n_rows"].sum()
+            found.append(f"It changes the answer of {self.against} on {n_changed:,} rows.")
+        if len(self.slices) and (worst := self.slices.iloc[0])["agreement"] < 1:
+            found.append(
+                f"Student and teacher differ most where {worst['column']} is {worst['slice']}: "
+                f"{worst['agreement']:.1%} agreement on {worst['n_rows']:,} rows."
+            )
+        return found
+
+    def _on_rules_and_inputs(self) -> list[str]:
+        found = [f"The rule {in_words(rule)}." for rule in self.rules.to_dict("records") if rule["holds"]]
+        if moved := [str(column) for column in self.shift.loc[self.shift["has_moved"], "column"]]:
+            return [*found, f"These columns have moved since training: {some_of(moved)}."]
+        return [*found, "No column has clearly moved since training."]
+
+
+def _as_records(value: Any) -> Any:
+    return value.to_dict("records") if isinstance(value, pd.DataFrame) else value
