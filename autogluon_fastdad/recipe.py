@@ -1,4 +1,4 @@
-"""Every default that decides a distillation, with its reason. docs/benchmarks.md gives the evidence."""
+"""Every default that decides a distillation, with its reason. benchmarks/reports gives the evidence."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Recipe:
     """Of what the plain models leave. Students gain little from a sampler that is fitted longer."""
     labelling_share: float = 0.4
     """The most of the rest that goes to labelling. A stacked teacher's labels cost as much as learning them."""
-    most_cost_of_a_turn: float = 0.7
+    most_cost_of_a_turn: float = 0.25
     """A part of the teacher gives noisier labels than the whole, which a small saving does not make up for."""
     skipped_weight: float = 0.1
     least_saving: float = 0.2
@@ -96,7 +96,7 @@ class Recipe:
     rows_per_leaf: int = 400
     """LightGBM's trees grow with the rows, since these have little noise to overfit."""
 
-    # Networks. docs/training.md gives the evidence.
+    # Networks. benchmarks/reports/training.md gives the evidence.
 
     small_table_rows: int = 3000
     large_table_rows: int = 10_000

@@ -26,10 +26,10 @@ from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from benchmarks.results import Results, benchmark_parser, show
-from benchmarks.tables import whole_table
-from benchmarks.teachers import cached_teacher, working_copy
+from benchmarks.tables import choosing_table
+from benchmarks.teachers import cached_preset, working_copy
 
-N_ROWS = 100_000
+N_ROWS = 8 * CHUNK_ROWS
 PROJECTED_ROWS = 1_000_000
 CORES_PER_NODE = 8
 
@@ -64,12 +64,11 @@ def projected_seconds(found: pd.Series, n_nodes: int) -> float:
 
 
 def main() -> None:
-    arguments = benchmark_parser(__doc__, ["protein"]).parse_args()
+    arguments = benchmark_parser(__doc__, ["adult"]).parse_args()
     results = Results(arguments.cache, "ray_workers")
     for name in arguments.tables:
-        results.measure(
-            partial(measure, cached_teacher(whole_table(arguments.data, name), arguments.cache)), table=name
-        )
+        table = choosing_table(arguments.data, name, max_train_rows=20_000)
+        results.measure(partial(measure, cached_preset(table, "best_quality", arguments.cache)), table=name)
     frame = results.frame().set_index("table")
     frame["speedup"] = frame["seconds_on_1"] / frame["seconds_on_2"]
     for n_nodes in (1, 10, 100):

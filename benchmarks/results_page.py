@@ -1,4 +1,4 @@
-"""Make docs/results.md from the committed table. With ``--cache``, first refresh that table from a run."""
+"""Make reports/results.md from the committed table. With ``--cache``, first refresh that table from a run."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from benchmarks.results import FIGURES, Results
 from benchmarks.tables import HELD_OUT_TABLES, TUNING_TABLES
 
 TABLE, PAPER, TEMPLATE = (FIGURES / name for name in ("distillation.csv", "fakoor_2020_table_s3.csv", "page.md"))
-PAGE = Path(__file__).parent.parent / "docs" / "results.md"
+PAGE = Path(__file__).parent / "reports" / "results.md"
 
 AUGMENTERS = ["Gibbs", "GIB-1", "SPUNGE", "MUNGE", "CutMix"]
 NAMES = {"BASE": "BASE", "default": "Student", "TEACHER": "Teacher"}

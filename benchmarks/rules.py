@@ -33,7 +33,7 @@ MONOTONE = {
 """Directions that common sense gives."""
 LATENCY_SHARES = {"latency 1/2": 0.5, "latency 1/4": 0.25, "latency 1/10": 0.1}
 SIZE_SHARE = 0.1
-PICTURE = Path(__file__).parent.parent / "docs" / "images" / "latency.png"
+PICTURE = Path(__file__).parent / "reports" / "latency.png"
 
 
 def measure(table: Table, folder: Path, rule: dict[str, Any]) -> dict[str, Any]:

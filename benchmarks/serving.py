@@ -9,6 +9,7 @@ from __future__ import annotations
 import tempfile
 import timeit
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,9 @@ from benchmarks.serving_students import STUDENTS, TABLES, Served
 BATCH_ROWS = 10_000
 SINGLE_ROWS = 500
 THREADED_ROWS = 200_000
+N_ROUNDS = 4
+Timed = tuple[Callable[[Any], object], Sequence[Any], int]
+"""A function, its inputs, and the rows in each."""
 
 
 def microseconds_each(predict: Callable[[Any], object], inputs: Sequence[Any], repeats: int = 9) -> float:
@@ -38,21 +42,13 @@ def microseconds_each(predict: Callable[[Any], object], inputs: Sequence[Any], r
     return 1e6 * cpu_seconds(lambda: [predict(one) for one in inputs], repeats=repeats) / len(inputs)
 
 
-def microseconds_a_row(predict: Callable[[Any], object], batch: Any) -> float:
-    return microseconds_each(predict, [batch], 5) / BATCH_ROWS
-
-
-def wheel_figures(served: Served, wheel: Path) -> dict[str, float]:
-    batch = served.rows(BATCH_ROWS)
-    with imported(wheel) as module:
-        answer = module.predict if module.classes is None else module.predict_proba
-        return {
-            "row_us": microseconds_each(module.predict, batch[:SINGLE_ROWS].to_dict("records")),
-            "batch_us": microseconds_a_row(answer, batch),
-            "arrow_us": microseconds_a_row(answer, pa.Table.from_pandas(batch)),
-            "error": error_of_answers(answer(served.table.test), served.table.test),
-            "megabytes": wheel.stat().st_size / 1e6,
-        }
+def in_turn(calls: dict[str, Timed]) -> dict[str, float]:
+    """Microseconds a row. The calls take turns, so that a change in the machine's speed meets them all."""
+    rounds = [
+        [microseconds_each(predict, inputs, 2) / n_rows for predict, inputs, n_rows in calls.values()]
+        for _ in range(N_ROUNDS)
+    ]
+    return dict(zip(calls, np.min(rounds, axis=0), strict=True))
 
 
 def peers_of(served: Served, name: str, scratch: Path, *, compiles: bool) -> dict[str, serving_peers.Peer]:
@@ -69,19 +65,24 @@ def peers_of(served: Served, name: str, scratch: Path, *, compiles: bool) -> dic
 
 
 def measure(served: Served, student: str, *, with_peers: bool) -> dict[str, Any]:
-    predictor, name = served.predictor, served.names[student]
-    found: dict[str, Any] = {"teacher_row_us": microseconds_each(predictor.predict, [served.rows(1)], 3)}
-    with tempfile.TemporaryDirectory() as scratch:
+    predictor, name, batch, test = served.predictor, served.names[student], served.rows(BATCH_ROWS), served.table.test
+    found = {"teacher_row_us": microseconds_each(predictor.predict, [served.rows(1)], 5)}
+    calls: dict[str, Timed] = {}
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         for precision in ("float32", "int8") if "MLPPLUS" in STUDENTS[student] else ("float32",):
-            found[precision] = wheel_figures(served, export_wheel(predictor, scratch, name, precision=precision))
+            wheel = export_wheel(predictor, scratch, name, precision=precision)
+            module = stack.enter_context(imported(wheel))
+            answer = module.predict if module.classes is None else module.predict_proba
+            calls[f"{precision}.row_us"] = module.predict, batch[:SINGLE_ROWS].to_dict("records"), 1
+            calls[f"{precision}.batch_us"] = answer, [batch], BATCH_ROWS
+            found[f"{precision}.error"] = error_of_answers(answer(test), test)
+            found[f"{precision}.megabytes"] = wheel.stat().st_size / 1e6
+            calls.setdefault("float32.arrow_us", (answer, [pa.Table.from_pandas(batch)], BATCH_ROWS))
         for key, peer in peers_of(served, name, Path(scratch), compiles=with_peers).items():
-            rows = [peer.rows(slice(at, at + 1)) for at in range(SINGLE_ROWS // 5)]
-            batch_us = microseconds_a_row(peer.predict, peer.rows(slice(None)))
-            found[f"peer {key}"] = {
-                "row_us": microseconds_each(peer.predict, rows, 3),
-                "batch_us": min(batch_us, 1e6 * peer.own_timer()) if peer.own_timer else batch_us,
-            }
-    return found
+            calls[f"peer {key}.row_us"] = peer.predict, [peer.rows(slice(at, at + 1)) for at in range(20)], 1
+            calls[f"peer {key}.batch_us"] = peer.predict, [peer.rows(slice(None))], BATCH_ROWS
+            found |= {f"peer {key} engine.batch_us": 1e6 * peer.own_timer()} if peer.own_timer else {}
+        return found | in_turn(calls)
 
 
 def two_threads(served: Served, student: str) -> dict[str, float]:
@@ -91,7 +92,7 @@ def two_threads(served: Served, student: str) -> dict[str, float]:
         with imported(wheel) as module:
             answer = module.predict if module.classes is None else module.predict_proba
             for form, rows in {"pandas": frame, "Arrow": pa.Table.from_pandas(frame)}.items():
-                seconds = [[timeit.timeit(partial(answer, rows, n), number=1) for n in (1, 2)] for _ in range(3)]
+                seconds = [[timeit.timeit(partial(answer, rows, n), number=1) for n in (1, 2)] for _ in range(9)]
                 found[form] = np.divide(*np.min(seconds, axis=0))
     return found
 

@@ -15,6 +15,9 @@ from autogluon_fastdad.export.onnx.assembly import assemble
 from autogluon_fastdad.export.onnx.runner import ROWS_PER_RUN, import_onnxruntime
 from autogluon_fastdad.export.verify import Source
 
+MAX_COMPILED_NODES = 50_000
+"""lleaves had not compiled 200,000 after five minutes."""
+
 
 @dataclass(frozen=True)
 class Peer:
@@ -34,6 +37,8 @@ def own_library(model: Any, matrix: np.ndarray) -> dict[str, Peer]:
 
 
 def tree_compilers(booster: Any, matrix: np.ndarray, scratch: Path) -> dict[str, Peer]:
+    if sum(2 * tree["num_leaves"] for tree in booster.dump_model()["tree_info"]) > MAX_COMPILED_NODES:
+        return {}
     import lleaves
     import tl2cgen
     import treelite

@@ -72,7 +72,7 @@ class Amounts:
         if not (may and is_limited and makes_rows_on_demand(run)) or teacher.has_costly_calls:
             return None
         found = Turns.of(run.host.models, teacher.name, teacher.blend.teacher_weight)
-        return found if 0 < found.cost <= RECIPE.most_cost_of_a_turn else None
+        return found if found.cost <= RECIPE.most_cost_of_a_turn else None
 
     def within(self, run: Run, teacher: Teacher, budget: Budget) -> Amounts:
         per_row, work = self._labelling_work(run, teacher, budget.pace), budget.work_left

@@ -75,6 +75,8 @@ class Teacher:
     def label_in_turns(self, features: pd.DataFrame) -> np.ndarray:
         """With the blend. A row's content picks its fold, so that its label does not depend on its chunk."""
         assert self.turns is not None
+        if not self.blend.teacher_weight:
+            return self.blend(features, np.zeros((), np.float32))
         n_turns = self._predict_many.n_folds if self._predict_many.n_folds > 1 else FOREST_PARTS
         turns, labels = (row_hashes(features) >> np.uint64(32)).astype(np.int64) % n_turns, []
         for turn in np.unique(turns).tolist():

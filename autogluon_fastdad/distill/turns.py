@@ -19,12 +19,14 @@ class Turns:
     @classmethod
     def of(cls, models: Models, teacher: str, share_of_blend: float) -> Turns:
         weights, skipped = models.member_weights(teacher), list[str]()
+        if not share_of_blend:
+            return cls(weights, tuple(weights), 0.0)
 
         def seconds(*without: str) -> float:
             return models.row_seconds([name for name in weights if name not in (*skipped, *without)], in_turns=True)
 
         while len(skipped) + 1 < len(weights):
-            left = RECIPE.skipped_weight / max(share_of_blend, 1e-9) - sum(weights[name] for name in skipped)
+            left = RECIPE.skipped_weight / share_of_blend - sum(weights[name] for name in skipped)
             savings = {
                 name: seconds() - seconds(name) for name in weights if name not in skipped and weights[name] <= left
             }
@@ -32,4 +34,4 @@ class Turns:
             if not worth:
                 break
             skipped.append(max(worth, key=lambda name: savings[name] / weights[name]))
-        return cls(weights, tuple(skipped), seconds() / max(models.row_seconds([teacher]), 1e-12))
+        return cls(weights, tuple(skipped), seconds() / whole if (whole := models.row_seconds([teacher])) else 1.0)

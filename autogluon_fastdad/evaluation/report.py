@@ -63,7 +63,7 @@ def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None 
     -------
     DataFrame
         Scores are the predictor's metric, higher being better. Latencies are seconds a row, without
-        the feature transform. docs/shipping.md describes every column.
+        the feature transform. docs/audit.md describes every column.
 
     Examples
     --------

@@ -53,7 +53,9 @@ def _edges(values: pd.Series, n_bins: int) -> list[Any]:
         quantiles = quantiles[np.isfinite(quantiles.astype(float))].astype(float)
         gaps = np.diff(quantiles.unique())
         digits = -math.floor(math.log10(np.median(gaps) if len(gaps) else 1))
-        choices = [[round(edge, digits), round(round(edge, digits) - 10**-digits / 2, digits + 1)] for edge in quantiles]
+        choices = [
+            [round(edge, digits), round(round(edge, digits) - 10**-digits / 2, digits + 1)] for edge in quantiles
+        ]
     safe = ([edge for edge in own if not 0 < (values == edge).sum() < MIN_SHOWN_ROWS] for own in choices)
     return sorted({own[0] for own in safe if own})
 

@@ -1,6 +1,6 @@
 """What an export costs to serve, worked out from its plain form with no compiler and no clock.
 
-The figures are fitted to wheels and ONNX files on the machine in docs/benchmarks.md.
+The figures are fitted to wheels and ONNX files on the machine in benchmarks/README.md.
 ``benchmarks.export_costs`` fits them again.
 """
 

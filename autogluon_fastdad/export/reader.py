@@ -35,7 +35,7 @@ Packed = dict[str, np.ndarray]
 
 @dataclass(frozen=True, kw_only=True)
 class Column(TimeRule):
-    """One raw column. docs/serving.md describes the fields, as keys of its description."""
+    """One raw column. docs/exports.md describes the fields, as keys of its description."""
 
     name: str
     input: str

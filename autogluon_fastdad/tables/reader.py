@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,17 @@ def stream_columns(path: Path, columns: Sequence[Expected], options: CsvOptions)
     """Chunks with the model's names and types, and one row for each answer that is due."""
     source = _open(path, [column.name for column in columns], options)
     chunks = without_last_empty_rows(source) if source.is_text else source.chunks
-    return _converted(replace(source, chunks=chunks), _matched(source, columns), options)
+    converted = _converted(replace(source, chunks=chunks), _matched(source, columns), options)
+    return _read_ahead(converted) if path.is_file() else converted  # a thread that waits on a pipe cannot be stopped
+
+
+def _read_ahead(chunks: Iterator[Columns]) -> Iterator[Columns]:
+    """Arrow parses the next chunk, without the GIL, while this one is answered."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = thread.submit(next, chunks, None)
+            yield chunk
 
 
 def as_frame(columns: Columns) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from autogluon_fastdad.distill.blend import Bag, Blend
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.teacher import Teacher
@@ -46,7 +47,19 @@ def test_a_rows_label_does_not_depend_on_its_chunk(bagged):
     assert 0 < np.std(together - outputs(bagged, TEST)) < 0.3 * np.std(together)
 
 
-@pytest.mark.parametrize(("share_of_blend", "skipped"), [(1, ("slow",)), (0.25, ("slow", "heavy"))])
+def test_a_teacher_with_no_weight_is_not_asked(bagged, monkeypatch):
+    teacher, features = Teacher(Run(Host(bagged), DistillOptions())), bagged.transform_features(TEST)
+    teacher.turns, teacher.blend = (
+        Turns({}, (), 0),
+        Blend(0, (Bag("x", 1, (lambda rows: rows["x"].to_numpy(),), False),)),
+    )
+    monkeypatch.setattr(Teacher, "label", pytest.fail)
+    np.testing.assert_allclose(teacher.label_in_turns(features), features["x"], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("share_of_blend", "skipped"), [(1, ("slow",)), (0.25, ("slow", "heavy")), (0, ("main", "heavy", "slow", "quick"))]
+)
 def test_only_costly_members_of_little_weight_are_skipped(share_of_blend, skipped):
     class Made:
         def member_weights(self, _):

@@ -14,7 +14,13 @@ from benchmarks import results_page
 from tests.processes import in_subprocess
 from tests.support import REPOSITORY, mixed_table
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+MANUAL = sorted(REPOSITORY.glob("docs/*.md"))
+PAGES = [
+    *sorted(REPOSITORY.glob("*.md")),
+    *MANUAL,
+    *sorted(REPOSITORY.glob("benchmarks/reports/*.md")),
+    REPOSITORY / "benchmarks/README.md",
+]
 
 
 def python_blocks(page):
@@ -43,8 +49,15 @@ def test_a_pages_python_examples_run(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        assert (linked := page.parent / (target or page.name)).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), flags=re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], target
+
+
+def test_the_manual_is_short():
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in MANUAL) <= 12_000
 
 
 def test_every_hyperparameter_is_documented():

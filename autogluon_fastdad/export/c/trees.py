@@ -221,6 +221,6 @@ def _write_bundles(
         steps = np.zeros((first_steps[-1], 2 + len(leaves), BUNDLE), np.uint8)
         fields = np.column_stack([splits >> 8, splits & 0xFF ^ 0x80, *leaves])
         steps[first_steps[trees // BUNDLE] + np.arange(len(splits)) - starts[trees], :, trees % BUNDLE] = fields
-        with data.only_if("HAS_X86_PATHS"):
+        with data.only_if("HAS_X86_PATHS || HAS_NARROW_SHUFFLE"):
             data.array("bundle_starts", first_steps, np.uint32)
             data.array("bundle_steps", steps.view("<u4"), np.uint32)  # words compile faster than bytes

@@ -67,3 +67,10 @@ static int fastest_path(void) { return STUDENT_PATH_NEON; }
 
 static int fastest_path(void) { return BEST_COMPILED_PATH; }
 #endif
+
+/* Whether the 128-bit path can shuffle bytes. On x86 that needs more than the baseline. */
+#if HAS_ARM_PATHS || (HAS_VECTORS && defined(__wasm_simd128__))
+#define HAS_NARROW_SHUFFLE 1
+#else
+#define HAS_NARROW_SHUFFLE 0
+#endif

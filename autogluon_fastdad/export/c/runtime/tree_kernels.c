@@ -59,27 +59,32 @@ TARGET static void PATH(find_leaves)(size_t tree, const unsigned char *bins, uns
     }
 }
 
-#if VECTOR_BYTES >= 32 && N_BUNDLES
+#if (VECTOR_BYTES >= 32 || HAS_NARROW_SHUFFLE) && N_BUNDLES
 /* One row's leaf in each of a bundle of trees. A step holds each tree's next split: its column, its border, and unless
  * the trees are symmetric, its leftmost leaf and the number on its left. */
 TARGET static void PATH(find_row_leaves)(size_t bundle, const unsigned char *bins, unsigned char *leaves) {
     enum { N_PAGES = (N_BYTE_COLUMNS + 15) / 16, N_PARTS = BUNDLE / VECTOR_BYTES, N_FIELDS = IS_SYMMETRIC ? 2 : 4 };
+    typedef signed char page_of_bytes __attribute__((vector_size(16)));
     const COUNTS zero = {0}, *step = (const COUNTS *)bundle_steps + bundle_starts[bundle] * N_FIELDS * N_PARTS;
     COUNTS leaf[N_PARTS];
     UNROLL for (int part = 0; part < N_PARTS; part++) leaf[part] = zero;
     for (size_t at = bundle_starts[bundle]; at < bundle_starts[bundle + 1]; at++, step += N_FIELDS * N_PARTS) {
         UNROLL for (int part = 0; part < N_PARTS; part++) {
             BYTES value = (BYTES)zero;
-            /* A shuffle picks among 16 bytes, and gives 0 for an index above 127, which any other page's column gets.
-             */
+            /* A shuffle picks among 16 bytes, and gives 0 for any other page's column. On x86 that takes an index above 127. */
             UNROLL for (int page = 0; page < N_PAGES; page++) {
-                const __m128i sixteen = _mm_loadu_si128((const __m128i *)bins + page);
                 const COUNTS index = step[part] ^ (unsigned char)(16 * page);
-#if VECTOR_BYTES == 64
-                value |= (BYTES)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(sixteen),
+                page_of_bytes sixteen;
+                memcpy(&sixteen, bins + 16 * page, sizeof sixteen);
+#if VECTOR_BYTES == 16 && HAS_ARM_PATHS
+                value |= (BYTES)vqtbl1q_u8((uint8x16_t)sixteen, (uint8x16_t)index);
+#elif VECTOR_BYTES == 16
+                value |= __builtin_wasm_swizzle_i8x16(sixteen, (page_of_bytes)index);
+#elif VECTOR_BYTES == 64
+                value |= (BYTES)_mm512_shuffle_epi8(_mm512_broadcast_i32x4((__m128i)sixteen),
                                                     _mm512_adds_epu8((__m512i)index, _mm512_set1_epi8(0x70)));
 #else
-                value |= (BYTES)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(sixteen),
+                value |= (BYTES)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256((__m128i)sixteen),
                                                     _mm256_adds_epu8((__m256i)index, _mm256_set1_epi8(0x70)));
 #endif
             }
