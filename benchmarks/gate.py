@@ -34,9 +34,11 @@ def error_of(predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> flo
 
 
 def with_doubled_error(predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> pd.DataFrame | None:
-    """Ever more labels are swapped between rows. A metric with a ceiling may never get there."""
+    """Values get noise, and ever more classes are swapped between rows. A metric with a ceiling may never get there."""
     others, draws = rows[LABEL].sample(frac=1, random_state=0).to_numpy(), np.linspace(0, 1, len(rows))
     wanted = 2 * error_of(predictor, model, rows)
+    if predictor.problem_type == "regression":
+        return rows.assign(**{LABEL: rows[LABEL] + np.random.default_rng(0).normal(0, wanted * 0.75**0.5, len(rows))})
     for share in np.geomspace(0.002, 1, 60):
         if (
             error_of(predictor, model, later := rows.assign(**{LABEL: rows[LABEL].mask(draws <= share, others)}))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from autogluon_fastdad.evaluation.comparison import Z
 from autogluon_fastdad.evaluation.paired import PairedScores
+from autogluon_fastdad.recipe import RECIPE
 
 DISAGREEMENT_FACTOR = 2
 DISAGREEMENT_SLACK = 0.02
@@ -30,9 +31,9 @@ def by_labels(paired: PairedScores, stated: dict[str, Any] | None, metric: str, 
                 f"{stated['low']:.4g} to {stated['high']:.4g} was stated."
             )
     for role in ("teacher", "predecessor"):
-        if role in names and paired.comparison.is_clearly_better(rival := paired.estimates[role], own):
-            behind = -paired.comparison.lead(own, rival).share
-            yield f"The student is clearly behind its {role}, {names[role]}, with {behind:.1%} more error."
+        lead = paired.comparison.lead(own, paired.estimates[role]) if role in names else None
+        if lead is not None and lead.at_most < -RECIPE.match_tolerance:
+            yield f"The student is clearly behind its {role}, {names[role]}, with {-lead.share:.1%} more error."
 
 
 def without_labels(disagreement: np.ndarray, stated: float | None, moved: list[str]) -> Iterator[str]:
@@ -45,7 +46,7 @@ def without_labels(disagreement: np.ndarray, stated: float | None, moved: list[s
 
 def by_rules(rules: pd.DataFrame) -> Iterator[str]:
     for rule in rules[~rules["holds"].astype(bool)].itertuples():
-        yield f"The rule {rule.rule}={rule.asked} is broken ({rule.evidence})."
+        yield f"The rule {rule.rule}={rule.asked} does not hold ({rule.evidence})."
 
 
 def some_of(names: list[str]) -> str:

@@ -1,6 +1,6 @@
 """What an export costs to serve, worked out from its plain form with no compiler and no clock.
 
-The figures are fitted to wheels and ONNX files on the machine in benchmarks/README.md.
+The figures are fitted to wheels and ONNX files on the Zen 3 machine of benchmarks/README.md.
 ``benchmarks.export_costs`` fits them again.
 """
 
@@ -15,20 +15,20 @@ from autogluon_fastdad.export import spec as form
 CACHED_WEIGHTS = 200_000
 CACHED_NODES = 60_000
 SECONDS: dict[str, float] = {
-    "model": 1.4e-07,
-    "column": 1.5e-08,
-    "date column": 2.3e-06,
-    "output": 5.6e-08,
-    "character": 4.1e-12,
-    "table value": 4.3e-10,
-    "leaf value": 1.7e-11,
-    "step": 4.4e-10,
-    "step past the cache": 4.9e-10,
-    "symmetric split": 2.8e-10,
-    "field": 3.7e-08,
-    "weight": 3.6e-11,
-    "weight past the cache": 2.5e-11,
-    "interaction": 1.6e-10,
+    "model": 3.2e-07,
+    "column": 3.2e-08,
+    "date column": 1.7e-07,
+    "table value": 1.1e-09,
+    "leaf value": 6e-11,
+    "step": 1.4e-10,
+    "step past the cache": 3.3e-10,
+    "symmetric split": 2.5e-10,
+    "network": 1.3e-08,
+    "field": 8.2e-09,
+    "embedded value": 3.8e-11,
+    "weight": 5.8e-11,
+    "weight past the cache": 2.2e-11,
+    "interaction": 2.2e-10,
 }
 ONNX_BYTES: dict[str, float] = {
     "model": 3000.0,
@@ -48,18 +48,19 @@ ONNX_BYTES: dict[str, float] = {
     "interaction": 0.0047,
 }
 WHEEL_BYTES: dict[str, float] = {
-    "model": 27000.0,
-    "date column": 2300.0,
-    "table value": 36.0,
+    "model": 37000.0,
+    "date column": 5700.0,
+    "character": 0.021,
+    "table value": 42.0,
     "node": 8.1,
-    "step": 5.0,
-    "symmetric split": 22.0,
-    "symmetric leaf value": 0.49,
-    "network": 4300.0,
-    "field": 680.0,
+    "step": 4.7,
+    "symmetric split": 23.0,
+    "symmetric leaf value": 0.47,
+    "network": 7500.0,
+    "field": 760.0,
     "embedded value": 2.2,
     "weight": 3.7,
-    "interaction": 0.031,
+    "interaction": 0.024,
 }
 
 

@@ -231,6 +231,9 @@ def test_each_stage_logs_and_the_end_compares_teacher_and_students(predictor_for
         assert words in log.text
     [table] = [message for message in log.messages if "latency, one row" in message]
     assert [line.split()[0] for line in table.splitlines()[1:]] == ["teacher", "student", "undistilled"]
+    assert "Labelling:" not in capfd.readouterr().err
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    distill(predictor_for(), verbosity=2)
     assert "Labelling:   0%" in capfd.readouterr().err
 
 

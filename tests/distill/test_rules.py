@@ -211,8 +211,9 @@ def test_a_tighter_latency_limit_gives_a_cheaper_student(shops_predictor):
         )
         return cost.one_row_seconds(Source.read(Host(shops_predictor), student, None).spec)
 
-    loose = estimated(1.0)
-    assert 0.25 * loose < estimated(0.5 * loose) <= 0.5 * loose
+    fixed = cost.SECONDS["model"] + 3 * cost.SECONDS["column"]  # which no student can go under
+    trees = estimated(1.0) - fixed
+    assert 0.25 * trees < estimated(fixed + 0.5 * trees) - fixed <= 0.5 * trees
 
 
 ORDERS = {

@@ -43,8 +43,8 @@ def test_a_teacher_that_is_wrong_on_its_own_rows_does_not_spoil_the_order(predic
     predictor, label, own = predictor_for("regression", bagged=True), Teacher.label, mixed_table()
     own = row_hashes(predictor.transform_features(own))
 
-    def wrong_on_own_rows(self, features):
-        return np.where(np.isin(row_hashes(features), own), 1010, label(self, features))
+    def wrong_on_own_rows(self, features, part=None):
+        return np.where(np.isin(row_hashes(features), own), 1010, label(self, features, part))
 
     monkeypatch.setattr(Teacher, "label", wrong_on_own_rows)
     configs = [{"num_boost_round": 12, "ag_args": {"name_suffix": "Short"}}, {"num_boost_round": 100}]

@@ -28,4 +28,4 @@ def test_an_engine_gives_the_students_answers(predictor_for, example, problem_ty
     paths = (Path(name).resolve() for name in ("rows.parquet", "answers.parquet"))
     run(sys.executable, REPOSITORY / "examples" / f"{example}.py", "pricing", *paths, env=environment)
     found, expected = pd.read_parquet("answers.parquet").sort_values("number"), predictor.predict(rows, model=student)
-    assert found["prediction"].tolist() == pytest.approx(expected.tolist(), rel=1e-6)
+    assert found["prediction"].tolist() == pytest.approx(expected.tolist())

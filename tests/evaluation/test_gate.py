@@ -97,7 +97,7 @@ def test_an_export_of_another_task_is_refused(fitted, predictor_for):
 def test_a_broken_rule_fails(fitted, monkeypatch):
     predict = LightGBMStudent._predict_proba
     monkeypatch.setattr(LightGBMStudent, "_predict_proba", lambda *given, **more: 1 - predict(*given, **more))
-    assert audit(fitted, TEST, WEAK).failures[-1].startswith("The rule monotone={'a': 1} is broken")
+    assert audit(fitted, TEST, WEAK).failures[-1].startswith("The rule monotone={'a': 1} does not hold")
 
 
 def test_a_file_over_its_size_limit_fails(predictor):
@@ -105,7 +105,7 @@ def test_a_file_over_its_size_limit_fails(predictor):
     path, rows = export_onnx(predictor, "small.onnx"), mixed_table(seed=1)
     assert audit(predictor, rows, path).rules["holds"].all()
     path.write_bytes(path.read_bytes() + b"\x32\xe0\xd4\x03" + b" " * 60_000)  # a doc_string
-    assert "size_limit=60000 is broken" in audit(predictor, rows, path).failures[-1]
+    assert "size_limit=60000 does not hold" in audit(predictor, rows, path).failures[-1]
 
 
 def test_without_labels_it_judges_agreement_and_the_inputs(fitted, monkeypatch):
