@@ -36,7 +36,8 @@ def write_network(data: Data, spec: form.Spec, network: form.Network) -> tuple[i
     data.structs("blocks", "mlp_block", [writer.block(block) for block in blocks])
     data.structs("layers", "dense_layer", writer.layers)
     writer.weights.write(data, "weights")
-    writer.rounded_weights.write(data, "rounded_weights")
+    if spec.precision == "int8":
+        writer.rounded_weights.write(data, "rounded_weights")
     data.define(USES_BYTE_PRODUCTS=spec.precision == "int8")
     bias = sum(layer.bias for block in blocks for layer in (block.layers[-1], block.skip) if layer is not None)
     data.array("base_outputs", _padded(np.asarray(bias), raw_stride), np.float32)

@@ -54,6 +54,8 @@ def c_files(spec: form.Spec, name: str) -> dict[str, str]:
         )
     except form.NotExportable as error:
         raise ValueError(f"Cannot export {spec.name}: {error}") from error
+    if spec.precision != "int8":
+        data.files |= {"byte_kernels.c": "", "dot_path.c": ""}
     write_answers(data, spec.answers, spec.n_raw)
     write_background(data, spec)
     data.define(BLOCK_ROWS=n_rows, RAW_STRIDE=raw_stride)

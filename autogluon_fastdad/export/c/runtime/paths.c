@@ -1,5 +1,5 @@
 /* The kernels, once for each set of instructions. In them, PATH(name) is that set's own version of a name.
- * USES_NEON and USES_BYTE_PRODUCTS say which of the further sets this kind of model gains from. */
+ * USES_NEON says whether this kind of model gains from that set. */
 
 #define IS_NEON 0
 #define HAS_DOT_PRODUCT 0
@@ -37,22 +37,7 @@
 #include "kernels.c"
 #endif
 
-#if USES_BYTE_PRODUCTS && (HAS_X86_PATHS || HAS_ARM_PATHS)
-#undef HAS_DOT_PRODUCT
-#define HAS_DOT_PRODUCT 1
-#define PATH(name) name##_dot
-#if HAS_X86_PATHS
-#define TARGET __attribute__((target("avx2,fma,avx512f,avx512bw,avx512vnni")))
-#define VECTOR_BYTES 64
-#elif defined(__clang__) || defined(__ARM_FEATURE_DOTPROD)
-#define TARGET
-#define VECTOR_BYTES 16
-#else
-#define TARGET __attribute__((target("arch=armv8.2-a+dotprod")))
-#define VECTOR_BYTES 16
-#endif
-#include "kernels.c"
-#endif
+#include "dot_path.c"
 
 static const kernel_set *kernels_of(int path) {
 #if HAS_DOT_PRODUCT

@@ -9,7 +9,6 @@
 #define MAX_COUNTED_BORDERS 160 /* with more, a binary search is faster */
 #define LARGEST_ZERO 1e-35f
 #define USES_NEON 0 /* the 128-bit path compiles to it */
-#define USES_BYTE_PRODUCTS 0
 
 typedef struct {
     void (*count_borders)(const uint32_t *rising, size_t n_borders, size_t n, uint32_t *keys);
