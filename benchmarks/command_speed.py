@@ -41,7 +41,7 @@ def write_csv(served: Served, path: Path, n_rows: int) -> Path:
 
 def run_command(wheel: Path, rows: Path) -> dict[str, float]:
     command = [Path(sys.executable).with_name("fastdad"), "predict", wheel, rows, "--output", f"{rows}.out.csv"]
-    return json.loads(subprocess.check_output([sys.executable, "-c", TIMER, *command]))
+    return json.loads(subprocess.check_output([sys.executable, "-c", TIMER, *map(str, command)]))
 
 
 def measure(served: Served, student: str) -> dict[str, Any]:

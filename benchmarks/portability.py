@@ -24,9 +24,9 @@ from autogluon_fastdad.export.c.compiler import SHARED_LIBRARY, ZIG, compile_c
 from autogluon_fastdad.export.c.library import _String, cell_texts
 from autogluon_fastdad.export.c.source import c_files
 from autogluon_fastdad.export.js.node import OUTPUTS, evaluate
-from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.verify import Source, disagreements
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.rows.tables import Table
 from benchmarks.machine import cpu_seconds
 from benchmarks.results import Results, benchmark_parser, show
 from benchmarks.serving_students import BOTH_KINDS, TABLES, Served

@@ -10,11 +10,11 @@ import pyarrow as pa
 import ray
 
 
-def with_predictions(batch: pa.Table, name: str) -> pa.Table:
-    return batch.append_column("prediction", pa.array(importlib.import_module(name).predict(batch)))
+def with_predictions(batch: pa.Table) -> pa.Table:
+    return batch.append_column("prediction", pa.array(model.predict(batch)))
 
 
 if __name__ == "__main__":
     name, source, target = sys.argv[1:]
-    rows = ray.data.read_parquet(source)
-    rows.map_batches(with_predictions, batch_format="pyarrow", fn_kwargs={"name": name}).write_parquet(target)
+    model = importlib.import_module(name)  # it is pickled by name
+    ray.data.read_parquet(source).map_batches(with_predictions, batch_format="pyarrow").write_parquet(target)

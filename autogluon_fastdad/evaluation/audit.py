@@ -109,7 +109,9 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
         failures = list(gate.without_labels(disagreement, student.provenance.get("agreement"), moved))
 
     used = set(map(str, host.predictor.features("original")))
-    rivals = {role: answers[role].decided for role in ("predecessor", "teacher") if role in answers}
+    rivals: dict[str, np.ndarray] = {
+        role: answers[role].decided for role in ("predecessor", "teacher") if role in answers
+    }
     sizes = student.contributions(host, raw.sample(min(len(raw), MAX_EXPLAINED_ROWS), random_state=0)).abs().mean()
     return Audit(
         model=student.name,

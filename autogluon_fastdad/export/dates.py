@@ -13,7 +13,7 @@ from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from autogluon_fastdad.export.rows.tables import NOT_A_TIME, TICKS_PER_SECOND
+from autogluon_fastdad.rows.tables import NOT_A_TIME, TICKS_PER_SECOND
 
 NANOSECONDS = TICKS_PER_SECOND["ns"]
 NO_LEVEL_TIME = NOT_A_TIME + 1

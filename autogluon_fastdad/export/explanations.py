@@ -15,10 +15,10 @@ from autogluon_fastdad.export.c.compiler import required_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
 from autogluon_fastdad.export.metadata import metadata_of
-from autogluon_fastdad.export.rows.explanations import of_many_rows, of_one_row
-from autogluon_fastdad.export.rows.tables import Table, is_one_row
 from autogluon_fastdad.export.verify import read_spec
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.rows.explanations import of_many_rows, of_one_row
+from autogluon_fastdad.rows.tables import Table, is_one_row
 
 
 def explain(predictor: TabularPredictor, rows: Any, model: str | None = None) -> Any:

@@ -21,8 +21,8 @@ from autogluon_fastdad.export.expected import columns_of_export, columns_of_olde
 from autogluon_fastdad.export.js.node import OLDEST_NODE, OUTPUTS, evaluate, find_node, outputs_in_node
 from autogluon_fastdad.export.metadata import GENERATOR, columns_of
 from autogluon_fastdad.export.reader import Reader
-from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.wheel.loading import check_importable, imported
+from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.tables.expected import Expected
 from autogluon_fastdad.tables.reader import as_frame
 

@@ -16,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from autogluon_fastdad.export import levels as matching
 from autogluon_fastdad.export.dates import NOT_A_DATE, TimeRule
-from autogluon_fastdad.export.rows.cells import FILLED, UNSEEN, cell_text, refusal, warn
-from autogluon_fastdad.export.rows.tables import NOT_A_TIME, Table
+from autogluon_fastdad.rows.cells import FILLED, UNSEEN, cell_text, refusal, warn
+from autogluon_fastdad.rows.tables import NOT_A_TIME, Table
+from autogluon_fastdad.tables import levels as matching
 
 INPUTS = ("numbers", "strings", "datetimes")
 DTYPES: dict[str, Any] = {"numbers": np.float64, "strings": object, "datetimes": np.int64}

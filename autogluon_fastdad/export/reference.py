@@ -9,10 +9,10 @@ from scipy.special import expit, log_expit, logit, softmax
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.export import spec as form
-from autogluon_fastdad.export.levels import digest
 from autogluon_fastdad.export.reader import Packed
-from autogluon_fastdad.export.rows.tables import NOT_A_TIME
 from autogluon_fastdad.export.text import TextFeatures
+from autogluon_fastdad.rows.tables import NOT_A_TIME
+from autogluon_fastdad.tables.levels import digest
 
 LARGEST_ZERO = np.float32(1e-35)
 """What LightGBM still counts as zero."""

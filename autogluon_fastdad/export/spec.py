@@ -14,9 +14,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from autogluon_fastdad.export.levels import packed_digest
 from autogluon_fastdad.export.reader import INPUTS, Column
-from autogluon_fastdad.export.rows.tables import NOT_A_TIME
+from autogluon_fastdad.rows.tables import NOT_A_TIME
+from autogluon_fastdad.tables.levels import packed_digest
 
 LEAF = -1
 LEAKY_SLOPE = 0.01

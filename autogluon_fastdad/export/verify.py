@@ -18,12 +18,12 @@ from autogluon_fastdad.export.frontends.meanings import Meanings
 from autogluon_fastdad.export.frontends.models import describe, refusal
 from autogluon_fastdad.export.frontends.training import provenance_of, training_summary
 from autogluon_fastdad.export.reader import Packed, Reader
-from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.spec import NotExportable, Spec
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.record import record_of
 from autogluon_fastdad.host.transform import OTHER_VALUE, RawColumn, UnreadableTransform, raw_rows
 from autogluon_fastdad.host.verbosity import at_verbosity
+from autogluon_fastdad.rows.tables import Table
 
 TOLERANCE = 1e-4
 MAX_ROWS = 1000

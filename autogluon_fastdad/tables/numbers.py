@@ -9,7 +9,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autogluon_fastdad.export.levels import MISSING_WORDS
+from autogluon_fastdad.tables.levels import MISSING_WORDS
 from autogluon_fastdad.tables.options import CsvOptions
 
 OTHER_MARK = {".": ",", ",": "."}

@@ -33,7 +33,7 @@ def stream_columns(path: Path, columns: Sequence[Expected], options: CsvOptions)
     source = _open(path, [column.name for column in columns], options)
     chunks = without_last_empty_rows(source) if source.is_text else source.chunks
     converted = _converted(replace(source, chunks=chunks), _matched(source, columns), options)
-    return _read_ahead(converted) if path.is_file() else converted  # a thread that waits on a pipe cannot be stopped
+    yield from _read_ahead(converted) if path.is_file() else converted  # a thread that waits on a pipe cannot stop
 
 
 def _read_ahead(chunks: Iterator[Columns]) -> Iterator[Columns]:

@@ -13,7 +13,7 @@ import numpy as np
 import openpyxl
 import pyarrow as pa
 
-from autogluon_fastdad.export.rows.cells import level_text
+from autogluon_fastdad.rows.cells import level_text
 from autogluon_fastdad.tables.source import CELLS_PER_CHUNK, MAX_TITLE_ROWS, Chunk, Source, likeness, with_unnamed
 
 

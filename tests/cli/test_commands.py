@@ -1,5 +1,6 @@
 import io
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -12,7 +13,7 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad import distill_report, load_onnx
 from autogluon_fastdad.cli.main import main
-from autogluon_fastdad.tables import csv_files
+from autogluon_fastdad.tables import csv_files, writer
 from tests.support import QUANTILES, distill, fit, hard_table, mixed_table, outputs
 
 QUICK = ["--hyperparameters", '{"GBM": {"num_boost_round": 40}}', "--augment-args", '{"num_augmented_samples": 600}']
@@ -219,3 +220,25 @@ def test_a_wheel_answers_a_file_without_autogluon_or_torch(folder, run):
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
     assert len(pd.read_csv("answers.csv")) == len(pd.read_csv("rows.csv"))
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="Windows has no SIGHUP")
+def test_a_closed_terminal_leaves_no_partial_file(folder, monkeypatch):
+    write = writer._write_csv
+
+    def hung_up(chunks, file):
+        write(chunks, file)
+        signal.raise_signal(signal.SIGHUP)
+
+    monkeypatch.setattr(writer, "_write_csv", hung_up)
+    before = signal.signal(signal.SIGHUP, lambda *_: pytest.fail("The command did not handle the signal"))
+    with pytest.raises(SystemExit):
+        main(["predict", folder, "rows.csv", "--output", "answers.csv"])
+    signal.signal(signal.SIGHUP, before)
+    assert [path.name for path in Path().iterdir()] == ["rows.csv"]
+
+
+def test_predict_does_not_write_over_the_export_in_its_folder(run, folder):
+    Path("served").mkdir()
+    run("export", folder, "served/model.onnx")
+    assert "one of the inputs" in run("predict", "served", "rows.csv", "--output", "served/model.onnx", status=2).err

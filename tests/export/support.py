@@ -20,9 +20,9 @@ from autogluon_fastdad.export.c.source import c_files
 from autogluon_fastdad.export.onnx.assembly import assemble
 from autogluon_fastdad.export.onnx.runner import OnnxPredictor
 from autogluon_fastdad.export.reader import Reader
-from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.verify import Source, disagreements
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.rows.tables import Table
 from tests.support import distill
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]

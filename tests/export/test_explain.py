@@ -15,8 +15,8 @@ from autogluon_fastdad.columns.background import background_of
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.export import reference
 from autogluon_fastdad.export import spec as form
-from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.wheel.loading import imported
+from autogluon_fastdad.rows.tables import Table
 from tests.export.every_column import training_table
 from tests.export.support import library_of, notes, quick_students, source_of
 from tests.support import distill, fit, hard_table, mixed_table

@@ -14,7 +14,7 @@ from autogluon_fastdad import explain, export_js
 from autogluon_fastdad.export.c.library import cell_texts
 from autogluon_fastdad.export.js import writer
 from autogluon_fastdad.export.js.node import evaluate
-from autogluon_fastdad.export.rows.tables import Table
+from autogluon_fastdad.rows.tables import Table
 from tests.export.every_column import MODEL
 from tests.export.support import installed, quick_students, run
 from tests.export.test_raw_values import CASES, ROW, predictors_answer

@@ -9,9 +9,9 @@ from autogluon_fastdad.export.c.data import Data, Name
 from autogluon_fastdad.export.c.tables import HashTables
 from autogluon_fastdad.export.c.text import write_text
 from autogluon_fastdad.export.dates import zone_periods
-from autogluon_fastdad.export.levels import roundings, spellings
 from autogluon_fastdad.export.reader import Column
-from autogluon_fastdad.export.rows.tables import TICKS_PER_SECOND
+from autogluon_fastdad.rows.tables import TICKS_PER_SECOND
+from autogluon_fastdad.tables.levels import roundings, spellings
 
 
 def write_features(data: Data, spec: form.Spec) -> None:

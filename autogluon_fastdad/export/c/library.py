@@ -12,8 +12,8 @@ import numpy as np
 
 from autogluon_fastdad.export.c.compiler import SHARED_LIBRARY, compile_c
 from autogluon_fastdad.export.reader import Column, Packed
-from autogluon_fastdad.export.rows.cells import NOTES, cell_text, refusal, warn
-from autogluon_fastdad.export.rows.tables import Table
+from autogluon_fastdad.rows.cells import NOTES, cell_text, refusal, warn
+from autogluon_fastdad.rows.tables import Table
 
 CALLER = """#include "{name}.c"
 

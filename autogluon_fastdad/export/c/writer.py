@@ -16,9 +16,9 @@ from autogluon_fastdad.export.c.compiler import any_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.c.source import c_files, check_c_name
 from autogluon_fastdad.export.metadata import as_json, metadata_of
-from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.runtime.files import checked_folder
 from autogluon_fastdad.runtime.log import logger
 

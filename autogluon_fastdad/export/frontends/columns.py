@@ -15,11 +15,11 @@ import pandas as pd
 from autogluon_fastdad.columns.summary import MIN_SHOWN_ROWS, Summary
 from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.dates import NANOSECONDS
-from autogluon_fastdad.export.levels import digest, folded_level, graph_digest, roundings
 from autogluon_fastdad.export.reader import INPUTS, NO_LEVEL_NUMBER, NO_LEVEL_TEXT, Column
-from autogluon_fastdad.export.rows.cells import level_text
-from autogluon_fastdad.export.rows.tables import LARGEST_EXACT_INTEGER, TICKS_PER_SECOND
 from autogluon_fastdad.host.transform import RawColumn
+from autogluon_fastdad.rows.cells import level_text
+from autogluon_fastdad.rows.tables import LARGEST_EXACT_INTEGER, TICKS_PER_SECOND
+from autogluon_fastdad.tables.levels import digest, folded_level, graph_digest, roundings
 
 YEARS_BEFORE = 50
 """pandas puts a year of two digits within this many of the present one."""

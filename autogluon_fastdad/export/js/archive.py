@@ -15,9 +15,9 @@ from typing import Any
 from autogluon_fastdad.export.c.compiler import compile_and_link
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
 from autogluon_fastdad.export.metadata import GENERATOR, metadata_of
-from autogluon_fastdad.export.rows.cells import NOTES
-from autogluon_fastdad.export.rows.tables import LARGEST_EXACT_INTEGER
 from autogluon_fastdad.export.spec import Spec
+from autogluon_fastdad.rows.cells import NOTES
+from autogluon_fastdad.rows.tables import LARGEST_EXACT_INTEGER
 
 HERE = Path(__file__).parent
 LINKING = ("-nostdlib", "-rtlib=none", "-Wl,--no-entry", "-Wl,--import-symbols", "-Wl,-z,stack-size=262144")

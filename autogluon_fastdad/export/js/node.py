@@ -13,7 +13,7 @@ import numpy as np
 
 from autogluon_fastdad.export.c.library import cell_texts
 from autogluon_fastdad.export.reader import Column
-from autogluon_fastdad.export.rows.tables import Table
+from autogluon_fastdad.rows.tables import Table
 
 OLDEST_NODE = 18
 OUTPUTS = (

@@ -25,9 +25,9 @@ from autogluon_fastdad.export.js.releases import (
     next_version,
     tarball_path,
 )
-from autogluon_fastdad.export.rows.tables import Table
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.runtime.checks import check_installed
 from autogluon_fastdad.runtime.files import checked_folder
 

@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 from string import Template
 
-from autogluon_fastdad.export import rows
+from autogluon_fastdad import rows
 from autogluon_fastdad.export.metadata import as_json, metadata_of
 from autogluon_fastdad.export.spec import Spec
 from autogluon_fastdad.export.wheel.extension import build_extension
