@@ -31,7 +31,7 @@ from benchmarks.serving_students import STUDENTS, TABLES, Served
 
 BATCH_ROWS = 10_000
 SINGLE_ROWS = 500
-THREADED_ROWS = 200_000
+THREADED_ROWS = 100_000
 N_ROUNDS = 4
 Timed = tuple[Callable[[Any], object], Sequence[Any], int]
 """A function, its inputs, and the rows in each."""

@@ -92,17 +92,17 @@ def _teacher_of(host: Host, student: Audited) -> Audited:
 
 def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
     student, names = models["student"], {role: one.name for role, one in models.items()}
-    scored, n_learnt = _scored_positions(host, raw)
+    scored, n_learnt, is_leaked = _scored_positions(host, raw)
     answers = {role: one.answer(raw) for role, one in models.items()}
     students, teachers = answers["student"].decided, answers["teacher"].decided
     disagreement, shift = host.metric.disagreement(students, teachers), shift_since_training(host, raw, student.record)
     rules, stated = check_again(host, student, raw), _stated_score(host, student.provenance)
 
     paired = _paired(host, raw, scored, answers) if len(scored) else None
-    if paired is not None:
+    if is_leaked:
+        failures = ["The models have learnt these rows in training, so their scores say nothing of new ones."]
+    elif paired is not None:
         failures = list(gate.by_labels(paired, stated, host.metric.name, names))
-    elif n_learnt:
-        failures = ["The models have learnt these rows in training, so the rows say nothing of new ones."]
     else:
         dates = {host.watched_features().get(name) for name in host.features_of_type(["datetime_as_int"])}
         moved = [str(column) for column in shift.loc[shift["has_moved"], "column"] if column not in dates]
@@ -133,20 +133,21 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
         reasons=sizes.sort_values(ascending=False, kind="stable").rename_axis("column").reset_index(name="size"),
         scores=None if paired is None else paired.table(names),
         stated=stated,
-        verdict=None if paired is None else paired.verdict("student", "teacher", "undistilled"),
+        verdict=None if paired is None or is_leaked else paired.verdict("student", "teacher", "undistilled"),
         rules=rules,
         provenance=student.provenance,
     )
 
 
-def _scored_positions(host: Host, raw: pd.DataFrame) -> tuple[np.ndarray, int]:
-    """Of the labelled rows that training did not have, and the number that it had."""
+def _scored_positions(host: Host, raw: pd.DataFrame) -> tuple[np.ndarray, int, bool]:
+    """Of the labelled rows that training did not have, the number that it had, and whether too few are left."""
     label = host.predictor.label
     labelled = np.flatnonzero(raw[label].notna()) if label in raw else np.arange(0)
     if not len(labelled) or not (stored := [rows for rows in host.rows.stored_if_any() if rows is not None]):
-        return labelled, 0
+        return labelled, 0, False
     new = labelled[~learnt_rows(LabelledRows.join(stored), host.rows.to_score(raw.iloc[labelled], "data")[0])]
-    return new if len(new) >= min(RECIPE.min_scoring_rows, len(labelled) / 2) else new[:0], len(labelled) - len(new)
+    is_leaked = len(new) < min(RECIPE.min_scoring_rows, len(labelled) / 2)
+    return labelled if is_leaked else new, len(labelled) - len(new), is_leaked
 
 
 def _paired(host: Host, raw: pd.DataFrame, scored: np.ndarray, answers: dict[str, Answers]) -> PairedScores:

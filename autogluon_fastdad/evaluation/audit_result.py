@@ -69,13 +69,13 @@ class Audit:
         return [*self._on_labels(), *self._on_agreement(), *self._on_rules_and_inputs()]
 
     def _on_labels(self) -> list[str]:
-        found = [f"{self.n_learnt_rows:,} of these rows were learnt in training, so they are not scored."]
-        found *= bool(self.n_learnt_rows)
         if self.scores is None:
-            return found or ["The rows have no labels, so only agreement and the inputs could be judged, and no more."]
+            return ["The rows have no labels, so only agreement and the inputs could be judged, and no more."]
         scores = ", ".join(f"{row.role} {row.score:.4g}" for row in self.scores.itertuples())
-        found.append(f"Scores by {self.metric}, higher being better: {scores}.")
-        found.append(f"Beside {self.teacher} on these labels: {self.verdict}.")
+        found = [f"Scores by {self.metric}, higher being better: {scores}."]
+        if self.verdict is not None:
+            found.append(f"Beside {self.teacher} on these labels: {self.verdict}.")
+            found += [f"The scores leave out {self.n_learnt_rows:,} training rows."] * bool(self.n_learnt_rows)
         if self.stated is None:
             found.append("The model states no interval by this metric, so its score is not checked against one.")
         return found
