@@ -101,6 +101,11 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
     paired = _paired(host, raw, scored, answers) if len(scored) else None
     if is_leaked:
         failures = ["The models have learnt these rows in training, so their scores say nothing of new ones."]
+    elif is_leaked := paired is not None and n_learnt is None and _seem_learnt(host, names["teacher"], paired):
+        failures = [
+            "The teacher scores clearly above its stated interval, as on rows that it has learnt, and only a predictor "
+            "that still has its training rows can rule that out."
+        ]
     elif paired is not None:
         failures = list(gate.by_labels(paired, stated, host.metric.name, names))
     else:
@@ -139,15 +144,24 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
     )
 
 
-def _scored_positions(host: Host, raw: pd.DataFrame) -> tuple[np.ndarray, int, bool]:
-    """Of the labelled rows that training did not have, the number that it had, and whether too few are left."""
+def _scored_positions(host: Host, raw: pd.DataFrame) -> tuple[np.ndarray, int | None, bool]:
+    """Of the labelled rows that training did not have, the number that it had if known, and whether too few remain."""
     label = host.predictor.label
     labelled = np.flatnonzero(raw[label].notna()) if label in raw else np.arange(0)
-    if not len(labelled) or not (stored := [rows for rows in host.rows.stored_if_any() if rows is not None]):
+    if not len(labelled):
         return labelled, 0, False
+    if not (stored := [rows for rows in host.rows.stored_if_any() if rows is not None]):
+        return labelled, None, False
     new = labelled[~learnt_rows(LabelledRows.join(stored), host.rows.to_score(raw.iloc[labelled], "data")[0])]
     is_leaked = len(new) < min(RECIPE.min_scoring_rows, len(labelled) / 2)
     return labelled if is_leaked else new, len(labelled) - len(new), is_leaked
+
+
+def _seem_learnt(host: Host, teacher: str, paired: PairedScores) -> bool:
+    """The training rows are gone. Keeping their hashes would let anyone with a deployment clone test for a row."""
+    records = host.models.distillation_records().values()
+    stated = [record.measurements[teacher] for record in records if teacher in record.measurements]
+    return bool(stated) and gate.is_too_good(paired.estimates["teacher"], stated[-1])
 
 
 def _paired(host: Host, raw: pd.DataFrame, scored: np.ndarray, answers: dict[str, Answers]) -> PairedScores:

@@ -24,7 +24,7 @@ class Audit:
     teacher: str
     against: str | None
     n_rows: int
-    n_learnt_rows: int
+    n_learnt_rows: int | None
     metric: str
     classifies: bool
     failures: list[str]
@@ -75,7 +75,10 @@ class Audit:
         found = [f"Scores by {self.metric}, higher being better: {scores}."]
         if self.verdict is not None:
             found.append(f"Beside {self.teacher} on these labels: {self.verdict}.")
-            found += [f"The scores leave out {self.n_learnt_rows:,} training rows."] * bool(self.n_learnt_rows)
+            if self.n_learnt_rows is None:
+                found.append("The predictor no longer has its training rows, so none could be left out of the scores.")
+            elif self.n_learnt_rows:
+                found.append(f"The scores leave out {self.n_learnt_rows:,} training rows.")
         if self.stated is None:
             found.append("The model states no interval by this metric, so its score is not checked against one.")
         return found

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.evaluation.bootstrap import Estimate
 from autogluon_fastdad.evaluation.comparison import Z
 from autogluon_fastdad.evaluation.paired import PairedScores
+from autogluon_fastdad.host.record import Measurement
 from autogluon_fastdad.recipe import RECIPE
 
 DISAGREEMENT_FACTOR = 2
@@ -34,6 +36,12 @@ def by_labels(paired: PairedScores, stated: dict[str, Any] | None, metric: str, 
         lead = paired.comparison.lead(own, paired.estimates[role]) if role in names else None
         if lead is not None and lead.at_most < -RECIPE.match_tolerance:
             yield f"The student is clearly behind its {role}, {names[role]}, with {-lead.share:.1%} more error."
+
+
+def is_too_good(own: Estimate, stated: Measurement) -> bool:
+    """A teacher scores clearly above its stated interval on rows that it has learnt."""
+    margin = math.hypot(np.nan_to_num(stated.score_high - stated.score_val), Z * own.standard_error)
+    return own.score > stated.score_val + margin
 
 
 def without_labels(disagreement: np.ndarray, stated: float | None, moved: list[str]) -> Iterator[str]:

@@ -125,6 +125,18 @@ def test_training_rows_are_not_scored(fitted):
     np.testing.assert_allclose(mixed.scores["score"], new.scores["score"])
 
 
+@pytest.mark.parametrize("bagged", [False, True])
+def test_training_rows_fail_and_new_ones_pass_after_save_space(bagged, tmp_path):
+    predictor = fit(TRAIN, path=tmp_path, bagged=bagged, hyperparameters={"XT": {"n_estimators": 30}, "GBM": {}})
+    distill(predictor, ["MLPPLUS"], n_synthetic=4000)
+    predictor.save_space()
+    learnt, new = audit(predictor, TRAIN[:1000]), audit(predictor, TEST)
+    assert (learnt.passed, learnt.verdict, learnt.n_learnt_rows) == (False, None, None)
+    assert "learnt" in learnt.failures[0]
+    assert new.failures == []
+    assert "no longer has its training rows" in repr(new)
+
+
 def test_missing_integers_are_counted(predictor):
     distill(predictor, n_synthetic=50)
     rows = mixed_table(seed=1)
