@@ -26,8 +26,8 @@ class Recipe:
     """A teacher that was quick to fit still needs a well-trained student."""
     plain_share: float = 0.45
     """Of the call, for the plain models on all their folds."""
-    first_fold_share: float = 0.33
-    """Of that, for finding how long they should train."""
+    first_fold_share: float = 0.2
+    """Of that, for finding how long they should train. More folds of a short fit beat a few of a long one."""
     plain_epochs: int = 40
     """With fewer, a network cannot show that it beats a quick teacher."""
     least_plain_passes: int = 40_000
@@ -105,8 +105,10 @@ class Recipe:
     """More passes over the same rows only overfit them."""
     default_width: int = 128
     """Where the user fixes the number of epochs, the work has no say."""
-    passes_per_cubed_width: float = 0.17
-    """A network gets a width once it can see so many rows. Steps cost nothing to serve, so they grow faster."""
+    passes_per_squared_width: float = 18.0
+    """A network gets a width once it can see so many rows."""
+    usual_width: int = 256
+    """Past this, a long budget buys steps before width, since steps cost nothing to serve."""
     embedding_units: int = 256
     """A wide table's columns get narrower vectors, or the first layer would be nearly all the work."""
     batch_per_root_pass: float = 1.3

@@ -87,8 +87,12 @@ def _real_share(n_real: int, n_rows: int, row_passes: int, *, classifies: bool) 
 
 
 def _widest(row_passes_at: Callable[[int], int]) -> int:
-    paying = [width for width in WIDTHS if row_passes_at(width) >= RECIPE.passes_per_cubed_width * width**3]
+    paying = [width for width in WIDTHS if row_passes_at(width) >= _least_passes(width)]
     return max(paying, default=WIDTHS[0])
+
+
+def _least_passes(width: int) -> float:
+    return RECIPE.passes_per_squared_width * width**2 * max(width / RECIPE.usual_width, 1) ** 3
 
 
 def _batch_size(row_passes: int) -> int:
