@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -29,8 +30,8 @@ class NumberStyle:
     """The first cells that can be read in only one way decide the decimal mark, unless a flag has."""
 
     def __init__(self, options: CsvOptions, separator: str | None) -> None:
-        self.decimal = options.decimal or OTHER_MARK.get(options.thousands or "") or (None if separator else ".")
-        self._thousands, self._has_semicolons = options.thousands, separator == ";"
+        self.decimal = options.decimal or OTHER_MARK.get(options.thousands or "")
+        self._thousands, self._is_comma_separated = options.thousands, separator == ","
         self._guesses_thousands = self.decimal is None
         self._missing = pa.array([word.strip() for word in options.missing], pa.string())
 
@@ -42,7 +43,7 @@ class NumberStyle:
             if any(pc.any(pc.and_not(self._fits(one, mark), self._fits(one, other))).as_py() for one in marked):
                 self.decimal = mark
                 return
-        if marked and not self._has_semicolons and not any(_holds(one, b",") for one in marked):
+        if marked and self._is_comma_separated and not any(_holds(one, b",") for one in marked):
             self.decimal, self._guesses_thousands = ".", False  # cells such as 1.234 have been taken for fractions
 
     def read(self, cells: pa.Array) -> pa.Array:
@@ -89,6 +90,17 @@ class NumberStyle:
         whole, point = rf"(?:[1-9]\d{{0,2}}(?:[{self._group_marks(decimal)}]\d{{3}})+|\d+)", re.escape(decimal)
         pattern = rf"^[-+]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[-+]?\d+)?|inf|infinity)$"
         return pc.match_substring_regex(text, pattern, ignore_case=True)
+
+
+def without_marks(cells: pa.Array, is_stored_number: np.ndarray) -> pa.Array:
+    """A stored 1.234 becomes 1234e-3, which every style reads alike, and which settles none."""
+    texts = cells.to_pylist()
+    for at in np.flatnonzero(is_stored_number):
+        digits, _, exponent = texts[at].partition("e")
+        whole, point, fraction = digits.partition(".")
+        if point:
+            texts[at] = f"{whole}{fraction}e{int(exponent or 0) - len(fraction)}"
+    return pa.array(texts, pa.string())
 
 
 def _holds(cells: pa.Array, *marks: bytes) -> bool:

@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from autogluon_fastdad.tables.cells import ColumnReader
+from autogluon_fastdad.tables.cells import ColumnReader, decoded
 from autogluon_fastdad.tables.csv_files import LAYOUT_HINT, open_csv
 from autogluon_fastdad.tables.expected import Expected, positions_of
 from autogluon_fastdad.tables.inference import infer_columns
-from autogluon_fastdad.tables.numbers import NumberStyle
+from autogluon_fastdad.tables.numbers import NumberStyle, without_marks
 from autogluon_fastdad.tables.options import CsvOptions
 from autogluon_fastdad.tables.rows import TableWarning, check_for_totals, without_empty_rows, without_last_empty_rows
 from autogluon_fastdad.tables.source import PARQUET_SUFFIXES, STANDARD_STREAM, Chunk, Source
@@ -111,8 +111,7 @@ def _every_row(source: Source) -> Chunk:
     chunks = list(without_empty_rows(source) if source.is_text else source.chunks)
     if not sum(map(len, chunks)):
         raise ValueError(f"{source.name} has no rows of data")
-    columns = [pa.concat_arrays(parts) for parts in zip(*(chunk.columns for chunk in chunks), strict=True)]
-    return Chunk(columns, np.concatenate([chunk.rows for chunk in chunks]))
+    return Chunk.join(chunks)
 
 
 def _whole(source: Source, cells: Chunk, matched: dict[int, Expected], options: CsvOptions) -> pd.DataFrame:
@@ -146,12 +145,15 @@ def _converted(source: Source, matched: dict[int, Expected], options: CsvOptions
     style, last = NumberStyle(options, source.separator), None
     readers = {at: ColumnReader(column, options, style) for at, column in matched.items()}
     for last in filter(len, source.chunks):
-        style.settle([last.columns[at] for at, column in matched.items() if column.kind == "number"])
+        numbers = {at: _number_cells(last, at) for at, column in matched.items() if column.kind == "number"}
+        style.settle([cells for cells in numbers.values() if cells.type == pa.string()])
 
         def place(position: int, rows: np.ndarray = last.rows) -> str:
             return source.place(rows[position])
 
-        yield {reader.column.name: reader.read(last.columns[at], place) for at, reader in readers.items()}
+        yield {
+            reader.column.name: reader.read(numbers.get(at, last.columns[at]), place) for at, reader in readers.items()
+        }
     if source.is_text and last is not None:
         known = [level for column in matched.values() for level in (*column.levels, *column.known_words)]
         check_for_totals(source, last, {str(level).strip() for level in known})
@@ -166,6 +168,11 @@ def _converted(source: Source, matched: dict[int, Expected], options: CsvOptions
         if len(reader.unseen) > reader.column.is_flag:
             message = f"Column {reader.column.name!r} has values that the model does not know, such as {reader.unseen}"
             warnings.warn(message, TableWarning, stacklevel=1)
+
+
+def _number_cells(chunk: Chunk, at: int) -> pa.Array:
+    cells = decoded(chunk.columns[at])
+    return cells if chunk.is_stored_number is None else without_marks(cells, chunk.is_stored_number[:, at])
 
 
 def _some(names: Sequence[object]) -> str:

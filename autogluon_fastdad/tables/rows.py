@@ -22,9 +22,7 @@ class TableWarning(UserWarning):
 def without_empty_rows(source: Source) -> Iterator[Chunk]:
     for chunk in source.chunks:
         is_filled = ~_is_empty(chunk)
-        yield (
-            chunk if is_filled.all() else Chunk([one.filter(is_filled) for one in chunk.columns], chunk.rows[is_filled])
-        )
+        yield chunk if is_filled.all() else chunk.part(is_filled)
 
 
 def without_last_empty_rows(source: Source) -> Iterator[Chunk]:
@@ -38,7 +36,7 @@ def without_last_empty_rows(source: Source) -> Iterator[Chunk]:
             empty_rows = [*waiting, chunk.rows[:end][is_empty[:end]]]
             first_kept = first_kept or next((rows[0] for rows in empty_rows if len(rows)), None)
             yield from (Chunk([pa.nulls(len(rows), pa.string())] * len(chunk.columns), rows) for rows in waiting)
-            yield chunk.part(0, end)
+            yield chunk.part(slice(end))
             waiting = []
         waiting += [chunk.rows[end:]] * (end < len(chunk))
     if first_kept:

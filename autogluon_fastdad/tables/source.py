@@ -22,12 +22,25 @@ class Chunk:
     """An empty cell is null."""
     rows: np.ndarray
     """Each row's number in the file, without blank lines."""
+    is_stored_number: np.ndarray | None = None
+    """For each cell of a workbook, whether it was saved as a number. The others are spelt as someone typed them."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def part(self, start: int, stop: int) -> Chunk:
-        return Chunk([column[start:stop] for column in self.columns], self.rows[start:stop])
+    def part(self, which: slice | np.ndarray) -> Chunk:
+        """By a range or a mask."""
+        columns = [column[which] if isinstance(which, slice) else column.filter(which) for column in self.columns]
+        stored = self.is_stored_number
+        return Chunk(columns, self.rows[which], None if stored is None else stored[which])
+
+    @classmethod
+    def join(cls, chunks: Sequence[Chunk]) -> Chunk:
+        columns = [pa.concat_arrays(parts) for parts in zip(*(chunk.columns for chunk in chunks), strict=True)]
+        stored = [chunk.is_stored_number for chunk in chunks if chunk.is_stored_number is not None]
+        return cls(
+            columns, np.concatenate([chunk.rows for chunk in chunks]), np.concatenate(stored) if stored else None
+        )
 
 
 @dataclass(frozen=True)
@@ -37,7 +50,7 @@ class Source:
     chunks: Iterator[Chunk]
     is_text: bool
     separator: str | None = None
-    """A CSV file's. The others do not spell their numbers."""
+    """A CSV file's."""
 
     def place(self, row: int) -> str:
         return f"{self.name}, row {row}"

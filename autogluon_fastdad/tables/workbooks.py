@@ -46,8 +46,12 @@ def _chunks(path: Path, pairs: Iterator[Any], n_columns: int, first: int) -> Ite
         for number, (values, formulas) in enumerate(part, first):
             if any(value is None and str(formula)[:1] == "=" for value, formula in zip_longest(values, formulas)):
                 raise ValueError(f"{path}, row {number} has a formula with no saved value. Save its values.")
-        rows = [[*map(_text, values[:n_columns]), *[None] * (n_columns - len(values))] for values, _ in part]
-        yield Chunk([pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)], first + np.arange(len(rows)))
+        rows = [[*values[:n_columns], *[None] * (n_columns - len(values))] for values, _ in part]
+        yield Chunk(
+            [pa.array(map(_text, cells), pa.string()) for cells in zip(*rows, strict=True)],
+            first + np.arange(len(rows)),
+            np.array([[isinstance(value, float) for value in row] for row in rows]),
+        )
         first += len(rows)
 
 

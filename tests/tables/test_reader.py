@@ -91,6 +91,7 @@ def test_a_resaved_file_reads_as_the_clean_one(read, content, flags):
         ("", "has no header"),
         ('size,town,y\n"1,234",Bonn,a\n7,Bonn,a\n', "row 2: column 'size' holds '1,234', which may be.*--decimal"),
         ("size;town;y\n1.234;Bonn;a\n7;Bonn;a\n", "row 2: column 'size' holds '1.234', which may be.*--decimal"),
+        ("size\ttown\ty\n1.234\tBonn\ta\n7\tBonn\ta\n", "row 2: column 'size' holds '1.234', which may be.*--decimal"),
         ("size;town;y\n1.5;Bonn;a\n2,5;Bonn;a\n", "row 3: column 'size' holds '2,5', which is not a number"),
         (CLEAN.replace(",b", ",b,9"), "row 3 has 4 cells, but the header has 3"),
         (CLEAN.replace(",b", ""), "row 3 has 2 cells, but the header has 3"),
@@ -295,6 +296,37 @@ def test_a_workbook_gives_the_sheet_that_has_the_columns():
     rows.assign(size=[1, "=1+1"]).to_excel("table.xlsx")
     with pytest.raises(ValueError, match="row 3 has a formula with no saved value"):
         read_rows(Path("table.xlsx"), COLUMNS, CsvOptions())
+
+
+@pytest.mark.parametrize(
+    ("cells", "flags", "sizes"),
+    [
+        ([1.234, 7], {}, [1.234, 7]),
+        (["12,5", "301.302", 1.234, -0.05], {}, [12.5, 301302, 1.234, -0.05]),
+        (["12.5", "301,302", 1.234], {}, [12.5, 301302, 1.234]),
+        (["301.302", 1.234], {"thousands": "."}, [301302, 1.234]),
+    ],
+)
+def test_a_workbooks_text_has_a_decimal_mark_and_its_numbers_have_none(cells, flags, sizes):
+    pd.DataFrame({"size": cells, "y": "a"}).to_excel("table.xlsx", index=False)
+    path, options = Path("table.xlsx"), CsvOptions(**flags)
+    assert as_frame(*stream_columns(path, COLUMNS[:1], options))["size"].tolist() == sizes
+    assert read_table(path, "y", options)[0]["size"].tolist() == sizes
+
+
+@settings(max_examples=25, deadline=None)
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False, width=32), min_size=1, max_size=20))
+def test_a_workbooks_numbers_keep_their_values_beside_decimal_commas(values):
+    pd.DataFrame({"size": ["0,5", *values]}).to_excel("table.xlsx", index=False)
+    found = read_rows(Path("table.xlsx"), COLUMNS[:1], CsvOptions())["size"]
+    np.testing.assert_allclose(found, [0.5, *values], rtol=1e-14)  # a workbook keeps 16 digits
+
+
+@pytest.mark.parametrize(("name", "save"), [("table.xlsx", "to_excel"), ("table.parquet", "to_parquet")])
+def test_text_that_may_have_thousands_is_refused_in_a_workbook_and_in_parquet(name, save):
+    getattr(pd.DataFrame({"size": ["301.302", "7"]}), save)(name, index=False)
+    with pytest.raises(ValueError, match=r"holds '301\.302', which may be a fraction or a whole number"):
+        read_rows(Path(name), COLUMNS[:1], CsvOptions())
 
 
 def test_a_parquet_folder_is_read_in_order_and_a_null_spoils_no_long_id():
