@@ -80,7 +80,7 @@ def test_a_probe_on_few_rows_is_as_wide_as_the_student_it_stands_for(share):
     probe = size_of(job_of(ROWS.take(slice(100)), work=6e6, width_share=share, is_probe=True), flat_cost)
     student = size_of(job_of(n_later_rows=10**6, work=6e6, width_share=share), flat_cost)
     assert (probe.width, probe.row_passes) == (student.width, 100)
-    assert student.width == 192 * share
+    assert student.width == 256 * share
 
 
 def test_a_short_run_keeps_real_rows_first_among_the_few_that_it_encodes():
