@@ -14,6 +14,8 @@ from autogluon_fastdad.tables.levels import MISSING_WORDS
 from autogluon_fastdad.tables.options import CsvOptions
 
 OTHER_MARK = {".": ",", ",": "."}
+MINUS_SIGN = "\u2212"
+"""Swedish and Finnish spreadsheets write it."""
 SPACES = "'\u2019 \u00a0\u202f"
 """Between groups of digits, these mean the same everywhere."""
 
@@ -67,7 +69,7 @@ class NumberStyle:
         """With a point, and nothing between groups."""
         decimal = self.decimal or "."
         text = pc.replace_substring_regex(text, f"^\\+|[{self._group_marks(decimal)}]", "")
-        return pc.replace_substring(text, decimal, ".")
+        return pc.replace_substring(pc.replace_substring(text, MINUS_SIGN, "-"), decimal, ".")
 
     def is_number(self, text: str) -> bool:
         return bool(self._fits(pa.array([text]), self.decimal or ".")[0].as_py())
@@ -88,7 +90,7 @@ class NumberStyle:
     def _fits(self, text: pa.Array, decimal: str) -> pa.Array:
         """Groups of thousands must have three digits, so that 11.03.2024 is no number."""
         whole, point = rf"(?:[1-9]\d{{0,2}}(?:[{self._group_marks(decimal)}]\d{{3}})+|\d+)", re.escape(decimal)
-        pattern = rf"^[-+]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[-+]?\d+)?|inf|infinity)$"
+        pattern = rf"^[-+{MINUS_SIGN}]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[-+]?\d+)?|inf|infinity)$"
         return pc.match_substring_regex(text, pattern, ignore_case=True)
 
 
