@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import pandas as pd
 from autogluon.tabular import TabularPredictor
@@ -20,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from autogluon_fastdad import export_wheel
 from autogluon_fastdad.distill import pipeline  # noqa: F401  # so that no call's time includes the imports
 from autogluon_fastdad.export.wheel.loading import imported
-from benchmarks.machine import in_fresh_process, peak_gigabytes
+from benchmarks.machine import cpu_seconds, in_fresh_process, peak_gigabytes
 from benchmarks.results import FIGURES, Results, benchmark_parser, show
 from benchmarks.scoring import error_of
 from benchmarks.serving import SINGLE_ROWS, microseconds_each
@@ -28,6 +29,8 @@ from benchmarks.tables import LABEL, NEW_TABLES, Table, choosing_table, whole_ta
 from benchmarks.teachers import PRESET_SECONDS, cached_preset, fit_seconds, working_copy
 
 MAX_DEV_TRAIN_ROWS = 20_000
+TIMED_ROWS = 1000
+AUTOGLUONS_MOST_ROWS = 100_000
 
 
 def ours(predictor: TabularPredictor, _: float) -> str:
@@ -39,7 +42,21 @@ def without_teacher(predictor: TabularPredictor, seconds: float) -> str:
 
 
 def autogluons_distill(predictor: TabularPredictor, seconds: float) -> str:
-    return best_single(predictor, predictor.distill(time_limit=seconds, verbosity=0))
+    """Its ``time_limit`` does not count labelling, which can take many times as long. So that gets half the time."""
+    rows = predictor.load_data_internal(return_y=False)[0][:TIMED_ROWS]
+    row_seconds = cpu_seconds(lambda: predictor.predict(rows, transform_features=False)) / len(rows)
+    most_rows = min(int(seconds / 2 / row_seconds), AUTOGLUONS_MOST_ROWS)
+    trainer, end = type(predictor._trainer), time.perf_counter() + seconds
+    train = trainer.train_multi_levels
+
+    def in_the_time_left(*given: Any, **arguments: Any) -> list[str]:
+        return train(*given, **arguments | {"time_limit": max(end - time.perf_counter(), seconds / 2)})
+
+    with mock.patch.object(trainer, "train_multi_levels", in_the_time_left):
+        students = predictor.distill(
+            time_limit=seconds, augment_args={"size_factor": 5, "max_size": most_rows}, verbosity=0
+        )
+    return best_single(predictor, students)
 
 
 def refit_single(predictor: TabularPredictor, _: float) -> str:
@@ -92,8 +109,12 @@ def wheel_microseconds(predictor: TabularPredictor, model: str, rows: pd.DataFra
 def measure(table: Table, rows: pd.DataFrame, preset: str, methods: list[str], cache: Path) -> dict[str, Any]:
     """All on one teacher, since a teacher that is fitted again differs. The alternatives get the student's time."""
     folder, found = cached_preset(table, preset, cache), dict[str, Any]()
+    done = Results(folder, "methods")
     for method in dict.fromkeys(["teacher", "student", *methods]):
-        found[method] = in_fresh_process(run_method, folder, rows, method, found.get("student", {}).get("seconds", 0))
+        seconds = found.get("student", {}).get("seconds", 0)
+        done.measure(partial(in_fresh_process, run_method, folder, rows, method, seconds), method=method)
+        [found[method]] = done.find(method=method)
+        del found[method]["method"]
     return found
 
 

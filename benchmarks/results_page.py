@@ -1,123 +1,131 @@
-"""Make reports/results.md from the committed table. With ``--cache``, first refresh that table from a run."""
+"""Make reports/results.md and its plot from figures/presets.jsonl, which ``benchmarks.presets`` writes."""
 
 from __future__ import annotations
 
-import argparse
-from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
 import pandas as pd
-from scipy.stats import binomtest
 
+from autogluon_fastdad.evaluation.figures import finish, new_figure
 from benchmarks.results import FIGURES, Results
-from benchmarks.tables import HELD_OUT_TABLES, TUNING_TABLES
+from benchmarks.tables import NEW_TABLES
+from benchmarks.teachers import PRESET_SECONDS
 
-TABLE, PAPER, TEMPLATE = (FIGURES / name for name in ("distillation.csv", "fakoor_2020_table_s3.csv", "page.md"))
 PAGE = Path(__file__).parent / "reports" / "results.md"
-
-AUGMENTERS = ["Gibbs", "GIB-1", "SPUNGE", "MUNGE", "CutMix"]
-NAMES = {"BASE": "BASE", "default": "Student", "TEACHER": "Teacher"}
-SMALLEST_GAP = 0.01
-LARGE_TABLE_ROWS = 5000
-
-
-def markdown(frame: pd.DataFrame, corner: str, spec: str = ".4g") -> str:
-    def text(cell: object) -> str:
-        return "" if pd.isna(cell) else format(cell, spec) if isinstance(cell, float) else str(cell)
-
-    rows = [[corner, *frame.columns], ["---"] * (frame.shape[1] + 1), *frame.itertuples(name=None)]
-    return "\n".join("| " + " | ".join(map(text, row)) + " |" for row in rows)
-
-
-def gap_closed(errors: pd.DataFrame) -> pd.Series:
-    gap = errors["BASE"] - errors["TEACHER"]
-    return (errors["BASE"] - errors["default"]) / gap.where(gap >= SMALLEST_GAP * errors["BASE"])
+BEST = "best_quality"
+ALTERNATIVES = {
+    "AutoGluon's distill": "AutoGluon's `distill`",
+    "refit_full": "`refit_full` of the best single model",
+    "no teacher": "The student with no teacher",
+}
+PLOTTED = [
+    (BEST, "teacher", "row_us", "best_quality", "s", "#000000"),
+    ("good_quality", "teacher", "row_us", "good_quality", "s", "#777777"),
+    ("medium_quality", "teacher", "row_us", "medium_quality", "s", "#BBBBBB"),
+    (BEST, "refit_full", "row_us", "refit_full of the best single model", "^", "#CC79A7"),
+    (BEST, "AutoGluon's distill", "row_us", "AutoGluon's distill", "v", "#E69F00"),
+    (BEST, "no teacher", "wheel_us", "Ours with no teacher, as a wheel", "D", "#009E73"),
+    (BEST, "student", "row_us", "Our student, through AutoGluon", "o", "#56B4E9"),
+    (BEST, "student", "wheel_us", "Our student, as a wheel", "o", "#0072B2"),
+]
 
 
-def sign_test(errors: pd.DataFrame, method: str, rival: str) -> str:
-    wins, losses = int((errors[method] < errors[rival]).sum()), int((errors[method] > errors[rival]).sum())
-    return f"{wins} to {losses} (p = {binomtest(wins, wins + losses).pvalue:.2g})" if wins + losses else ""
+def saved_figures() -> dict[str, pd.DataFrame]:
+    """For each preset that has been run, a row for each table."""
+    frame = Results(FIGURES, "presets").frame().set_index("table")
+    frame = frame.loc[[name for name in NEW_TABLES if name in frame.index]]
+    return {name: frame[frame["preset"] == name] for name in reversed(PRESET_SECONDS) if name in set(frame["preset"])}
 
 
-def default_summary(found: pd.DataFrame, paper: pd.DataFrame, tables: Sequence[str]) -> dict[str, str]:
-    errors, scores, seconds, latency = (
-        found[name].loc[list(tables)] for name in ("test_error", "test_score", "seconds", "latency_us")
-    )
-    closed, times = gap_closed(errors), seconds["default"] / seconds["TEACHER"]
-    over_teacher, over_base = (errors["default"] / errors[rival] - 1 for rival in ("TEACHER", "BASE"))
+def markdown(frame: pd.DataFrame) -> str:
+    rows = [["", *frame.columns], ["---"] * (frame.shape[1] + 1), *frame.fillna("").itertuples(name=None)]
+    return "\n".join("| " + " | ".join(cells) + " |" for cells in rows)
+
+
+def over(found: pd.DataFrame, rival: str) -> pd.Series:
+    return found["student.error"] / found[f"{rival}.error"] - 1
+
+
+def comparison(gaps: pd.Series) -> dict[str, str]:
     return {
-        "Median error against the teacher": f"{over_teacher.median():+.1%}",
-        "Worst error against the teacher": f"{over_teacher.max():+.1%} ({over_teacher.idxmax()})",
-        "Tables more than 5% over the teacher": str((over_teacher > 0.05).sum()),
-        "Median gap closed": f"{closed.median():.2f}, on {closed.count()} tables",
-        "Wins and losses against BASE": sign_test(errors, "default", "BASE"),
-        "Worst error against BASE": f"{over_base.max():+.1%} ({over_base.idxmax()})",
-        "Mean accuracy or R²: BASE, student, teacher": ", ".join(f"{scores[name].mean():.2f}" for name in NAMES),
-        "The same in the paper, with its GIB-1": ", ".join(
-            f"{paper.loc[list(tables), name].mean():.2f}" for name in ("BASE", "GIB-1", "TEACHER")
-        ),
-        "Median time, over the teacher's fit": f"{times.median():.2f}",
-        "The most, where the teacher took over a minute": f"{times[seconds['TEACHER'] > 60].max():.2f}",
-        "Median speed-up in a batch": f"{(latency['TEACHER'] / latency['default']).median():.0f}",
+        "Median": f"{gaps.median():+.1%}",
+        "Lower on": f"{(gaps < 0).sum()} of {len(gaps)}",
+        "Best": f"{gaps.min():+.1%} ({gaps.idxmin()})",
+        "Worst": f"{gaps.max():+.1%} ({gaps.idxmax()})",
     }
 
 
-def augmenter_summary(found: pd.DataFrame) -> pd.DataFrame:
-    errors, distances = found["test_error"][AUGMENTERS], found["distance"][AUGMENTERS]
-    ranks = errors.rank(axis="columns")
-    return pd.DataFrame(
-        {
-            "Mean rank by error": ranks.mean().map("{:.2f}".format),
-            "On held-out tables": ranks.filter(HELD_OUT_TABLES, axis="index").mean().map("{:.2f}".format),
-            "Against Gibbs": {method: sign_test(errors, method, "Gibbs") for method in AUGMENTERS},
-            "Mean rank by distance": distances.rank(axis="columns").mean().map("{:.2f}".format),
-            "Median distance, over Gibbs's": distances.div(distances["Gibbs"], axis="index")
-            .median()
-            .map("{:.2f}".format),
-        }
-    ).loc[AUGMENTERS]
+def costs(found: pd.DataFrame) -> dict[str, str]:
+    shares, speedups = found["student.seconds"] / found["teacher.seconds"], found["teacher.row_us"]
+    return {
+        "The teacher's fit (s)": f"{found['teacher.seconds'].median():.0f}",
+        "Distilling, over that": f"{shares.median():.2f} ({shares.min():.2f} to {shares.max():.2f})",
+        "The highest peak memory (GB)": f"{found['student.gigabytes'].max():.1f}",
+        "One row: the teacher (ms)": f"{found['teacher.row_us'].median() / 1000:.0f}",
+        "One row: the student, through AutoGluon (ms)": f"{found['student.row_us'].median() / 1000:.1f}",
+        "One row: its wheel (µs)": f"{found['student.wheel_us'].median():.1f}",
+        "The teacher over the wheel": f"{round((speedups / found['student.wheel_us']).median(), -3):,.0f}",
+        "The same with int8 networks": f"{round((speedups / found['student.int8_us']).median(), -3):,.0f}",
+    }
+
+
+def by_table(figures: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    columns = {}
+    for preset, found in figures.items():
+        columns[f"`{preset}`"] = found["teacher.error"].map("{:.4g}".format)
+        columns[f"Student of `{preset}`"] = over(found, "teacher").map("{:+.1%}".format)
+    return pd.DataFrame(columns).reindex(figures[BEST].index)
+
+
+def beside_alternatives(found: pd.DataFrame) -> pd.DataFrame:
+    def cells(method: str) -> pd.Series:
+        gaps, seconds = found[f"{method}.error"] / found["teacher.error"] - 1, found[f"{method}.seconds"]
+        return gaps.map("{:+.1%}".format) + seconds.map(" ({:.0f} s)".format)
+
+    first = found["student.model"].str.removesuffix("_DSTL") + found["student.wheel_us"].map(", {:.1f} µs".format)
+    others = {title: cells(method) for method, title in ALTERNATIVES.items()}
+    return pd.DataFrame({"The first student": first, "Ours": cells("student"), **others})
+
+
+def coverage(figures: dict[str, pd.DataFrame]) -> str:
+    counts = {preset: len(figures.get(preset, ())) for preset in reversed(PRESET_SECONDS)}
+    if set(counts.values()) == {len(NEW_TABLES)}:
+        return ""
+    done = ", ".join(f"`{preset}` on {count}" for preset, count in counts.items())
+    return f"**Not all twelve have been run:** {done}."
 
 
 def render() -> str:
-    found = pd.read_csv(TABLE).pivot(index="table", columns="method").loc[[*TUNING_TABLES, *HELD_OUT_TABLES]]
-    paper, errors = pd.read_csv(PAPER, index_col="table").loc[found.index], found["test_error"]
-    n_rows = found["train_rows"]["default"] + found["test_rows"]["default"]
-    parts = {
-        "All 18": found.index,
-        "Tuning half": TUNING_TABLES,
-        "Held-out half": HELD_OUT_TABLES,
-        f"The {(n_rows > LARGE_TABLE_ROWS).sum()} of over 5,000 rows": found.index[n_rows > LARGE_TABLE_ROWS],
-    }
-    defaults = errors[list(NAMES)].rename(columns=NAMES)
-    defaults.insert(0, "Test rows", found["test_rows"]["default"].map("{:,.0f}".format))
-    defaults["Student's stated error"] = found["stated_error"]["default"]
-    defaults["Gap closed"] = gap_closed(errors).map("{:.2f}".format, na_action="ignore")
-    defaults["First model"] = found["model"]["default"].str.removesuffix("_DSTL")
-    defaults["Seconds: distill, teacher"] = found["seconds"].apply("{0[default]:.0f}, {0[TEACHER]:.0f}".format, axis=1)
-    scores = found["test_score"][list(NAMES)].map("{:.2f}".format)
-    for ours, theirs in zip(NAMES, ("BASE", "GIB-1", "TEACHER"), strict=True):
-        scores[ours] += paper[theirs].map(" ({:.2f})".format)
-    return Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
-        default_summary=markdown(
-            pd.DataFrame({name: default_summary(found, paper, parts[name]) for name in parts}), ""
-        ),
-        default_errors=markdown(defaults, "Table"),
-        default_scores=markdown(scores.rename(columns=NAMES), "Table"),
-        augmenter_summary=markdown(augmenter_summary(found), "Augmenter"),
-        augmenter_errors=markdown(errors[AUGMENTERS], "Table"),
+    figures = saved_figures()
+    rivals = {f"Its teacher, `{preset}`": over(found, "teacher") for preset, found in figures.items()}
+    rivals |= {title: over(figures[BEST], method) for method, title in ALTERNATIVES.items()}
+    return Template((FIGURES / "page.md").read_text(encoding="utf-8")).substitute(
+        coverage=coverage(figures),
+        errors=markdown(pd.DataFrame({name: comparison(gaps) for name, gaps in rivals.items()}).T),
+        costs=markdown(pd.DataFrame({f"`{preset}`": costs(found) for preset, found in figures.items()})),
+        by_table=markdown(by_table(figures)),
+        alternatives=markdown(beside_alternatives(figures[BEST])),
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path, help="the folder that benchmarks.distillation wrote to")
-    if cache := parser.parse_args().cache:
-        results = pd.DataFrame(Results(cache, "distillation").records()).drop(columns="stages")
-        results = results[results["table"].isin([*TUNING_TABLES, *HELD_OUT_TABLES])]
-        results.sort_values(["table", "method"]).to_csv(TABLE, index=False, float_format="%.6g")
-    PAGE.write_text(render(), encoding="utf-8")
+def draw(figures: dict[str, pd.DataFrame]) -> None:
+    figure = new_figure(9, 5)
+    axes, reference = figure.subplots(), figures[BEST]["teacher.error"]
+    for preset, method, latency, title, marker, colour in PLOTTED:
+        if preset in figures:
+            x, y = figures[preset][f"{method}.{latency}"], 100 * (figures[preset][f"{method}.error"] / reference - 1)
+            axes.scatter(x, y[x.index], s=12, marker=marker, color=colour, alpha=0.5, linewidths=0)
+            axes.scatter(x.median(), y.median(), s=110, marker=marker, color=colour, edgecolors="white", label=title)
+    axes.axhline(0, color="black", linewidth=0.5, zorder=0)
+    axes.set_yscale("symlog", linthresh=5)
+    axes.set_yticks([-50, -20, -5, 0, 5, 20, 50, 200], labels=["-50", "-20", "-5", "0", "5", "20", "50", "200"])
+    axes.set(xscale="log", xlabel="Time for one row (µs)", ylabel="Test error over best_quality's (%)")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    figure.legend(frameon=False, loc="outside lower center", ncols=3)
+    finish(figure, PAGE.with_suffix(".png"))
 
 
 if __name__ == "__main__":
-    main()
+    PAGE.write_text(render(), encoding="utf-8")
+    draw(saved_figures())

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 from autogluon.tabular import TabularPredictor
-from sklearn.metrics import accuracy_score, r2_score
 
 from benchmarks.tables import LABEL
 
@@ -25,9 +24,3 @@ def error_of_answers(answers: pd.Series | pd.DataFrame, rows: pd.DataFrame) -> f
     probabilities = answers.clip(SMALLEST_PROBABILITY, 1)
     of_true_class = probabilities.to_numpy()[np.arange(len(rows)), probabilities.columns.get_indexer(rows[LABEL])]
     return float(-np.log(of_true_class / probabilities.sum(axis=1)).mean())
-
-
-def papers_score(predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> float:
-    """R² for regression and accuracy otherwise, in percent."""
-    score = r2_score if predictor.problem_type == "regression" else accuracy_score
-    return 100 * float(score(rows[LABEL], predictor.predict(rows, model=model)))

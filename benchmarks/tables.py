@@ -21,7 +21,6 @@ N_UNLABELLED_ROWS = 1500
 
 TUNING_TABLES = ("adult", "concrete", "credit-g", "energy", "jungle-chess", "kin8nm", "phoneme", "protein", "vehicle")
 """Distillation's defaults are chosen on these tables' ``dev`` rows, and on nothing else."""
-HELD_OUT_TABLES = ("amazon", "australian", "blood", "connect-4", "jasmine", "mfeat-factors", "nomao", "wine", "yacht")
 
 PORTFOLIO_TABLES = (*TUNING_TABLES, "bike_sharing", "blastchar", "jasmine", "nomao", "spambase")
 """The networks' defaults and their portfolio are chosen on these tables, without their test rows."""
