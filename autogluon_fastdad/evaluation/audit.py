@@ -92,20 +92,16 @@ def _teacher_of(host: Host, student: Audited) -> Audited:
 
 def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
     student, names = models["student"], {role: one.name for role, one in models.items()}
-    scored, n_learnt, is_leaked = _scored_positions(host, raw)
+    scored, n_learnt, too_few_are_new = _scored_positions(host, raw)
     answers = {role: one.answer(raw) for role, one in models.items()}
     students, teachers = answers["student"].decided, answers["teacher"].decided
     disagreement, shift = host.metric.disagreement(students, teachers), shift_since_training(host, raw, student.record)
     rules, stated = check_again(host, student, raw), _stated_score(host, student.provenance)
 
     paired = _paired(host, raw, scored, answers) if len(scored) else None
-    if is_leaked:
-        failures = ["The models have learnt these rows in training, so their scores say nothing of new ones."]
-    elif is_leaked := paired is not None and n_learnt is None and _seem_learnt(host, names["teacher"], paired):
-        failures = [
-            "The teacher scores clearly above its stated interval, as on rows that it has learnt, and only a predictor "
-            "that still has its training rows can rule that out."
-        ]
+    leak = _leak(host, names["teacher"], paired, n_learnt, too_few_are_new)
+    if leak:
+        failures = [leak]
     elif paired is not None:
         failures = list(gate.by_labels(paired, stated, host.metric.name, names))
     else:
@@ -138,7 +134,7 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
         reasons=sizes.sort_values(ascending=False, kind="stable").rename_axis("column").reset_index(name="size"),
         scores=None if paired is None else paired.table(names),
         stated=stated,
-        verdict=None if paired is None or is_leaked else paired.verdict("student", "teacher", "undistilled"),
+        verdict=None if paired is None or leak else paired.verdict("student", "teacher", "undistilled"),
         rules=rules,
         provenance=student.provenance,
     )
@@ -153,15 +149,27 @@ def _scored_positions(host: Host, raw: pd.DataFrame) -> tuple[np.ndarray, int | 
     if not (stored := [rows for rows in host.rows.stored_if_any() if rows is not None]):
         return labelled, None, False
     new = labelled[~learnt_rows(LabelledRows.join(stored), host.rows.to_score(raw.iloc[labelled], "data")[0])]
-    is_leaked = len(new) < min(RECIPE.min_scoring_rows, len(labelled) / 2)
-    return labelled if is_leaked else new, len(labelled) - len(new), is_leaked
+    too_few = len(new) < min(RECIPE.min_scoring_rows, len(labelled) / 2)
+    return labelled if too_few else new, len(labelled) - len(new), too_few
 
 
-def _seem_learnt(host: Host, teacher: str, paired: PairedScores) -> bool:
-    """The training rows are gone. Keeping their hashes would let anyone with a deployment clone test for a row."""
+def _leak(
+    host: Host, teacher: str, paired: PairedScores | None, n_learnt: int | None, too_few_are_new: bool
+) -> str | None:
+    """The failure of an audit whose scores rest on training rows."""
+    if too_few_are_new:
+        return "The models have learnt these rows in training, so their scores say nothing of new ones."
+    if paired is None or n_learnt is not None:
+        return None
+    # The training rows are gone. Keeping their hashes would let anyone with a deployment clone test for a row.
     records = host.models.distillation_records().values()
     stated = [record.measurements[teacher] for record in records if teacher in record.measurements]
-    return bool(stated) and gate.is_too_good(paired.estimates["teacher"], stated[-1])
+    if stated and gate.is_too_good(paired.estimates["teacher"], stated[-1]):
+        return (
+            "The teacher scores clearly above its stated interval, as on rows that it has learnt, and only a predictor "
+            "that still has its training rows can rule that out."
+        )
+    return None
 
 
 def _paired(host: Host, raw: pd.DataFrame, scored: np.ndarray, answers: dict[str, Answers]) -> PairedScores:
