@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import keyword
+import re
 import sys
 from datetime import datetime
 from importlib import metadata
@@ -25,9 +26,9 @@ SERVED_BESIDE = (
 
 def check_wheel_name(name: str) -> None:
     check_name(name)
-    wanted, modules = canonicalize_name(name), metadata.packages_distributions()
-    owners = {owner for module, found in modules.items() if canonicalize_name(module) == wanted for owner in found}
-    installed = [found for owner in (name, *owners) for found in metadata.distributions(name=owner)]
+    wanted = canonicalize_name(name)
+    owners = [found for found in metadata.distributions() if wanted in _top_level_names(found)]
+    installed = [*metadata.distributions(name=name), *owners]
     is_installed = any(GENERATOR not in (found.read_text("WHEEL") or "") for found in installed)
     if (
         is_installed
@@ -36,6 +37,12 @@ def check_wheel_name(name: str) -> None:
         or name.lower() in sys.stdlib_module_names
     ):
         raise ValueError(f"name must be free to import and to install, but Python or a package already uses {name!r}")
+
+
+def _top_level_names(distribution: metadata.Distribution) -> set[str]:
+    """Python 3.10's ``packages_distributions`` misses every package that has no top_level.txt."""
+    listed = distribution.read_text("top_level.txt") or distribution.read_text("RECORD") or ""
+    return set(map(canonicalize_name, set(re.findall(r"^\w+", listed, re.MULTILINE))))
 
 
 def checked_version(version: object) -> str | None:
