@@ -32,14 +32,13 @@ PLOTTED = [
 
 
 def saved_figures() -> dict[str, pd.DataFrame]:
-    """For each preset that has been run, a row for each table."""
+    """For each preset, a row for each table."""
     frame = Results(FIGURES, "presets").frame().set_index("table")
-    frame = frame.loc[[name for name in NEW_TABLES if name in frame.index]]
-    return {name: frame[frame["preset"] == name] for name in reversed(PRESET_SECONDS) if name in set(frame["preset"])}
+    return {name: frame[frame["preset"] == name].loc[list(NEW_TABLES)] for name in reversed(PRESET_SECONDS)}
 
 
 def markdown(frame: pd.DataFrame) -> str:
-    rows = [["", *frame.columns], ["---"] * (frame.shape[1] + 1), *frame.fillna("").itertuples(name=None)]
+    rows = [["", *frame.columns], ["---"] * (frame.shape[1] + 1), *frame.itertuples(name=None)]
     return "\n".join("| " + " | ".join(cells) + " |" for cells in rows)
 
 
@@ -75,7 +74,7 @@ def by_table(figures: dict[str, pd.DataFrame]) -> pd.DataFrame:
     for preset, found in figures.items():
         columns[f"`{preset}`"] = found["teacher.error"].map("{:.4g}".format)
         columns[f"Student of `{preset}`"] = over(found, "teacher").map("{:+.1%}".format)
-    return pd.DataFrame(columns).reindex(figures[BEST].index)
+    return pd.DataFrame(columns)
 
 
 def beside_alternatives(found: pd.DataFrame) -> pd.DataFrame:
@@ -88,20 +87,11 @@ def beside_alternatives(found: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"The first student": first, "Ours": cells("student"), **others})
 
 
-def coverage(figures: dict[str, pd.DataFrame]) -> str:
-    counts = {preset: len(figures.get(preset, ())) for preset in reversed(PRESET_SECONDS)}
-    if set(counts.values()) == {len(NEW_TABLES)}:
-        return ""
-    done = ", ".join(f"`{preset}` on {count}" for preset, count in counts.items())
-    return f"**Not all twelve have been run:** {done}."
-
-
 def render() -> str:
     figures = saved_figures()
     rivals = {f"Its teacher, `{preset}`": over(found, "teacher") for preset, found in figures.items()}
     rivals |= {title: over(figures[BEST], method) for method, title in ALTERNATIVES.items()}
     return Template((FIGURES / "page.md").read_text(encoding="utf-8")).substitute(
-        coverage=coverage(figures),
         errors=markdown(pd.DataFrame({name: comparison(gaps) for name, gaps in rivals.items()}).T),
         costs=markdown(pd.DataFrame({f"`{preset}`": costs(found) for preset, found in figures.items()})),
         by_table=markdown(by_table(figures)),
@@ -113,10 +103,9 @@ def draw(figures: dict[str, pd.DataFrame]) -> None:
     figure = new_figure(9, 5)
     axes, reference = figure.subplots(), figures[BEST]["teacher.error"]
     for preset, method, latency, title, marker, colour in PLOTTED:
-        if preset in figures:
-            x, y = figures[preset][f"{method}.{latency}"], 100 * (figures[preset][f"{method}.error"] / reference - 1)
-            axes.scatter(x, y[x.index], s=12, marker=marker, color=colour, alpha=0.5, linewidths=0)
-            axes.scatter(x.median(), y.median(), s=110, marker=marker, color=colour, edgecolors="white", label=title)
+        x, y = figures[preset][f"{method}.{latency}"], 100 * (figures[preset][f"{method}.error"] / reference - 1)
+        axes.scatter(x, y, s=12, marker=marker, color=colour, alpha=0.5, linewidths=0)
+        axes.scatter(x.median(), y.median(), s=110, marker=marker, color=colour, edgecolors="white", label=title)
     axes.axhline(0, color="black", linewidth=0.5, zorder=0)
     axes.set_yscale("symlog", linthresh=5)
     axes.set_yticks([-50, -20, -5, 0, 5, 20, 50, 200], labels=["-50", "-20", "-5", "0", "5", "20", "50", "200"])
