@@ -61,4 +61,6 @@ def _edges(values: pd.Series, n_bins: int) -> list[Any]:
 
 
 def _as_text(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    if isinstance(value, float):
+        return f"{value + 0.0:.15g}"  # a small negative edge rounds to -0.0
+    return str(value).removesuffix(" 00:00:00")

@@ -156,6 +156,11 @@ def test_no_slice_names_a_value_that_under_five_rows_have(n_rows, span, as_dates
     assert n_rows < 200 or len(names) > 1
 
 
+def test_an_edge_just_below_zero_is_named_0():
+    values = pd.DataFrame({"value": np.linspace(-1.01, 0.99, 1000)})
+    assert "0 to under 0.2" in set(worst_slices(values, np.zeros(len(values)))["slice"])
+
+
 def test_the_command_checks_and_writes_json(fitted, capfd):
     TEST.to_excel("rows.xlsx", index=False)
     command = ["audit", fitted.path, "rows.xlsx", "--against", GOOD, "--output", "audit.json"]
