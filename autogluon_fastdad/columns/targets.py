@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_softmax, softmax
 
-Loss = Literal["binary", "multiclass", "squared", "pinball"]
+Loss = Literal["binary", "multiclass", "squared", "poisson", "pinball"]
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class LabelledRows:
 
 @dataclass(frozen=True)
 class Objective:
-    """A loss on raw outputs of shape (rows, ``n_outputs``): logits, or standardised values."""
+    """A loss on raw outputs of shape (rows, ``n_outputs``): logits, standardised values, or logs of ratios."""
 
     loss: Loss
     n_outputs: int
@@ -90,6 +90,8 @@ class Objective:
     highest: float = math.inf
     logit_shift: float = 0.0
     """Added to a binary logit. It moves a student's own decision threshold onto the predictor's."""
+    shifts: tuple[float, ...] = ()
+    """If given, one is added to each raw output. They give a student's quantiles the teacher's coverage."""
 
     @classmethod
     def fit(
@@ -115,6 +117,10 @@ class Objective:
     def classifies(self) -> bool:
         return self.loss in ("binary", "multiclass")
 
+    @property
+    def has_log_link(self) -> bool:
+        return self.loss == "poisson"
+
     def targets(self, labels: np.ndarray) -> np.ndarray:
         """Labels as a float32 matrix: probabilities, or standardised values."""
         if self.loss == "multiclass" and labels.ndim == 1:
@@ -130,9 +136,11 @@ class Objective:
             return expit(raw[:, 0] + self.logit_shift)
         if self.loss == "multiclass":
             return softmax(raw, axis=1)
-        values = raw * self.scale + self.center
-        if self.asinh_unit:
-            with np.errstate(over="ignore"):  # an overflow is clipped below
+        values = (raw + np.array(self.shifts or 0.0)) * self.scale + self.center
+        with np.errstate(over="ignore"):  # an overflow is clipped below
+            if self.has_log_link:
+                values = np.exp(values)
+            elif self.asinh_unit:
                 values = self.asinh_unit * np.sinh(values)
         values = values.clip(self.lowest, self.highest)
         if not self.quantile_levels:
