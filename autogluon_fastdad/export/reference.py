@@ -217,7 +217,10 @@ def _probabilities(answers: form.ClassAnswers, raw: np.ndarray) -> np.ndarray:
 
 
 def _values(answers: form.ValueAnswers, raw: np.ndarray) -> np.ndarray:
-    values = raw * answers.scale + answers.center
-    values = answers.asinh_unit * np.sinh(values) if answers.asinh_unit > 0 else values
+    values = (raw + answers.raw_shifts) * answers.scale + answers.center
+    if answers.link == "log":
+        values = np.exp(values)
+    elif answers.link == "asinh":
+        values = answers.asinh_unit * np.sinh(values)
     values = np.sort(values.clip(answers.lowest, answers.highest), axis=1)[:, answers.ranks]
     return (values + answers.shifts).astype(np.float32)

@@ -273,14 +273,18 @@ class ClassAnswers:
 
 @dataclass(frozen=True)
 class ValueAnswers:
+    raw_shifts: np.ndarray
+    """One is added to each raw output, before anything else."""
     center: float
     scale: float
+    link: Literal["identity", "log", "asinh"]
+    """The model has learnt this function of the value."""
     asinh_unit: float
     lowest: float
     highest: float
     quantile_levels: tuple[float, ...]
     shifts: np.ndarray
-    """Added last, one for each output."""
+    """One is added to each answer, after everything else."""
 
     @property
     def ranks(self) -> np.ndarray:

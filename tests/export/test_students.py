@@ -7,11 +7,13 @@ import onnx
 import pandas as pd
 import pytest
 
-from autogluon_fastdad import export_onnx
+from autogluon_fastdad import export_onnx, export_wheel
 from autogluon_fastdad.export.frontends import trees
 from autogluon_fastdad.export.onnx.assembly import assemble
+from autogluon_fastdad.export.wheel.loading import imported
+from autogluon_fastdad.rows.tables import Table
 from tests.export.conftest import EXPORTED
-from tests.export.support import assert_back_ends_agree, notes, quick_students, source_of
+from tests.export.support import assert_back_ends_agree, library_of, notes, quick_students, source_of
 from tests.support import SMALL_NET, fit, hard_table, mixed_table, with_surprises
 
 pytestmark = pytest.mark.slow
@@ -95,6 +97,41 @@ def test_network_options_calibration_and_the_objectives_link_are_exported(proble
         model.save()
         source = source_of(predictor, name)
         assert_back_ends_agree(source, source.rows, in_c=name == compiled)
+
+
+LOG_LINK = {"loss": "poisson", "center": 0.1, "scale": 0.8, "highest": np.inf}
+LINKS = {
+    "regression": {**LOG_LINK, "shifts": (0.3,), "lowest": -np.inf},
+    # The shifts make the quantiles cross, and the lower bound is reached.
+    "quantile": {**LOG_LINK, "shifts": (0.9, -0.2, 0.1), "lowest": 0.5},
+}
+
+
+@pytest.mark.filterwarnings("ignore:Column")
+@pytest.mark.parametrize(
+    ("problem_type", "compiled"), [("regression", ["GBM", "RF"]), ("quantile", ["CAT", "MLPPLUS"])]
+)
+def test_a_log_link_and_shifts_of_the_raw_outputs_are_exported(taught, problem_type, compiled):
+    predictor = taught(problem_type).clone("clone", return_clone=True)
+    rows = hard_table(problem_type, seed=1).assign(note=notes(500, seed=1))[:100]
+    for key, name in EXPORTED.items():
+        changed(predictor, f"{name}_DSTL", **LINKS[problem_type]).save()
+        source = source_of(predictor, f"{name}_DSTL")
+        expected, columns = source.expected(rows), source.spec.columns
+        assert 0 < expected.min() < expected.max() < 100
+        assert_back_ends_agree(source, rows, in_c=key in compiled)
+        if key == compiled[0]:
+            sums = library_of(source).explain_text(Table(rows, columns), columns).sum(axis=1)
+            np.testing.assert_allclose(sums, expected[:, expected.shape[1] // 2], rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Column")
+def test_a_network_in_int8_keeps_its_log_link_and_its_shift():
+    table, options = mixed_table("regression"), {"d_layers": [32, 16], "max_epochs": 2}
+    predictor = fit(table, "regression", hyperparameters={"MLPPLUS": options})
+    changed(predictor, "MLPPlus", **LINKS["regression"]).save()
+    with imported(export_wheel(predictor, "dist", "MLPPlus", precision="int8")) as model:
+        np.testing.assert_allclose(model.predict(table), predictor.predict(table, model="MLPPlus"), rtol=0.05)
 
 
 def test_a_forest_keeps_its_own_threshold_and_large_numbers_their_last_digit():

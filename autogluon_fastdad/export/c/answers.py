@@ -14,8 +14,10 @@ def write_answers(data: Data, answers: form.ClassAnswers | form.ValueAnswers, n_
     if isinstance(answers, form.ValueAnswers):
         data.files["answers.c"] = "values.c"
         data.define(VALUE_SCALE=float(answers.scale), VALUE_CENTER=float(answers.center))
+        data.define(HAS_LOG_LINK=answers.link == "log", HAS_ASINH_LINK=answers.link == "asinh")
         data.define(ASINH_UNIT=float(answers.asinh_unit), EXPLAINED_OUTPUT=answers.nearest_the_median)
         data.define(LOWEST_VALUE=float(answers.lowest), HIGHEST_VALUE=float(answers.highest))
+        data.array("raw_shifts", answers.raw_shifts, np.float64)
         data.array("ranks", answers.ranks, np.uint32)
         data.array("shifts", answers.shifts, np.float64)
         return

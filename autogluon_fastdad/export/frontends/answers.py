@@ -19,15 +19,17 @@ def read_answers(
     predictor: TabularPredictor, model: Any, objective: Objective
 ) -> form.ClassAnswers | form.ValueAnswers:
     if not objective.classifies:
-        shifts = np.zeros(objective.n_outputs) + (0 if model.conformalize is None else np.asarray(model.conformalize))
+        zeros = np.zeros(objective.n_outputs)
         return form.ValueAnswers(
-            objective.center,
-            objective.scale,
-            objective.asinh_unit,
-            objective.lowest,
-            objective.highest,
-            objective.quantile_levels,
-            shifts,
+            raw_shifts=zeros + np.asarray(objective.shifts or 0.0),
+            center=objective.center,
+            scale=objective.scale,
+            link="log" if objective.has_log_link else "asinh" if objective.asinh_unit else "identity",
+            asinh_unit=objective.asinh_unit,
+            lowest=objective.lowest,
+            highest=objective.highest,
+            quantile_levels=objective.quantile_levels,
+            shifts=zeros if model.conformalize is None else zeros + np.asarray(model.conformalize),
         )
     has_own_logits = model.library == "catboost" and objective.loss == "multiclass"
     internal = predictor.class_labels_internal_map

@@ -54,10 +54,15 @@ def _calibrated(graph: Graph, logits: str, answers: form.ClassAnswers, *, is_bin
 
 def add_value_answers(graph: Graph, raw: str, answers: form.ValueAnswers) -> None:
     n_quantiles = len(answers.quantile_levels)
-    if n_quantiles > 1:
+    raw = graph.cast(raw, np.float64)
+    if answers.raw_shifts.any():
+        raw = graph("Add", raw, doubles(answers.raw_shifts))
+    if n_quantiles > 1:  # the steps up to the clip keep the order
         raw = graph.columns(graph.sorted_rows(raw, n_quantiles), answers.ranks.tolist(), out_of=n_quantiles)
-    values = graph("Add", graph("Mul", graph.cast(raw, np.float64), doubles(answers.scale)), doubles(answers.center))
-    if answers.asinh_unit > 0:  # ONNX Runtime has no Sinh for float64
+    values = graph("Add", graph("Mul", raw, doubles(answers.scale)), doubles(answers.center))
+    if answers.link == "log":
+        values = graph("Exp", values)
+    elif answers.link == "asinh":  # ONNX Runtime has no Sinh for float64
         twice_sinh = graph("Sub", graph("Exp", values), graph("Exp", graph("Neg", values)))
         values = graph("Mul", twice_sinh, doubles(answers.asinh_unit / 2))
     if np.isfinite([answers.lowest, answers.highest]).any():

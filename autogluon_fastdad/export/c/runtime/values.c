@@ -2,8 +2,9 @@
 
 static void make_answers(const float *raw, float *outputs, double *sorted) {
     for (int k = 0; k < N_RAW; k++) {
-        double value = raw[k] * VALUE_SCALE + VALUE_CENTER;
-        if (ASINH_UNIT > 0) value = ASINH_UNIT * sinh(value);
+        double value = (raw[k] + raw_shifts[k]) * VALUE_SCALE + VALUE_CENTER;
+        if (HAS_LOG_LINK) value = exp(value);
+        if (HAS_ASINH_LINK) value = ASINH_UNIT * sinh(value);
         value = value < LOWEST_VALUE ? LOWEST_VALUE : value > HIGHEST_VALUE ? HIGHEST_VALUE : value;
         int at = k;
         for (; at > 0 && sorted[at - 1] > value; at--) sorted[at] = sorted[at - 1];
