@@ -13,8 +13,8 @@ MAX_BLOCK_GROWTH = 8
 @torch.inference_mode()
 def run_chains(network: ConditionalNetwork, starts: Tensor, *, rounds: int, temperature: float, seed: int) -> Tensor:
     """Run one chain from each of the (rows, columns) positions in ``starts``, and return where they end."""
-    draws = torch.Generator(starts.device).manual_seed(seed)
-    orders = torch.Generator().manual_seed(seed + 1)  # on the host, so that no step waits for a GPU
+    draws = torch.Generator().manual_seed(seed)
+    orders = torch.Generator().manual_seed(seed + 1)
     ends = []
     for block in starts.split(network.rows_per_block):
         chains = network.start_chains(block, draws)
@@ -31,16 +31,16 @@ def run_partial_chains(
 ) -> Tensor:
     """As ``run_chains``, but a chain redraws only its cells in ``is_redrawn``, at its own temperature.
 
-    ``is_redrawn`` is (rows, columns), and on the host. Where it is false, the result means nothing.
+    ``is_redrawn`` is (rows, columns). Where it is false, the result means nothing.
     """
-    draws = torch.Generator(starts.device).manual_seed(seed)
+    draws = torch.Generator().manual_seed(seed)
     orders = torch.Generator().manual_seed(seed + 1)
     # A step takes only some of a block's rows, so a block can be that much longer.
     n_rows = int(network.rows_per_block / max(float(is_redrawn.float().mean()), 1 / MAX_BLOCK_GROWTH))
     ends = []
     for block, cells, heat in zip(*(part.split(n_rows) for part in (starts, is_redrawn, temperatures)), strict=True):
         chains = network.start_chains(block, draws)
-        rows_of = cells.T.nonzero()[:, 1].to(starts.device).split(cells.sum(dim=0).tolist())
+        rows_of = cells.T.nonzero()[:, 1].split(cells.sum(dim=0).tolist())
         for _ in range(rounds):
             for column in torch.randperm(network.n_columns, generator=orders).tolist():
                 if len(rows := rows_of[column]):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import timeit
 
 import torch
@@ -31,7 +32,7 @@ def warn_before_fitting(network: ConditionalNetwork, positions: Tensor, *, round
         step_seconds = min(timeit.repeat(step, number=1, repeat=2))
     fitting = step_seconds * options.max_epochs * min(n_rows, MAX_EPOCH_ROWS) / len(batch)
     n_samples = USUAL_SIZE_FACTOR * n_rows
-    sampling = _sampling_seconds(network, positions, n_samples, rounds)
+    sampling = _sampling_seconds(copy.deepcopy(network).cpu(), positions.cpu(), n_samples, rounds)
     if fitting + sampling > SECONDS_WORTH_A_WARNING:
         logger.warning(
             f"Fitting this sampler will take up to {fitting / 3600:.1f} hours, "
@@ -47,12 +48,7 @@ def warn_before_sampling(network: ConditionalNetwork, positions: Tensor, n_sampl
 
 @torch.no_grad()
 def _sampling_seconds(network: ConditionalNetwork, positions: Tensor, n_samples: int, rounds: int) -> float:
-    generator, block = torch.Generator(positions.device), positions[: network.rows_per_block]
+    generator, block = torch.Generator(), positions[: network.rows_per_block]
     chains = network.eval().start_chains(block, generator)
-
-    def step() -> None:
-        chains.redraw(0, generator)
-        if block.is_cuda:
-            torch.cuda.synchronize(block.device)
-
-    return min(timeit.repeat(step, number=1, repeat=2)) * network.n_columns * rounds * n_samples / len(block)
+    step_seconds = min(timeit.repeat(lambda: chains.redraw(0, generator), number=1, repeat=2))
+    return step_seconds * network.n_columns * rounds * n_samples / len(block)

@@ -138,7 +138,8 @@ class PooledNetwork(ConditionalNetwork):
 
     def negative_log_likelihood(self, positions: Tensor, asked: list[int]) -> Tensor:
         codes = positions.long()
-        return F.cross_entropy(self.logits(codes, asked), codes[:, self._on_device(asked)].T)
+        # For logits of three dimensions, CUDA's own mean adds the losses up in any order.
+        return F.cross_entropy(self.logits(codes, asked), codes[:, self._on_device(asked)].T, reduction="none").mean()
 
     def start_chains(self, positions: Tensor, generator: torch.Generator) -> PooledChains:
         return PooledChains(self, positions.long())

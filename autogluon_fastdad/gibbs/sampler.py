@@ -54,8 +54,8 @@ class GibbsSampler(Versioned, BaseEstimator):
     temperature : float
         1 draws from the learnt conditionals. More spreads rows out, and makes them less realistic.
     device : str
-        Where the network runs, such as ``"cpu"`` or ``"cuda"``. Where there is no GPU, a saved sampler
-        loads on the CPU.
+        Where the network is fitted, such as ``"cpu"`` or ``"cuda"``. Chains always run on the CPU, so that
+        every engine gives the same rows.
 
     Attributes
     ----------
@@ -118,6 +118,7 @@ class GibbsSampler(Versioned, BaseEstimator):
                 if time_limit is None:
                     warn_before_fitting(network, on_device, rounds=self.rounds)
                 loss = fit_conditionals(network, on_device, deadline, row_passes=self._row_passes())
+            network.cpu()  # a GPU's generator and rounding would give other rows than Ray's workers do
 
         self._columns, self._codecs, self._modelled, self._starts = frame.columns, codecs, modelled, starts
         self._network_name, self._network, self._rules = self.network, network, rules
@@ -173,15 +174,15 @@ class GibbsSampler(Versioned, BaseEstimator):
     def warn_if_slow(self, n: int) -> None:
         """Log a warning, with the estimate, if sampling ``n`` rows would take hours."""
         if self._network is not None:
-            starts = beside(self._network, self._starts[: self._network.rows_per_block])
+            starts = torch.from_numpy(self._starts[: self._network.rows_per_block])
             warn_before_sampling(self._network, starts, n, rounds=self.rounds)
 
     def _row_passes(self) -> int | None:
         return None
 
     def _run_chains(self, network: ConditionalNetwork, starts: np.ndarray, seed: int) -> np.ndarray:
-        ends = run_chains(network, beside(network, starts), rounds=self.rounds, temperature=self.temperature, seed=seed)
-        return ends.cpu().numpy()
+        first = torch.from_numpy(starts)
+        return run_chains(network, first, rounds=self.rounds, temperature=self.temperature, seed=seed).numpy()
 
     def _check_chain_params(self) -> None:
         check_count("rounds", self.rounds)
@@ -200,9 +201,3 @@ class GibbsSampler(Versioned, BaseEstimator):
         super().__setstate__(state)
         if state.get("_network") is not None:
             self._network = rebuild(self._build, state["_network"])
-            if torch.cuda.is_available():
-                self._network.to(self.device)
-
-
-def beside(network: ConditionalNetwork, positions: np.ndarray) -> torch.Tensor:
-    return torch.from_numpy(positions).to(next(network.parameters()).device)

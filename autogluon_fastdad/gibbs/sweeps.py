@@ -8,7 +8,7 @@ import torch
 from autogluon_fastdad.columns.codecs import widened
 from autogluon_fastdad.gibbs.chain import run_partial_chains
 from autogluon_fastdad.gibbs.conditional import ConditionalNetwork
-from autogluon_fastdad.gibbs.sampler import GibbsSampler, beside
+from autogluon_fastdad.gibbs.sampler import GibbsSampler
 from autogluon_fastdad.recipe import Sweep
 
 
@@ -47,11 +47,11 @@ class MixedSweepSampler(GibbsSampler):
         is_redrawn = (draws < shares[:, None]) | (draws == draws.min(axis=1, keepdims=True))
         ends = run_partial_chains(
             network,
-            beside(network, starts),
+            torch.from_numpy(starts),
             torch.from_numpy(is_redrawn),
-            beside(network, temperatures),
+            torch.from_numpy(temperatures),
             rounds=self.rounds,
             seed=seed,
         )
         kept = [widened(self._codecs[column], cells) for column, cells in zip(self._modelled, starts.T, strict=True)]
-        return np.where(is_redrawn, ends.cpu().numpy(), np.transpose(kept))
+        return np.where(is_redrawn, ends.numpy(), np.transpose(kept))

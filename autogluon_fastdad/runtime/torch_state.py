@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 _generators_lock = threading.RLock()
 
@@ -53,13 +54,17 @@ def in_float32() -> Iterator[None]:
 
 @contextmanager
 def deterministic_algorithms() -> Iterator[None]:
-    """CUDA otherwise adds up an embedding's gradients in any order. An operation with no such form only warns."""
+    """CUDA otherwise adds up an embedding's gradients in any order. An operation with no such form only warns.
+
+    In that mode the fused kernels of attention also warn, and keep their order free, so they are turned off.
+    """
     if torch.are_deterministic_algorithms_enabled():
         yield
         return
     torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        yield
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
     finally:
         torch.use_deterministic_algorithms(False)
 

@@ -4,9 +4,11 @@ Everywhere, that is checked on torch's ``meta`` device, whose tensors hold no va
 is also checked by CUDA itself.
 """
 
+import pickle
 from contextlib import contextmanager
 from functools import partial
 
+import pandas as pd
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -20,6 +22,7 @@ from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.optimizers import AdamW, WeightAverage
 from autogluon_fastdad.nets.soap import Soap
 from autogluon_fastdad.runtime.deadline import Deadline
+from autogluon_fastdad.runtime.torch_state import deterministic_algorithms
 from tests.support import distill, mixed_table
 
 needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -91,6 +94,51 @@ def test_a_samplers_training_and_gibbs_steps(device, name):
             chains.redraw(2, draws)
             ends = chains.positions(draws)
     assert (ends.shape, ends.device.type) == (starts.shape, device)
+
+
+class Recording(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = {}
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        self.calls[function.overloadpacket.__name__] = args
+        return function(*args, **(kwargs or {}))
+
+
+def calls_of_a_training_step(name):
+    sampler = GibbsSampler(name).fit(TABLE)
+    with deterministic_algorithms(), Recording() as recording:
+        sampler._network.train().negative_log_likelihood(torch.from_numpy(sampler._starts), [3, 0]).backward()
+    return recording.calls
+
+
+@pytest.mark.usefixtures("quick_attention")
+def test_deterministic_training_uses_no_fused_attention():
+    calls = calls_of_a_training_step("attention")
+    assert "bmm" in calls
+    assert not [name for name in calls if "attention" in name]
+    assert torch.backends.cuda.flash_sdp_enabled()
+
+
+def test_the_pooled_samplers_loss_is_not_reduced_by_the_kernel_that_adds_in_any_order():
+    _, _, _, reduction, _ = calls_of_a_training_step("pooled")["nll_loss2d_forward"]
+    assert reduction == 0  # torch's code for "none"
+
+
+def test_a_sampler_of_a_gpu_draws_the_same_rows_on_a_machine_that_has_one(monkeypatch):
+    sampler = GibbsSampler().fit(TABLE).set_params(device="cuda")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(sampler)).sample(50), sampler.sample(50))
+
+
+@needs_a_gpu
+@pytest.mark.filterwarnings("error")
+@pytest.mark.usefixtures("quick_attention")
+@pytest.mark.parametrize("name", ["pooled", "attention"])
+def test_a_sampler_fitted_on_a_gpu_repeats_and_gives_the_rows_of_a_worker(name):
+    first, second = (GibbsSampler(name, device="cuda").fit(TABLE) for _ in range(2))
+    pd.testing.assert_frame_equal(first.sample(50), pickle.loads(pickle.dumps(second)).sample(50))
 
 
 @needs_a_gpu
