@@ -22,6 +22,7 @@ DAY_AND_MONTH = r"(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)(?:[ T,].*)?"
 IS_CERTAIN = r"(?i)^\d{4}[-/.]|^(?:19|20)\d{6}|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 ISO_8601 = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[-+]\d\d:\d\d)?)?$"
 MAX_UNSEEN_KEPT = 3
+MAX_INT64_DIGITS = 18
 
 
 class ColumnReader:
@@ -39,6 +40,8 @@ class ColumnReader:
 
     def read(self, cells: pa.Array, place: Callable[[int], str]) -> pa.Array | np.ndarray:
         """An Arrow array, or NumPy's of objects. ``place`` words the position of a cell."""
+        if pa.types.is_decimal(cells.type) and self.column.kind in ("number", "as stored"):
+            return _from_decimals(cells)
         if self.column.kind == "as stored":
             return cells
         cells = decoded(cells)
@@ -126,6 +129,12 @@ class ColumnReader:
         if len(self.unseen) < MAX_UNSEEN_KEPT and text not in self.unseen:
             self.unseen.append(text)
         return text if self.column.is_stripped else cell
+
+
+def _from_decimals(cells: pa.Array) -> pa.Array:
+    """They go through text, since Arrow's own cast does not always give the nearest float."""
+    is_whole = cells.type.scale == 0 and cells.type.precision <= MAX_INT64_DIGITS
+    return cells.cast(pa.string()).cast(pa.int64() if is_whole else pa.float64())
 
 
 def decoded(cells: pa.Array) -> pa.Array:

@@ -1,25 +1,30 @@
-"""A CSV file, in blocks of whole rows that Arrow parses."""
+"""A CSV file, in blocks of whole rows that Arrow parses.
+
+Arrow's streaming reader, as of version 24, cannot cut the blocks itself. It drops the line feed of a quoted CR LF that
+lies across two blocks, and it aborts the process on the way out if its thread still waits on a pipe.
+"""
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import contextmanager, nullcontext
+from itertools import chain, islice, repeat, takewhile
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
-from pandas.io.common import get_handle
 
+from autogluon_fastdad.tables.compression import DAMAGE, decompressed
 from autogluon_fastdad.tables.options import CsvOptions
 from autogluon_fastdad.tables.source import MAX_TITLE_ROWS, STANDARD_STREAM, Chunk, Source, likeness, with_unnamed
 
 SEPARATORS = ",;\t|"
-BLOCK_CHARACTERS = 2**21
+BLOCK_BYTES = 2**21
 MAX_ROW_CHARACTERS = 2**23
 MAX_HEAD_CHARACTERS = 2**20
 LAST_CELL = "\x1f\x1e"
@@ -37,10 +42,10 @@ def open_csv(path: Path, name: str, names: Sequence[object], options: CsvOptions
 
 
 def _texts(path: Path, name: str, options: CsvOptions) -> Iterator[str]:
-    file = sys.stdin.buffer if str(path) == STANDARD_STREAM else path
-    with _named(name, options), get_handle(file, "r", encoding=options.encoding, compression="infer") as opened:
-        yield opened.handle.read(max(BLOCK_CHARACTERS, MAX_HEAD_CHARACTERS))
-        yield from iter(lambda: opened.handle.read(BLOCK_CHARACTERS), "")
+    opened = nullcontext(sys.stdin.buffer) if str(path) == STANDARD_STREAM else decompressed(path)
+    with _named(name, options), opened as file:
+        sizes = chain([max(BLOCK_BYTES, MAX_HEAD_CHARACTERS)], repeat(BLOCK_BYTES))
+        yield from codecs.iterdecode(takewhile(len, map(file.read, sizes)), options.encoding)
 
 
 @contextmanager
@@ -50,7 +55,7 @@ def _named(name: str, options: CsvOptions) -> Iterator[None]:
     except UnicodeError as error:
         message = f"{name} is not {options.encoding} text. Give --encoding, such as cp1252 or utf-16."
         raise ValueError(message) from error
-    except (EOFError, OSError) as error:
+    except DAMAGE as error:
         raise ValueError(f"Cannot read {name}: {error}") from error
 
 

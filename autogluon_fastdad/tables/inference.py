@@ -11,11 +11,10 @@ from autogluon_fastdad.tables.cells import DAY_AND_MONTH
 from autogluon_fastdad.tables.expected import Expected
 from autogluon_fastdad.tables.levels import MISSING_WORDS
 from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.source import Chunk, Source
+from autogluon_fastdad.tables.source import CODE_WITH_LEADING_ZERO, Chunk, Source
 
 SAVED_INDEX = r"Unnamed: \d+|__index_level_\d+__"
 NUMBER_IN_ANY_SPELLING = r"[-+\u2212(]?[$€£]?\s*[.,]?\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?\s*[%€$£)-]?|[-+]?[iI]nf"
-CODE_WITH_LEADING_ZERO = r"0\d+"
 CLEAR_MAJORITY = 0.9
 
 
@@ -28,7 +27,7 @@ def infer_columns(
         cells = chunk.columns[at].to_pandas()
         cells = cells.fillna("").str.strip() if source.is_text else cells
         is_filled = cells.ne("").any() if source.is_text else cells.notna().any()
-        if at == label_position or (is_filled and not re.fullmatch(SAVED_INDEX, header)):
+        if at == label_position or ((is_filled or at in source.faults) and not re.fullmatch(SAVED_INDEX, header)):
             name = header.strip()
             if at in as_text:
                 columns[at] = Expected(name, "text", is_stripped=True)

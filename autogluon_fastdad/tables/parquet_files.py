@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from autogluon_fastdad.tables.source import CELLS_PER_CHUNK, Chunk, Source
+from autogluon_fastdad.tables.source import CELLS_PER_CHUNK, CODE_WITH_LEADING_ZERO, Chunk, Source
 
 BYTES_PER_CHUNK = 2**24
 
@@ -18,17 +20,68 @@ BYTES_PER_CHUNK = 2**24
 def open_parquet(path: Path) -> Source:
     with _named(path):
         if path.is_dir():
-            from pyarrow.dataset import dataset
+            return _open_folder(path)
+        file = pq.ParquetFile(path)
+        batches = file.iter_batches(_rows_per_chunk(file.metadata))
+        return Source(str(path), file.schema_arrow.names, _chunks(path, batches), is_text=False)
 
-            parts = dataset(path, format="parquet", partitioning="hive")
-            if not parts.files:
-                raise ValueError(f"There is no Parquet file in {path}")
-            names, size = parts.schema.names, min(_rows_per_chunk(pq.read_metadata(file)) for file in parts.files)
-            batches = parts.to_batches(batch_size=size, batch_readahead=1, fragment_readahead=1)
-        else:
-            file = pq.ParquetFile(path)
-            names, batches = file.schema_arrow.names, file.iter_batches(_rows_per_chunk(file.metadata))
-    return Source(str(path), names, _chunks(path, batches), is_text=False)
+
+def _open_folder(path: Path) -> Source:
+    found = ds.dataset(path, format="parquet", partitioning=ds.HivePartitioning.discover())
+    if not found.files:
+        raise ValueError(f"There is no Parquet file in {path}")
+    keys = _partition_keys(path, found.schema)
+    footers = {file: pq.read_metadata(file) for file in found.files}
+    filled = {file: footer for file, footer in footers.items() if footer.num_rows} or footers
+    schemas = {file: footer.schema.to_arrow_schema() for file, footer in filled.items()}
+    stored = dict.fromkeys(name for schema in schemas.values() for name in schema.names if name not in keys.names)
+    fields, faults = [], {}
+    for at, name in enumerate(stored):
+        try:
+            fields.append(_common_field(name, schemas))
+        except ValueError as error:
+            faults[at] = str(error)
+    parts = ds.dataset(
+        list(filled),
+        pa.schema([*fields, *keys]),
+        format="parquet",
+        partitioning=ds.HivePartitioning(keys),
+        partition_base_dir=str(path),
+    )
+    names, sound = [*stored, *keys.names], set(parts.schema.names)
+    batches = parts.to_batches(
+        columns={name: ds.field(name) if name in sound else ds.scalar(pa.scalar(None)) for name in names},
+        batch_size=min(map(_rows_per_chunk, filled.values())),
+        batch_readahead=1,
+        fragment_readahead=1,
+    )
+    return Source(str(path), names, _chunks(path, batches), is_text=False, faults=faults)
+
+
+def _partition_keys(path: Path, inferred: pa.Schema) -> pa.Schema:
+    """The columns that the folders' names hold. Arrow would take the code in ``zip=01067`` for a number."""
+    pairs = [folder.name.split("=", 1) for folder in path.rglob("*=*") if folder.is_dir()]
+    codes = {key for key, value in pairs if re.fullmatch(CODE_WITH_LEADING_ZERO, value)}
+    keys = [key for key in inferred if key.name in dict(pairs)]
+    return pa.schema([key.with_type(pa.string()) if key.name in codes else key for key in keys])
+
+
+def _common_field(name: str, schemas: dict[str, pa.Schema]) -> pa.Field:
+    """Its type holds the column's values in every part."""
+    stored = [schema.field(name).type for schema in schemas.values() if name in schema.names]
+    if len(stored) == len(schemas) and len(set(stored)) == 1:
+        return pa.field(name, stored[0])
+    common = pa.field(name, pa.null())
+    for file, schema in schemas.items():
+        if name not in schema.names:
+            raise ValueError(f"{file} lacks the column {name!r}, which other parts have")
+        own = schema.field(name).type
+        own = own.value_type if pa.types.is_dictionary(own) else own
+        try:
+            [common] = pa.unify_schemas([pa.schema([common]), pa.schema({name: own})], promote_options="permissive")
+        except pa.ArrowException:
+            raise ValueError(f"{file} holds {name!r} as {own}, but earlier parts hold it as {common.type}") from None
+    return common
 
 
 def _rows_per_chunk(metadata: pq.FileMetaData) -> int:

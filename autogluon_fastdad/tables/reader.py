@@ -110,7 +110,7 @@ def _numbered(headers: Sequence[str]) -> list[str]:
 def _every_row(source: Source) -> Chunk:
     chunks = list(without_empty_rows(source) if source.is_text else source.chunks)
     if not sum(map(len, chunks)):
-        raise ValueError(f"{source.name} has no rows of data")
+        raise ValueError(next(iter(source.faults.values()), f"{source.name} has no rows of data"))
     return Chunk.join(chunks)
 
 
@@ -142,6 +142,8 @@ def _matched(source: Source, columns: Iterable[Expected]) -> dict[int, Expected]
 
 
 def _converted(source: Source, matched: dict[int, Expected], options: CsvOptions) -> Iterator[Columns]:
+    if faults := [fault for at, fault in source.faults.items() if at in matched]:
+        raise ValueError(faults[0])
     style, last = NumberStyle(options, source.separator), None
     readers = {at: ColumnReader(column, options, style) for at, column in matched.items()}
     for last in filter(len, source.chunks):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from autogluon_fastdad.tables.expected import as_it_looks
 
 STANDARD_STREAM = "-"
 PARQUET_SUFFIXES = (".parquet", ".pq")
+CODE_WITH_LEADING_ZERO = r"0\d+"
 MAX_TITLE_ROWS = 50
 CELLS_PER_CHUNK = 500_000
 
@@ -51,6 +52,8 @@ class Source:
     is_text: bool
     separator: str | None = None
     """A CSV file's."""
+    faults: Mapping[int, str] = field(default_factory=dict)
+    """From a column's position to why it cannot be read. That is an error only if the column is needed."""
 
     def place(self, row: int) -> str:
         return f"{self.name}, row {row}"

@@ -13,30 +13,34 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
-from pandas.io.common import get_handle, infer_compression
 
 from autogluon_fastdad.runtime.files import replacing
+from autogluon_fastdad.tables.compression import OPENERS, TAR_ENDINGS
 from autogluon_fastdad.tables.source import PARQUET_SUFFIXES, STANDARD_STREAM
 
-UNWRITTEN_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".feather", ".zip", ".tar", ".zst")
+UNWRITTEN_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".feather", ".zip", ".zst")
+TAB_SUFFIXES = (".tsv", ".tab")
 FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?", re.ASCII)
 
 
 def check_format(path: Path | None) -> None:
-    if path is not None and (path.suffix.lower() in UNWRITTEN_SUFFIXES or infer_compression(path, "infer") == "tar"):
+    if path is not None and path.name.lower().endswith((*UNWRITTEN_SUFFIXES, *TAR_ENDINGS)):
         raise ValueError(f"The output must be a CSV file, which may end in .gz, .bz2 or .xz, or Parquet, not {path}")
 
 
 def write_rows(chunks: Iterable[pa.Table], path: Path) -> None:
     """There must be at least one chunk, which may be empty. Standard output cannot wait for the last one."""
     if str(path) == STANDARD_STREAM:
-        _write_csv(chunks, sys.stdout.buffer)
+        _write_csv(chunks, sys.stdout.buffer, ",")
         return
-    write = _write_parquet if path.suffix.lower() in PARQUET_SUFFIXES else _write_csv
-    compression = infer_compression(path, "infer")
-    with replacing(path) as partial, get_handle(partial, "wb", compression=compression, is_text=False) as opened:
-        write(chunks, opened.handle)
+    suffix = path.suffix.lower()
+    content_suffix = Path(path.stem).suffix.lower() if suffix in OPENERS else suffix
+    with replacing(path) as partial, OPENERS.get(suffix, open)(partial, "wb") as file:
+        if suffix in PARQUET_SUFFIXES:
+            _write_parquet(chunks, file)
+        else:
+            _write_csv(chunks, file, "\t" if content_suffix in TAB_SUFFIXES else ",")
 
 
 def as_plain_text(value: Any) -> Any:
@@ -45,15 +49,19 @@ def as_plain_text(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
-def _write_csv(chunks: Iterable[pa.Table], file: IO[bytes]) -> None:
+def _write_csv(chunks: Iterable[pa.Table], file: IO[bytes], separator: str) -> None:
     for at, chunk in enumerate(chunks):
         if at == 0:
             header = io.StringIO()
-            csv.writer(header).writerow(map(as_plain_text, chunk.column_names))  # which quotes a carriage return too
+            # With its default ending of lines, the writer quotes a carriage return too.
+            csv.writer(header, delimiter=separator).writerow(map(as_plain_text, chunk.column_names))
             file.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
         columns, needs_quotes = zip(*(_as_cells(column.combine_chunks()) for column in chunk.columns), strict=True)
         options = arrow_csv.WriteOptions(
-            include_header=False, batch_size=16_384, quoting_style="needed" if any(needs_quotes) else "none"
+            include_header=False,
+            delimiter=separator,
+            batch_size=16_384,
+            quoting_style="needed" if any(needs_quotes) else "none",
         )
         content = pa.BufferOutputStream()
         arrow_csv.write_csv(pa.table(list(columns), names=chunk.column_names), content, options)
@@ -66,7 +74,7 @@ def _as_cells(column: pa.Array) -> tuple[pa.Array, bool]:
         return column, False
     encoded = column.dictionary_encode()
     texts = [as_plain_text(str(value)) for value in encoded.dictionary.to_pylist()]
-    return pa.array(texts, pa.string()).take(encoded.indices), any(re.search('[,"\r\n]|^$', text) for text in texts)
+    return pa.array(texts, pa.string()).take(encoded.indices), any(re.search('[,\t"\r\n]|^$', text) for text in texts)
 
 
 def _write_parquet(chunks: Iterable[pa.Table], file: IO[bytes]) -> None:

@@ -35,7 +35,7 @@ def run(capfd):
 
 
 def in_small_blocks(monkeypatch):
-    for name in ("BLOCK_CHARACTERS", "MAX_HEAD_CHARACTERS"):
+    for name in ("BLOCK_BYTES", "MAX_HEAD_CHARACTERS"):
         monkeypatch.setattr(csv_files, name, 30_000)
 
 
@@ -226,8 +226,8 @@ def test_a_wheel_answers_a_file_without_autogluon_or_torch(folder, run):
 def test_a_closed_terminal_leaves_no_partial_file(folder, monkeypatch):
     write = writer._write_csv
 
-    def hung_up(chunks, file):
-        write(chunks, file)
+    def hung_up(*arguments):
+        write(*arguments)
         signal.raise_signal(signal.SIGHUP)
 
     monkeypatch.setattr(writer, "_write_csv", hung_up)

@@ -4,11 +4,13 @@ import argparse
 import gzip
 import io
 import sys
+import zipfile
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -207,9 +209,23 @@ def test_standard_input_is_read_as_a_file_is(monkeypatch, encoding, is_read):
             read_rows(Path("-"), COLUMNS, CsvOptions())
 
 
-def test_a_compressed_file_is_read():
-    Path("table.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
-    pd.testing.assert_frame_equal(read_rows(Path("table.csv.gz"), COLUMNS, CsvOptions()), ROWS)
+@pytest.mark.parametrize("ending", ["gz", "GZ", "bz2", "xz", "zip", "tar", "tar.gz"])
+def test_a_compressed_file_is_read_and_a_cut_one_is_named(ending):
+    ROWS.to_csv(path := Path(f"table.csv.{ending}"), index=False)
+    pd.testing.assert_frame_equal(read_rows(path, COLUMNS, CsvOptions()), ROWS)
+    path.write_bytes(path.read_bytes()[:50])
+    with pytest.raises(ValueError, match=f"Cannot read {path}"):
+        read_rows(path, COLUMNS, CsvOptions())
+
+
+def test_zstandard_is_read_and_an_archive_of_two_files_is_refused():
+    Path("table.csv.zst").write_bytes(pa.compress(CLEAN.encode(), "zstd"))
+    pd.testing.assert_frame_equal(read_rows(Path("table.csv.zst"), COLUMNS, CsvOptions()), ROWS)
+    with zipfile.ZipFile("two.zip", "w") as archive:
+        for name in ("march.csv", "april.csv"):
+            archive.writestr(name, CLEAN)
+    with pytest.raises(ValueError, match="must hold one file, but it has 2"):
+        read_rows(Path("two.zip"), COLUMNS, CsvOptions())
 
 
 def test_a_parquet_files_types_give_way_to_the_models():
@@ -241,7 +257,7 @@ def test_a_parquet_files_types_give_way_to_the_models():
 def test_what_pandas_writes_comes_back_exactly_in_chunks_of_any_size(rows, block):
     written = pd.DataFrame([*rows, (1.0, "end")], columns=["n", "t"])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(csv_files, "BLOCK_CHARACTERS", block)
+        patch.setattr(csv_files, "BLOCK_BYTES", block)
         patch.setattr(csv_files, "MAX_HEAD_CHARACTERS", 4)
         found = for_a_model(
             written.to_csv(index=False) + ",\n", columns=[Expected("n", "number"), Expected("t", "text")]
@@ -252,11 +268,19 @@ def test_what_pandas_writes_comes_back_exactly_in_chunks_of_any_size(rows, block
 
 @pytest.mark.parametrize("block", [7, 20, 1000])
 def test_an_inch_mark_beside_cells_of_several_lines_loses_no_row(monkeypatch, block):
-    monkeypatch.setattr(csv_files, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(csv_files, "BLOCK_BYTES", block)
     monkeypatch.setattr(csv_files, "MAX_HEAD_CHARACTERS", 7)
     content = "id;it\n" + '1;5" disk\n2;"two\nlines"\n3;plain\n' * 5
     found = for_a_model(content, columns=[Expected("it", "text")])["it"].tolist()
     assert found == ['5" disk', "two\nlines", "plain"] * 5
+
+
+@pytest.mark.parametrize("block", range(8, 24))
+def test_a_quoted_windows_line_break_survives_wherever_a_block_ends(monkeypatch, block):
+    monkeypatch.setattr(csv_files, "BLOCK_BYTES", block)
+    monkeypatch.setattr(csv_files, "MAX_HEAD_CHARACTERS", 8)
+    found = for_a_model("id;it\r\n" + '1;"a\r\nb"\r\n2;c\r\n' * 9, columns=[Expected("it", "text")])
+    assert found["it"].tolist() == ["a\r\nb", "c"] * 9
 
 
 def test_an_endless_line_is_refused_before_it_is_read_whole():
@@ -266,7 +290,7 @@ def test_an_endless_line_is_refused_before_it_is_read_whole():
 
 
 def test_a_decimal_comma_that_first_shows_in_a_later_block_is_read(monkeypatch):
-    monkeypatch.setattr(csv_files, "BLOCK_CHARACTERS", 8)
+    monkeypatch.setattr(csv_files, "BLOCK_BYTES", 8)
     monkeypatch.setattr(csv_files, "MAX_HEAD_CHARACTERS", 8)
     assert one_column(Expected("it", "number"), [1, 2, 3, 4, "0,5", "1.250"]) == [1, 2, 3, 4, 0.5, 1250]
 
@@ -284,12 +308,12 @@ def test_na_is_missing_in_a_category_that_has_no_such_level():
 def test_a_workbook_gives_the_sheet_that_has_the_columns():
     day = Expected("day", "date")
     rows = ROWS.assign(day=pd.to_datetime(["2024-03-01 00:00", "2024-01-02 10:30"]))
-    with pd.ExcelWriter("table.xlsx") as book:
+    with pd.ExcelWriter("table.xlsx", engine="openpyxl") as book:
         pd.DataFrame({"About": ["this file"]}).to_excel(book, sheet_name="Notes")
         rows.to_excel(book, sheet_name="March", startrow=2, index=False)
         book.sheets["March"]["A1"] = "Sales"
     pd.testing.assert_frame_equal(read_rows(Path("table.xlsx"), [*COLUMNS, day], CsvOptions()), rows)
-    with pd.ExcelWriter("table.xlsx", mode="a") as book:
+    with pd.ExcelWriter("table.xlsx", mode="a", engine="openpyxl") as book:
         rows.to_excel(book, sheet_name="April")
     with pytest.raises(ValueError, match=r"each of the sheets \['March', 'April'\]"):
         read_rows(Path("table.xlsx"), COLUMNS, CsvOptions())

@@ -69,3 +69,10 @@ def test_an_output_is_what_its_name_says_and_keeps_its_mode():
     assert Path("out.csv.gz").stat().st_mode & 0o777 == 0o600
     with pytest.raises(ValueError, match="must be a CSV file"):
         check_format(Path("out.xlsx"))
+
+
+@pytest.mark.parametrize("name", ["out.tsv", "out.TAB", "out.tsv.xz"])
+def test_an_output_named_for_tabs_has_them(name):
+    rows = {"a\tb": ["x\ty", "z"], "c": [1.5, 2.5]}
+    write_rows([pa.table(rows)], Path(name))
+    assert pd.read_csv(name, sep="\t").to_dict("list") == rows
