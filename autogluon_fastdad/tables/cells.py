@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,8 @@ from autogluon_fastdad.tables.options import CsvOptions
 
 DAY_AND_MONTH = r"(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)(?:[ T,].*)?"
 IS_CERTAIN = r"(?i)^\d{4}[-/.]|^(?:19|20)\d{6}|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-ISO_8601 = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[-+]\d\d:\d\d)?)?$"
+IN_LOCAL_ORDER = r"^\D*(0?[1-9]|[1-9]\d)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)"
+"""Only the file's locale says which of these numbers is the day."""
 MAX_UNSEEN_KEPT = 3
 MAX_INT64_DIGITS = 18
 
@@ -30,7 +31,6 @@ class ColumnReader:
         self.column, self._options, self._style = column, options, style
         self.unseen: list[str] = []
         """The first few values that are no level of the model's."""
-        self._missing = {word.strip() for word in options.missing}
         self._levels = {
             level_text(level): level for level in sorted(column.levels, key=lambda level: type(level) is str)
         }
@@ -44,35 +44,45 @@ class ColumnReader:
             return _from_decimals(cells)
         if self.column.kind == "as stored":
             return cells
-        cells = decoded(cells)
+        cells = _without_words(decoded(cells), self._options.missing)
         if cells.type != pa.string() and self.column.kind != "text":
             self._check_type(cells)
             return cells
         try:
             if self.column.kind == "number":
                 return self._style.read(cells)
-            return cells if self._is_left_to_the_model(cells) else self._each_distinct(cells)
+            if cells.type == pa.string():
+                if self.column.kind == "date":
+                    cells = self._without_local_order(cells)
+                if self.column.takes_text:
+                    return cells
+            return _each_distinct(cells, self._date if self.column.kind == "date" else self._text)
         except UnreadableCell as error:
             cell = cells[error.position].as_py()[:60]
             message = f"{place(error.position)}: column {self.column.name!r} holds {cell!r}, {error}"
             raise ValueError(f"{message} {self.column.remedy}".strip()) from None
 
-    def _is_left_to_the_model(self, cells: pa.Array) -> bool:
-        if not self.column.takes_text or self._missing or cells.type != pa.string():
-            return False
-        is_text = self.column.kind == "text"
-        return is_text or (not self._options.date_format and pc.all(pc.match_substring_regex(cells, ISO_8601)).as_py())
+    def _without_local_order(self, dates: pa.Array) -> pa.Array:
+        if self._options.date_format is None and not pc.any(pc.match_substring_regex(dates, IN_LOCAL_ORDER)).as_py():
+            return dates
+        return pa.array(_each_distinct(dates, self._in_plain_order), pa.string())
 
-    def _each_distinct(self, cells: pa.Array) -> np.ndarray:
-        encoded, read_one = cells.dictionary_encode(), self._date if self.column.kind == "date" else self._text
-        codes = encoded.indices.fill_null(-1).to_numpy()
-        values = np.full(len(encoded.dictionary) + 1, None, dtype=object)
-        for code, cell in enumerate(encoded.dictionary.to_pylist()):
-            try:  # a Parquet file may store as numbers the codes that the model knows as text
-                values[code] = read_one(level_text(cell)) if cell == cell else None
-            except UnreadableCell as error:
-                raise UnreadableCell(str(error), int(np.argmax(codes == code))) from None
-        return values[codes]
+    def _in_plain_order(self, cell: str) -> str:
+        """A date that fits ``--date-format`` is rewritten in ISO 8601. Any other stays, if its order is not open."""
+        parts, date_format = re.match(IN_LOCAL_ORDER, cell), self._options.date_format
+        if date_format is None:
+            if parts and (len(parts[3]) == 2 or 12 >= int(parts[1]) != int(parts[2]) <= 12):
+                raise UnreadableCell("whose day and month could be either way round. Give --date-format.")
+            return cell
+        try:
+            found = pd.to_datetime(cell.strip(), format=date_format)
+        except ValueError:
+            if parts:
+                raise UnreadableCell(f"which does not fit --date-format {date_format}.") from None
+            return cell  # another column may be in ISO 8601
+        if self.column.has_placeholders and parts and found.month != int(parts[1]) <= 12:
+            self.reordered = self.reordered or cell
+        return cell if cell.strip() in ("now", "today") else str(found)  # pandas reads these from the clock
 
     def _check_type(self, cells: pa.Array) -> None:
         holds_dates = pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
@@ -80,21 +90,10 @@ class ColumnReader:
             raise ValueError(f"Column {self.column.name!r} must hold {self.column.kind}s, not {cells.type}")
 
     def _date(self, cell: str) -> Any:
-        text, date_format = cell.strip(), self._options.date_format
+        text = cell.strip()
         is_placeholder = self.column.has_placeholders and not re.search("[1-9]", text)
-        if text in self._missing or text.casefold() in MISSING_WORDS or is_placeholder:
+        if text.casefold() in MISSING_WORDS or is_placeholder:
             return None
-        parts = re.fullmatch(DAY_AND_MONTH, text)
-        if date_format is not None:
-            try:
-                found = pd.to_datetime(text, format=date_format)
-            except ValueError:
-                if parts:  # another column may be in ISO 8601
-                    raise UnreadableCell(f"which does not fit --date-format {date_format}.") from None
-            else:
-                if self.column.has_placeholders and parts and found.month != int(parts[1]) <= 12:
-                    self.reordered = self.reordered or text
-                return found
         try:
             if re.search(IS_CERTAIN, text) and re.search(r"\d{4}|\d.*[a-zA-Z]{3}.*\d", text):
                 return pd.Timestamp(text)
@@ -106,13 +105,13 @@ class ColumnReader:
         else:  # pandas would fill in a missing year with today's
             if found == other and re.search(r"\b\d{4}\b", text) and not text.isdigit():
                 return found
-            if found != other or parts:
+            if found != other:
                 raise UnreadableCell("whose day and month could be either way round. Give --date-format.")
         raise UnreadableCell("which is not a date. Give --date-format or --missing, or mend the cell.")
 
     def _text(self, cell: str) -> Any:
         text = cell.strip()
-        if text in self._missing:
+        if text in self._options.missing:
             return None
         if cell in self._levels:
             return self._levels[cell]
@@ -129,6 +128,25 @@ class ColumnReader:
         if len(self.unseen) < MAX_UNSEEN_KEPT and text not in self.unseen:
             self.unseen.append(text)
         return text if self.column.is_stripped else cell
+
+
+def _without_words(cells: pa.Array, missing: Sequence[str]) -> pa.Array:
+    if not missing or cells.type != pa.string():
+        return cells
+    words = pa.array([word.strip() for word in missing])
+    return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(cells), words), None, cells)
+
+
+def _each_distinct(cells: pa.Array, read_one: Callable[[str], Any]) -> np.ndarray:
+    encoded = cells.dictionary_encode()
+    codes = encoded.indices.fill_null(-1).to_numpy()
+    values = np.full(len(encoded.dictionary) + 1, None, dtype=object)
+    for code, cell in enumerate(encoded.dictionary.to_pylist()):
+        try:  # a Parquet file may store as numbers the codes that the model knows as text
+            values[code] = read_one(level_text(cell)) if cell == cell else None
+        except UnreadableCell as error:
+            raise UnreadableCell(str(error), int(np.argmax(codes == code))) from None
+    return values[codes]
 
 
 def _from_decimals(cells: pa.Array) -> pa.Array:

@@ -24,7 +24,7 @@ class Expected:
     is_stripped: bool = False
     """Text that is no level keeps its padding for a model, which may count characters. Text to learn from loses it."""
     takes_text: bool = False
-    """The model itself reads the text of a level or of a date in ISO 8601."""
+    """The model itself reads the text of a level or of a date."""
     known_words: Sequence[Any] = field(default=(), repr=False)
     """The levels of such a model."""
     remedy: str = ""

@@ -35,7 +35,6 @@ class NumberStyle:
         self.decimal = options.decimal or OTHER_MARK.get(options.thousands or "")
         self._thousands, self._is_comma_separated = options.thousands, separator == ","
         self._guesses_thousands = self.decimal is None
-        self._missing = pa.array([word.strip() for word in options.missing], pa.string())
 
     def settle(self, columns: Sequence[pa.Array]) -> None:
         if self.decimal is not None:
@@ -51,11 +50,10 @@ class NumberStyle:
     def read(self, cells: pa.Array) -> pa.Array:
         """As whole numbers, if all are."""
         has_marks = _holds(cells, b".") or _holds(cells, b",")
-        if not len(self._missing) and (self.decimal == "." or not has_marks) and not _holds(cells, b"x", b"X"):
+        if (self.decimal == "." or not has_marks) and not _holds(cells, b"x", b"X"):
             with suppress(pa.ArrowInvalid):
                 return cells.cast(pa.float64() if has_marks else pa.int64())
-        text = pc.utf8_trim_whitespace(cells)
-        text = pc.ascii_lower(pc.if_else(pc.is_in(text, self._missing), None, text))
+        text = pc.ascii_lower(pc.utf8_trim_whitespace(cells))
         text = pc.if_else(pc.is_in(text, pa.array(sorted(MISSING_WORDS))), None, text)
         for word, digit in (("true", "1"), ("false", "0")):
             text = pc.if_else(pc.equal(text, word), digit, text)

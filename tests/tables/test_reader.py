@@ -174,6 +174,17 @@ def test_a_date_column_takes_what_is_certain_and_refuses_the_rest():
         one_column(column, ["03/25/2024"], "--date-format", "%d/%m/%Y")
 
 
+def test_a_model_that_reads_text_gets_each_date_as_it_is_spelt_unless_a_flag_says_how_to_read_it():
+    column = Expected("it", "date", has_placeholders=True, takes_text=True)
+    cells = ["09-Feb-53", "25/03/2024", "05/05/2024", "00/00/00", "45376", "today"]
+    assert one_column(column, [*cells, "?"], "--missing", "?") == [*cells, None]
+    found = one_column(column, ["25.03.24", "2024-03-01", "today"], "--date-format", "%d.%m.%y")
+    assert found == ["2024-03-25 00:00:00", "2024-03-01", "today"]
+    for cell in ("01/02/2024", "Thu, 1.2.2024 10:30", "25/03/24"):
+        with pytest.raises(ValueError, match=r"row 2: .* Give --date-format"):
+            one_column(column, [cell])
+
+
 def test_headers_match_in_any_case_and_with_any_padding_but_an_exact_one_wins():
     pd.testing.assert_frame_equal(for_a_model(CLEAN.replace("size,town,y", " SIZE\u00a0,Town ,Y")), ROWS)
     assert read_table(saved(CLEAN.replace(",y", ", Y "), [])[0], "y", CsvOptions())[1] == "Y"
