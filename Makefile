@@ -14,7 +14,7 @@ OLDEST_PYTHON ?= 3.10
 PYTEST := -m pytest -n 2 --dist loadfile $(ARGS)
 EXTRAS := compile,ctgan,onnx,ray
 
-.PHONY: demo test quick lint fuzz test-pythons test-lowest
+.PHONY: demo test quick lint bundlers fuzz test-pythons test-lowest
 
 demo: $(VENV)/for-the-demo
 	$(BIN)/python examples/distill_table.py $(ARGS)
@@ -30,6 +30,10 @@ lint: $(VENV)/for-the-checks
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# It needs npm. Without these, the tests that bundle the npm package skip.
+bundlers:
+	cd tests/export/bundlers && npm ci --no-audit --no-fund --loglevel=error
 
 # It needs clang with libFuzzer. ARGS is a number of seconds, by default 600.
 fuzz: $(VENV)/for-the-checks

@@ -11,6 +11,7 @@ import pandas as pd
 
 from autogluon_fastdad.export.frontends.training import warn_of_licences
 from autogluon_fastdad.export.int8 import PRECISIONS
+from autogluon_fastdad.export.replacing import check_free
 from autogluon_fastdad.export.rounding import in_int8
 from autogluon_fastdad.export.verify import Predict, Source
 from autogluon_fastdad.host.predictor import Host
@@ -25,7 +26,8 @@ class Built:
     """Runs those very files."""
     back_end: str
     """What to blame if it differs from the predictor."""
-    replaces: tuple[Path, ...] = ()
+    replaces: tuple[Path, ...]
+    """The files of its predecessors. No other file is written over or deleted."""
 
 
 Build = Callable[[Source], AbstractContextManager[Built]]
@@ -40,6 +42,7 @@ def export(
     source = in_int8(source, host, data) if precision == "int8" else source
     with build(source) as built:
         source.check(built.predict, built.back_end)
+    check_free(built.files, built.replaces)
     first = next(iter(built.files))
     first.parent.mkdir(parents=True, exist_ok=True)
     write_whole(built.files)

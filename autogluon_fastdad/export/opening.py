@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,8 +17,9 @@ import pandas as pd
 from autogluon_fastdad.export.c.compiler import required_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.expected import columns_of_export, columns_of_older_wheel
-from autogluon_fastdad.export.js.node import OLDEST_NODE, OUTPUTS, evaluate, find_node, outputs_in_node
-from autogluon_fastdad.export.metadata import GENERATOR, columns_of
+from autogluon_fastdad.export.js.archive import description_in, files_in
+from autogluon_fastdad.export.js.node import OLDEST_NODE, OUTPUTS, find_node, outputs_in_node
+from autogluon_fastdad.export.metadata import columns_of
 from autogluon_fastdad.export.reader import Reader
 from autogluon_fastdad.export.wheel.loading import check_importable, imported
 from autogluon_fastdad.rows.tables import Table
@@ -122,16 +122,11 @@ def _from_c(path: Path, scratch: Path) -> Export:
 def _from_tarball(path: Path, scratch: Path) -> Export:
     if (node := find_node()) is None:
         raise ValueError(f"Opening {path} needs Node {OLDEST_NODE} or later")
-    try:
-        with tarfile.open(path) as archive:
-            for member in archive:
-                Path(scratch, Path(member.name).name).write_bytes(archive.extractfile(member).read())  # type: ignore[union-attr]
-        is_ours = json.loads((scratch / "package.json").read_bytes()).get("generator") == GENERATOR
-    except (tarfile.TarError, OSError, EOFError, AttributeError, ValueError):
-        is_ours = False
-    if not is_ours:  # opening it runs its code
+    if (files := files_in(path)) is None:  # opening it runs its code
         raise ValueError(f"{path} is not a whole package from export_js")
-    metadata = evaluate(node, scratch, "model.metadata", [])
+    for file, content in files.items():
+        (scratch / file).write_bytes(content)
+    metadata = description_in(files)
     run = partial(outputs_in_node, node, scratch, columns_of(metadata))
 
     def answer(rows: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -15,12 +15,16 @@ from autogluon_fastdad.export.api import Built, export
 from autogluon_fastdad.export.c.compiler import any_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.c.source import c_files, check_c_name
-from autogluon_fastdad.export.metadata import as_json, metadata_of
+from autogluon_fastdad.export.metadata import GENERATOR, as_json, metadata_of
+from autogluon_fastdad.export.replacing import check_free, replaced_description
+from autogluon_fastdad.export.spec import Spec
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.runtime.files import checked_folder
 from autogluon_fastdad.runtime.log import logger
+
+FIRST_WORDS = f"/* A model that {GENERATOR} exported".encode()
 
 
 def export_c(
@@ -41,7 +45,7 @@ def export_c(
     predictor : TabularPredictor
         A fitted predictor.
     folder : path
-        Where the files go. It is made if it does not exist.
+        Where the files go. It is made if it does not exist. They replace only an export for the same label.
     model : str, optional
         A student, or an unbagged MLP+, PNN or AutoInt. The default is the first student of the latest ``distill``.
     name : str
@@ -69,13 +73,31 @@ def export_c(
 
 @contextmanager
 def _build(folder: Path, name: str, source: Source) -> Iterator[Built]:
+    replaced = _predecessor(folder, name, source.spec)
     texts, columns = c_files(source.spec, name), source.spec.columns
     files = {folder / file: text.encode() for file, text in texts.items()}
     files[folder / f"{name}.json"] = as_json(metadata_of(source.spec))
     if compiler := any_compiler():
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             library = Library(texts, name, compiler, Path(scratch))
-            yield Built(files, lambda rows: library.predict_text(Table(rows, columns), columns), "the C code")
+            yield Built(files, lambda rows: library.predict_text(Table(rows, columns), columns), "the C code", replaced)
     else:
         logger.warning("There is no C compiler, so only the model's data is checked. The compile extra brings one.")
-        yield Built(files, source.reference, "the model's data")
+        yield Built(files, source.reference, "the model's data", replaced)
+
+
+def _predecessor(folder: Path, name: str, spec: Spec) -> tuple[Path, ...]:
+    """The code does not say what it predicts, so it is replaced only together with its description."""
+    code, description = [folder / f"{name}.c", folder / f"{name}.h"], folder / f"{name}.json"
+    replaced = replaced_description(description, spec, shared_with=folder / f"{name}.onnx")
+    if replaced:
+        replaced += tuple(filter(_is_generated, code))
+    check_free([*code, description], replaced)
+    return replaced
+
+
+def _is_generated(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(FIRST_WORDS)) == FIRST_WORDS

@@ -8,13 +8,15 @@ import io
 import json
 import tarfile
 import tempfile
+import zlib
 from pathlib import Path
 from string import Template
 from typing import Any
 
 from autogluon_fastdad.export.c.compiler import compile_and_link
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
-from autogluon_fastdad.export.metadata import GENERATOR, metadata_of
+from autogluon_fastdad.export.js.sections import code_and_data
+from autogluon_fastdad.export.metadata import GENERATOR, as_json, metadata_of
 from autogluon_fastdad.export.spec import Spec
 from autogluon_fastdad.rows.cells import NOTES
 from autogluon_fastdad.rows.tables import LARGEST_EXACT_INTEGER
@@ -22,26 +24,38 @@ from autogluon_fastdad.rows.tables import LARGEST_EXACT_INTEGER
 HERE = Path(__file__).parent
 LINKING = ("-nostdlib", "-rtlib=none", "-Wl,--no-entry", "-Wl,--import-symbols", "-Wl,-z,stack-size=262144")
 TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
+FIRST_LINE = f"// A model that {GENERATOR} exported: its data, and then fixed code."
+SCRIPTS = ("runtime.js", "rows.js", "answers.js")
+"""They are joined in this order, and each uses the names of those before it."""
+PUBLIC_NAMES = "classes, columns, explain, metadata, predict, predictProba"
 
 
 def package_of(spec: Spec) -> dict[str, str]:
-    """All but ``package.json``."""
+    """All but ``package.json``. A browser loads only ES modules, and ``require`` in Node 18 only CommonJS."""
     metadata = metadata_of(spec)
     classes = metadata["classes"]
     class_type = TYPES[type(classes[0])] if classes else "never"
     # With non-ASCII characters escaped, JSON is a JavaScript literal whatever its text holds.
-    model = [f"export const metadata = {_literal(metadata)};", f"export const notes = {_literal(NOTES)};"]
+    model = [f"const metadata = {_literal(metadata)};", f"const NOTES = {_literal(NOTES)};"]
     if class_type == "number" and any(type(one) is int and abs(one) > LARGEST_EXACT_INTEGER for one in classes):
         class_type = "bigint"
         model.append(f"metadata.outputs = metadata.classes = [{', '.join(f'{one}n' for one in classes)}];")
-    model.append(f'export const binary = "{base64.b64encode(_webassembly(spec)).decode()}";')
-    files = {file.name: file.read_text(encoding="utf-8") for file in sorted((HERE / "package").iterdir())}
-    files["index.d.ts"] = Template(files["index.d.ts"]).substitute(
+    code, segments = code_and_data(_webassembly(spec))
+    model.append(f"const CODE = {_literal(_base64(code))};")
+    model.append(f"const DATA = {_literal([[address, _base64(data)] for address, data in segments])};")
+    script = "\n".join([FIRST_LINE, '"use strict";', *model, "", *map(_fixed_text, SCRIPTS)])
+    types = Template(_fixed_text("index.d.ts")).substitute(
         column_type=" | ".join(_literal(column.name) for column in spec.columns),
         class_type=class_type,
         answer_type="Class" if classes else "ByKey" if metadata["quantile_levels"] else "number",
     )
-    return {**files, "model.js": "\n".join(model) + "\n"}
+    return {
+        "metadata.json": as_json(metadata).decode(),
+        "index.js": f"{script}\nexport {{ {PUBLIC_NAMES} }};\n",
+        "index.cjs": f"{script}\nmodule.exports = {{ {PUBLIC_NAMES} }};\n",
+        "index.d.ts": types,
+        "index.d.cts": types,
+    }
 
 
 def with_manifest(package: dict[str, str], name: str, version: str) -> dict[str, str]:
@@ -51,7 +65,13 @@ def with_manifest(package: dict[str, str], name: str, version: str) -> dict[str,
         "description": f"A model that {GENERATOR} exported.",
         "generator": GENERATOR,
         "type": "module",
-        "exports": {".": {"types": "./index.d.ts", "default": "./index.js"}},
+        "exports": {
+            ".": {
+                "require": {"types": "./index.d.cts", "default": "./index.cjs"},
+                "default": {"types": "./index.d.ts", "default": "./index.js"},
+            }
+        },
+        "main": "./index.cjs",
         "types": "./index.d.ts",
         "engines": {"node": ">=18"},
     }
@@ -66,6 +86,30 @@ def tarball_of(files: dict[str, str]) -> bytes:
             entry.size = len(content := text.encode())
             archive.addfile(entry, io.BytesIO(content))
     return gzip.compress(buffer.getvalue(), 6, mtime=0)
+
+
+def files_in(tarball: Path) -> dict[str, bytes] | None:
+    """The files by name, or ``None`` if this is not a whole package from ``export_js``."""
+    try:
+        with tarfile.open(tarball) as archive:
+            files = {Path(one.name).name: file.read() for one in archive if (file := archive.extractfile(one))}
+        return files if json.loads(files["package.json"])["generator"] == GENERATOR else None
+    except (tarfile.TarError, zlib.error, OSError, EOFError, KeyError, TypeError, ValueError):
+        return None
+
+
+def description_in(files: dict[str, bytes]) -> dict[str, Any]:
+    if "metadata.json" in files:
+        return json.loads(files["metadata.json"])
+    return json.loads(files["model.js"].partition(b"\n")[0].partition(b" = ")[2].rstrip(b";"))
+
+
+def _fixed_text(file: str) -> str:
+    return (HERE / "package" / file).read_text(encoding="utf-8")
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
 
 
 def _literal(value: Any) -> str:

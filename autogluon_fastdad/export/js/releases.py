@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import json
 import re
-import tarfile
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
-from autogluon_fastdad.export.metadata import GENERATOR
+from autogluon_fastdad.export.js.archive import description_in, files_in
+from autogluon_fastdad.export.replacing import check_predecessor
+from autogluon_fastdad.export.spec import Spec
 
 NUMBER = "(0|[1-9][0-9]{0,14})"
-VERSION = re.compile(rf"{NUMBER}\.{NUMBER}\.{NUMBER}(-[0-9A-Za-z.-]+)?")
+PRE_RELEASE_PART = rf"({NUMBER}|[0-9]*[A-Za-z-][0-9A-Za-z-]*)"
+VERSION = re.compile(rf"{NUMBER}\.{NUMBER}\.{NUMBER}(-{PRE_RELEASE_PART}(\.{PRE_RELEASE_PART})*)?")
+MAX_VERSION_LENGTH = 100
+"""The tarball's name holds the version beside a name of up to 129 characters, and may have 255."""
 NODE_MODULES = (
     "assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns domain "
     "events fs http http2 https inspector module net node_modules os path perf_hooks process punycode querystring "
@@ -29,7 +33,9 @@ def check_package_name(name: object) -> None:
 
 
 def check_version(version: object) -> None:
-    if version is not None and not (isinstance(version, str) and VERSION.fullmatch(version)):
+    if version is None:
+        return
+    if not (isinstance(version, str) and len(version) <= MAX_VERSION_LENGTH and VERSION.fullmatch(version)):
         raise ValueError(f'version must be text that npm takes, such as "2.1.0" or "2026.11.3", not {version!r}')
 
 
@@ -37,19 +43,32 @@ def tarball_path(folder: Path, name: str, version: str) -> Path:
     return folder / f"{name.lstrip('@').replace('/', '-')}-{version}.tgz"
 
 
-def earlier_tarballs(folder: Path, name: str) -> dict[Path, tuple[int, ...]]:
-    """Ours, of this name."""
+def earlier_tarballs(folder: Path, name: str, spec: Spec) -> dict[Path, str]:
+    """This model's releases, with their versions. A copy that someone has renamed is not one."""
     found = {}
     for path in folder.glob(tarball_path(folder, name, "*").name):
-        with suppress(tarfile.TarError, OSError, EOFError, KeyError, ValueError), tarfile.open(path) as archive:
-            manifest = json.load(archive.extractfile("package/package.json"))  # type: ignore[arg-type]
-            if (manifest["name"], manifest["generator"]) == (name, GENERATOR):
-                found[path] = tuple(map(int, manifest["version"].partition("-")[0].split(".")))
+        if (files := files_in(path)) is None:
+            continue
+        manifest = json.loads(files["package.json"])
+        if manifest["name"] == name and path == tarball_path(folder, name, manifest["version"]):
+            check_predecessor(path, description_in(files), spec)
+            found[path] = manifest["version"]
     return found
 
 
-def next_version(time: datetime, earlier: list[tuple[int, ...]]) -> str:
+def precedence(version: str) -> tuple[Any, ...]:
+    """A key that sorts versions as npm does. A release comes after its pre-releases."""
+    parts = [(0, int(part)) if part.isdigit() else (1, part) for part in version.partition("-")[2].split(".")]
+    return _release(version), "-" not in version, parts
+
+
+def _release(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.partition("-")[0].split(".")))
+
+
+def next_version(time: datetime, earlier: list[str]) -> str:
     """The year, the day and the millisecond of the distillation, or one more than the highest in the folder."""
     milliseconds = ((time.hour * 60 + time.minute) * 60 + time.second) * 1000 + time.microsecond // 1000
     own = (time.year, 100 * time.month + time.day, milliseconds)
-    return ".".join(map(str, max([own, *((major, minor, patch + 1) for major, minor, patch in earlier)])))
+    following = [(major, minor, patch + 1) for major, minor, patch in map(_release, earlier)]
+    return ".".join(map(str, max([own, *following])))

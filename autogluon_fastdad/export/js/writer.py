@@ -23,6 +23,7 @@ from autogluon_fastdad.export.js.releases import (
     check_version,
     earlier_tarballs,
     next_version,
+    precedence,
     tarball_path,
 )
 from autogluon_fastdad.export.verify import Source
@@ -51,7 +52,7 @@ def export_js(
     predictor : TabularPredictor
         A fitted predictor.
     folder : path
-        Where the tarball goes. It is made if it does not exist. Older ones of this name in it are deleted.
+        Where the tarball goes. It is made if it does not exist. Lower versions of this name and label are deleted.
     model : str, optional
         A student, or an unbagged MLP+, PNN or AutoInt. The default is the first student of the latest ``distill``.
     name : str
@@ -80,19 +81,18 @@ def export_js(
 
 @contextmanager
 def _build(folder: Path, name: str, version: str | None, source: Source) -> Iterator[Built]:
-    earlier, columns = earlier_tarballs(folder, name), source.spec.columns
+    earlier, columns = earlier_tarballs(folder, name, source.spec), source.spec.columns
     version = version or next_version(time_of(source.spec.provenance), list(earlier.values()))
+    replaced = tuple(path for path, found in earlier.items() if precedence(found) <= precedence(version))
     package = with_manifest(package_of(source.spec), name, version)
     files = {tarball_path(folder, name, version): tarball_of(package)}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if node := find_node():
             for file, text in package.items():
                 Path(scratch, file).write_text(text, encoding="utf-8")
-            yield Built(
-                files, partial(outputs_in_node, node, Path(scratch), columns), "the WebAssembly", tuple(earlier)
-            )
+            yield Built(files, partial(outputs_in_node, node, Path(scratch), columns), "the WebAssembly", replaced)
         else:
             own = Library(
                 c_files(source.spec, RUNTIME_NAME), RUNTIME_NAME, required_compiler("export_js"), Path(scratch)
             )
-            yield Built(files, lambda rows: own.predict_text(Table(rows, columns), columns), "the C", tuple(earlier))
+            yield Built(files, lambda rows: own.predict_text(Table(rows, columns), columns), "the C", replaced)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import keyword
 import re
 import sys
+import zipfile
 from datetime import datetime
 from importlib import metadata
 from pathlib import Path
@@ -13,6 +15,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from autogluon_fastdad.export.c.source import check_name
+from autogluon_fastdad.export.replacing import check_predecessor
+from autogluon_fastdad.export.spec import Spec
 from autogluon_fastdad.export.wheel.loading import GENERATOR, is_ours
 
 SERVED_BESIDE = (
@@ -54,13 +58,19 @@ def checked_version(version: object) -> str | None:
         ) from None
 
 
-def earlier_wheels(folder: Path, name: str, platform_tag: str) -> dict[Path, Version]:
-    """Ours, of this name and for this kind of machine."""
+def earlier_wheels(folder: Path, name: str, platform_tag: str, spec: Spec) -> dict[Path, Version]:
+    """This model's releases for this kind of machine. A copy that someone has renamed is not one."""
     found = {}
     for path in folder.glob(f"*-{platform_tag}.whl"):
         project, version = path.name.split("-")[:2]
-        if canonicalize_name(project) == canonicalize_name(name) and is_ours(path):
-            found[path] = Version(version)
+        if canonicalize_name(project) != canonicalize_name(name) or not is_ours(path):
+            continue
+        with zipfile.ZipFile(path) as archive:
+            files = archive.namelist()
+            if f"{project}-{version}.dist-info/WHEEL" in files:
+                [description] = [file for file in files if file.endswith("/metadata.json")]
+                check_predecessor(path, json.loads(archive.read(description)), spec)
+                found[path] = Version(version)
     return found
 
 

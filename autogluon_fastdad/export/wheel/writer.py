@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 from autogluon.tabular import TabularPredictor
+from packaging.version import Version
 
 from autogluon_fastdad.export.api import Built, export
 from autogluon_fastdad.export.frontends.training import time_of
@@ -42,7 +43,8 @@ def export_wheel(
     predictor : TabularPredictor
         A fitted predictor.
     folder : path
-        Where the wheel goes. It is made if it does not exist. Older ones of this name and target are deleted.
+        Where the wheel goes. It is made if it does not exist. Lower versions of this name, label and target
+        are deleted.
     model : str, optional
         A student, or an unbagged MLP+, PNN or AutoInt. The default is the first student of the latest ``distill``.
     name : str
@@ -78,11 +80,13 @@ def export_wheel(
 def _build(
     folder: Path, name: str, version: str | None, target: Target, own: Target, source: Source
 ) -> Iterator[Built]:
-    package, earlier = package_of(source.spec, target), earlier_wheels(folder, name, target.platform_tag)
+    earlier = earlier_wheels(folder, name, target.platform_tag, source.spec)
+    package = package_of(source.spec, target)
     version = version or next_version(time_of(source.spec.provenance), digest_of(package), list(earlier.values()))
+    replaced = tuple(path for path, found in earlier.items() if found <= Version(version))
     file_name, content = wheel_of(package, name, version, target.platform_tag)
     # A wheel for another machine cannot be imported here, so the same source is built for this one.
     checked = content if target == own else wheel_of(package_of(source.spec, own), name, version, own.platform_tag)[1]
     with imported(io.BytesIO(checked)) as module:
         predict = module.predict if module.classes is None else module.predict_proba
-        yield Built({folder / file_name: content}, predict, "the compiled code", tuple(earlier))
+        yield Built({folder / file_name: content}, predict, "the compiled code", replaced)

@@ -1,11 +1,11 @@
 // From a row's values to the runtime's packed cells. Any value but a number becomes text, which the runtime reads.
-import { metadata, notes } from "./model.js";
-import { layout, memory, reasonFor, reserve, wasm } from "./runtime.js";
 
-export const names = metadata.columns.map((column) => column.name);
+const names = metadata.columns.map((column) => column.name);
 const inputs = metadata.columns.map((column) => column.input);
 const nNumbers = inputs.filter((input) => input === "numbers").length;
 const nStrings = inputs.filter((input) => input === "strings").length;
+const hasZone = metadata.columns.map((column) => column.takes_zones && !column.unreadable_is_missing);
+const DAY = 86_400_000; // in milliseconds
 const WANTED = { numbers: "numbers", datetimes: "dates", strings: "single values" };
 const encoder = new TextEncoder();
 const warned = new Uint8Array(names.length);
@@ -17,14 +17,26 @@ function refusal(column, value, reason) {
   return new RangeError(`Column ${JSON.stringify(names[column])} must hold ${WANTED[inputs[column]]}, not ${short}: ${reason}`);
 }
 
+// A Date is an instant, and only a column that had a zone in training holds instants. For any other, a Date has one clear
+// meaning only at midnight: in UTC, as new Date("2024-06-01") makes it, or here, as new Date(2024, 5, 1) does.
+function textOfDate(date, column) {
+  const time = date.getTime();
+  if (Number.isNaN(time)) throw refusal(column, date, "it is an invalid date");
+  if (hasZone[column]) return date.toISOString();
+  if (time % DAY === 0) return date.toISOString().split("T")[0];
+  if (new Date(time).setHours(0, 0, 0, 0) === time) {
+    const day = new Date(0);
+    day.setUTCFullYear(date.getFullYear(), date.getMonth(), date.getDate());
+    return day.toISOString().split("T")[0];
+  }
+  throw refusal(column, date, 'its clock time depends on a zone. Pass text as training had it, such as "2024-06-01 14:30"');
+}
+
 // A number is spelt as Python's readers spell it, with no exponent.
 function textOf(value, column) {
   if (typeof value === "string") return value;
   if (value === null || value === undefined || value !== value) return null;
-  if (value instanceof Date) {
-    if (Number.isNaN(value.getTime())) throw refusal(column, value, "it is an invalid date");
-    return value.toISOString();
-  }
+  if (value instanceof Date) return textOfDate(value, column);
   if (typeof value === "boolean") return value ? "True" : "False";
   if (typeof value !== "number" && typeof value !== "bigint") throw refusal(column, value, "it is not a single value");
   if (inputs[column] === "datetimes") throw refusal(column, String(value), "a bare number has no unit");
@@ -48,7 +60,7 @@ function write(text, column) {
   return size;
 }
 
-export function pack(row, position) {
+function pack(row, position) {
   if (position === 0) textEnd = layout.text;
   if (typeof row !== "object" || row === null || Array.isArray(row)) throw new TypeError("Each row must be an object");
   for (let column = 0; column < names.length; column++) {
@@ -76,12 +88,12 @@ export function pack(row, position) {
 }
 
 // Each kind of warning is given once for a column.
-export function finish(status) {
+function finish(status) {
   if (status) throw new RangeError(reasonFor(status));
   if (!wasm.takeNewNotes()) return;
   names.forEach((name, column) => {
     const fresh = memory.bytes[layout.notes + column] & ~warned[column];
     warned[column] |= fresh;
-    for (const [bit, note] of Object.entries(notes)) if (fresh & bit) console.warn(`Column ${JSON.stringify(name)} ${note}`);
+    for (const [bit, note] of Object.entries(NOTES)) if (fresh & bit) console.warn(`Column ${JSON.stringify(name)} ${note}`);
   });
 }

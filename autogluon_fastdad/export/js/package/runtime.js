@@ -1,5 +1,4 @@
 // The compiled model, with views of its memory and the few functions of a C library that it needs.
-import { binary } from "./model.js";
 
 const PAGE_BYTES = 65536;
 const decoder = new TextDecoder();
@@ -25,25 +24,25 @@ const env = {
   strtod: (address) => Number(stringAt(address)),
 };
 
-const encoded = atob(binary);
-const code = new Uint8Array(encoded.length);
-for (let at = 0; at < code.length; at++) code[at] = encoded.charCodeAt(at);
-export const wasm = (await WebAssembly.instantiate(code, { env })).instance.exports;
+function decoded(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = text.charCodeAt(at);
+  return bytes;
+}
 
-export const memory = {};
+const wasm = new WebAssembly.Instance(new WebAssembly.Module(decoded(CODE)), { env }).exports;
+const memory = {};
 renewViews();
-const start = wasm.start() / 4;
-const [blockRows, numbers, strings, outputs, explanation, notes, text] = memory.words.subarray(start, start + 7);
-// Each is an index into the view of its own type.
-export const layout = {
-  blockRows,
-  numbers: numbers / 8,
-  strings: strings / 4,
-  outputs: outputs / 4,
-  explanation: explanation / 8,
-  notes,
-  text,
-};
+for (const [address, base64] of DATA) memory.bytes.set(decoded(base64), address);
+
+const layout = layoutAt(wasm.start());
+
+// Each place is an index into the view of its own type.
+function layoutAt(address) {
+  const [blockRows, numbers, strings, outputs, explanation, notes, text] = memory.words.subarray(address / 4);
+  return { blockRows, numbers: numbers / 8, strings: strings / 4, outputs: outputs / 4, explanation: explanation / 8, notes, text };
+}
 
 function renewViews() {
   const { buffer } = wasm.memory;
@@ -53,12 +52,12 @@ function renewViews() {
   memory.doubles = new Float64Array(buffer);
 }
 
-export function reserve(end) {
+function reserve(end) {
   if (end <= memory.bytes.length) return;
   wasm.memory.grow(Math.ceil((end - memory.bytes.length) / PAGE_BYTES));
   renewViews();
 }
 
-export function reasonFor(status) {
+function reasonFor(status) {
   return stringAt(wasm.errorMessage(status));
 }

@@ -1,11 +1,7 @@
-// A model that autogluon-fastdad exported. One row is an object, and many rows are an array of them.
-import { metadata } from "./model.js";
-import { finish, names, pack } from "./rows.js";
-import { layout, memory, wasm } from "./runtime.js";
+// The public functions. One row is an object, and many rows are an array of them.
 
-export { metadata };
-export const columns = [...names];
-export const classes = metadata.classes && [...metadata.classes];
+const columns = [...names];
+const classes = metadata.classes && [...metadata.classes];
 
 const labels = metadata.classes && [...metadata.classes];
 const keys = metadata.outputs.map(String);
@@ -37,11 +33,11 @@ function answer(rows, read) {
   return answers;
 }
 
-export function predict(rows) {
+function predict(rows) {
   return answer(rows, prediction);
 }
 
-export function predictProba(rows) {
+function predictProba(rows) {
   if (!labels) throw new TypeError(`A ${metadata.problem_type} model has no probabilities. Use predict.`);
   return answer(rows, byKey);
 }
@@ -55,7 +51,7 @@ function explainRow(row) {
   return { base: memory.doubles[layout.explanation], values };
 }
 
-export function explain(rows) {
+function explain(rows) {
   if (!Array.isArray(rows)) return explainRow(rows);
   const each = Array.from(rows, explainRow);
   return { base: each.map((one) => one.base), values: each.map((one) => one.values) };
