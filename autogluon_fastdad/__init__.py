@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from autogluon_fastdad.augment.protocol import Augmenter
     from autogluon_fastdad.evaluation.audit import audit
     from autogluon_fastdad.evaluation.explanation_plots import plot_explanation
-    from autogluon_fastdad.evaluation.gates import gate_report, plot_gates
+    from autogluon_fastdad.evaluation.gate_report import gate_report, plot_gates
     from autogluon_fastdad.evaluation.report import distill_report, plot_distillation
     from autogluon_fastdad.export.c.writer import export_c
     from autogluon_fastdad.export.explanations import explain
@@ -60,11 +60,11 @@ _LAZY_MODULES = {
     "export_js": "export.js.writer",
     "export_onnx": "export.onnx.writer",
     "export_wheel": "export.wheel.writer",
-    "gate_report": "evaluation.gates",
+    "gate_report": "evaluation.gate_report",
     "load_onnx": "export.onnx.runner",
     "plot_distillation": "evaluation.report",
     "plot_explanation": "evaluation.explanation_plots",
-    "plot_gates": "evaluation.gates",
+    "plot_gates": "evaluation.gate_report",
     "sample_quality": "gibbs.quality",
     "with_networks": "models.portfolio",
 }

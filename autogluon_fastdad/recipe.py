@@ -46,6 +46,11 @@ class Recipe:
     confirming_share: float = 0.15
     """Of the students' part, kept for checking large gaps on real rows."""
 
+    has_floors: bool = True
+    """Whether the plain models and the students get a least amount of work, whatever their share is."""
+    passes_the_budget: bool = True
+    """Whether a leader with more to gain gets further fits, in a call with no time limit."""
+
     # Successive halving
 
     first_rung: float = 300_000
@@ -57,7 +62,7 @@ class Recipe:
     projected_gain: float = 0.8
     """A candidate is expected to gain this share of its last gain again, from the far longer fit that it would get."""
     min_gain: float = 0.003
-    """A share of the error. Less is no gain over two rungs, and not worth a slower student."""
+    """Less is no gain over two rungs, and not worth a slower student."""
     large_gain: float = 0.1
     """A model that is this far ahead of the teacher, and gains this much in a rung, gets another past the budget."""
     most_unplanned_work: float = 10_000_000
@@ -82,6 +87,16 @@ class Recipe:
     error. Further out the student learns to follow the teacher. The fewer cells move, the further each may go."""
     gibbs_full_sweep: Sweep = Sweep(1, 1.25)
     """For a call that sets ``rounds``. Students follow the teacher better on a wider spread than real rows have."""
+
+    beyond_range_share: float = 0.08
+    """In this share of the rows one number is moved past its range, so that a student learns its teacher's trend."""
+    beyond_range_reach: float = 0.5
+    """The furthest that it is moved, as a share of that range."""
+
+    # Targets
+
+    log_link_skewness: float = 1.0
+    """Labels that are never negative, and more skewed than this, are learnt with a log link."""
 
     # Trees
 
@@ -126,8 +141,10 @@ class Recipe:
     real_row_views: int = 20
     """A long run lowers the share, so that it does not see a real row more often than this and learn its noise."""
 
-    # The comparison. Gaps and leads are shares of the error.
+    # The comparison. Gaps and leads are in the unit of evaluation/comparison.py.
 
+    gains_in_the_unit: float = 5
+    """With this many, a student that matches its teacher has lost at most a tenth of its gain over a constant."""
     fresh_row_bounds: tuple[int, int] = (1500, 6000)
     """A tenth as many as are learnt, within these. They have no label noise, so a few give a steady score."""
     min_scoring_rows: int = 100
@@ -148,6 +165,8 @@ class Recipe:
     """A student matches the teacher only if the rows rule out a gap this large."""
     plain_worst_case: float = 0.05
     """A student is no better than a plain model only if the rows rule out such a lead."""
+    least_fidelity: float = 0.7
+    """Where labels cannot tell, a student passes the gate only if it follows this much of its teacher's variation."""
 
 
 RECIPE = Recipe()

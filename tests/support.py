@@ -127,3 +127,18 @@ def with_surprises(table):
         table.loc[offset::29, name] = value
     table.loc[100:103, "z"] = [np.inf, -np.inf, 1e300, -1e30]
     return table
+
+
+def claims(n_rows, seed=0):
+    """Yearly costs, of which five in six are 0. A perfect model has about 3% less RMSE than a constant."""
+    rng = np.random.default_rng(seed + 1000 * TEST_SEED)
+    table = pd.DataFrame({"age": rng.integers(18, 80, n_rows), "power": rng.uniform(40, 200, n_rows).round()})
+    table["zone"] = rng.choice(["city", "town", "country"], n_rows)
+    rate = 0.08 * np.exp(1.2 * (table["age"] < 28) + table["power"] / 250 + 0.5 * (table["zone"] == "city"))
+    return table.assign(y=(rng.random(n_rows) < rate) * rng.gamma(0.7, 1500, n_rows))
+
+
+def house_sales(n_rows, seed=0, currency=1.0):
+    rng = np.random.default_rng(seed + 1000 * TEST_SEED)
+    table = pd.DataFrame({"size": rng.uniform(40, 200, n_rows), "age": rng.uniform(0, 60, n_rows)})
+    return table.assign(y=currency * (3 * table["size"] - table["age"] + 100 + rng.normal(0, 25, n_rows)))

@@ -51,8 +51,11 @@ class DerivedFeatures:
         if not self.copied and not self.date_parts:
             return sampled
         copied = self.real.iloc[seeds][self.copied].set_axis(sampled.index)
-        parts = {name: source.of(sampled).astype(self.real[name].dtype) for name, source in self.date_parts.items()}
-        return pd.concat([sampled, copied, pd.DataFrame(parts, index=sampled.index)], axis=1)[self.real.columns]
+        return self.with_date_parts(pd.concat([sampled, copied], axis=1))
+
+    def with_date_parts(self, rows: pd.DataFrame) -> pd.DataFrame:
+        parts = {name: source.of(rows).astype(self.real[name].dtype) for name, source in self.date_parts.items()}
+        return rows.assign(**parts)[self.real.columns]
 
 
 def _matching(real: pd.DataFrame, timestamp: str, parts: dict[str, str], unit: str) -> dict[str, DatePart]:

@@ -12,6 +12,8 @@ import pandas as pd
 from scipy.special import expit, log_softmax, softmax
 
 Loss = Literal["binary", "multiclass", "squared", "poisson", "pinball"]
+LARGEST_LOG_RATIO = 30.0
+"""A loss counts no larger raw output under a log link, so that its exponential stays finite."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,19 @@ class LabelledRows:
 
 
 @dataclass(frozen=True)
+class Link:
+    """The scale on which values are learnt. By default it is their own."""
+
+    is_log: bool = False
+    """Values are learnt as logarithms under the Poisson deviance, which keeps their total and their sign."""
+    asinh_unit: float = 0.0
+    """See ``Objective``."""
+
+
+IDENTITY = Link()
+
+
+@dataclass(frozen=True)
 class Objective:
     """A loss on raw outputs of shape (rows, ``n_outputs``): logits, standardised values, or logs of ratios."""
 
@@ -101,17 +116,19 @@ class Objective:
         *,
         n_classes: int | None,
         quantile_levels: list[float] | None,
-        asinh_unit: float = 0.0,
+        link: Link = IDENTITY,
     ) -> Objective:
         if problem_type == "binary":
             return cls("binary", 1)
         if problem_type == "multiclass":
             return cls("multiclass", n_classes or int(labels.max()) + 1)
+        if link.is_log:
+            return cls("poisson", 1, center=math.log(labels.clip(min=0).mean(dtype=np.float64) or 1.0))
         levels = tuple(float(level) for level in quantile_levels or ()) if problem_type == "quantile" else ()
         # A teacher's quantiles, one column each, are plain regression targets.
         loss: Loss = "pinball" if levels and labels.ndim == 1 else "squared"
-        values = _compressed(labels, asinh_unit)
-        return cls(loss, max(len(levels), 1), float(values.mean()), float(values.std()) or 1.0, levels, asinh_unit)
+        values = _compressed(labels, link.asinh_unit)
+        return cls(loss, max(len(levels), 1), float(values.mean()), float(values.std()) or 1.0, levels, link.asinh_unit)
 
     @property
     def classifies(self) -> bool:
@@ -122,12 +139,13 @@ class Objective:
         return self.loss == "poisson"
 
     def targets(self, labels: np.ndarray) -> np.ndarray:
-        """Labels as a float32 matrix: probabilities, or standardised values."""
+        """Labels as a float32 matrix: probabilities, standardised values, or with a log link ratios to their mean."""
         if self.loss == "multiclass" and labels.ndim == 1:
             return one_hot(labels, self.n_outputs)
-        return ((_compressed(labels, self.asinh_unit).reshape(len(labels), -1) - self.center) / self.scale).astype(
-            np.float32
-        )
+        values = _compressed(labels, self.asinh_unit).reshape(len(labels), -1)
+        if self.has_log_link:
+            return (values.clip(min=0) / math.exp(self.center)).astype(np.float32)
+        return ((values - self.center) / self.scale).astype(np.float32)
 
     def predictions(self, raw: np.ndarray) -> np.ndarray:
         """Raw outputs in AutoGluon's form: a vector, but a matrix for classes and quantiles."""
@@ -155,6 +173,8 @@ class Objective:
             losses = -targets * log_softmax(raw, axis=1)
         elif self.loss == "squared":
             losses = (targets - raw) ** 2 / self.n_outputs
+        elif self.loss == "poisson":
+            losses = np.exp(raw.clip(max=LARGEST_LOG_RATIO)) - targets * raw.clip(max=LARGEST_LOG_RATIO)
         else:
             losses = (targets - raw) * (np.array(self.quantile_levels) - (targets < raw)) / self.n_outputs
         return float(np.average(losses.sum(axis=1), weights=weights))

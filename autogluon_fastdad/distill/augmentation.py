@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.augment.beyond import Ranges
 from autogluon_fastdad.augment.derived import DerivedFeatures
 from autogluon_fastdad.augment.foreign import ForeignRows
 from autogluon_fastdad.augment.gan import Ctgan
@@ -19,12 +20,14 @@ from autogluon_fastdad.columns.targets import LabelledRows, Unlabelled
 from autogluon_fastdad.distill.halving import Budget
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.gibbs.sampler import GibbsSampler
+from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import OutOfTime
 from autogluon_fastdad.runtime.log import logger
 
 MIXERS: dict[str, Callable[..., Augmenter]] = {"munge": Munge, "spunge": Spunge, "cutmix": CutMix}
 SAMPLER_ROW_WORK = 10
 """Of seeing one row, in fitting the Gibbs sampler."""
+CHECKED_ROWS = 100
 UNREACHED_ROW = 2**40
 GIBBS = (GibbsAugmenter, GibbsSampler)
 
@@ -57,6 +60,17 @@ def make_augmenter(run: Run, *, row_passes: int) -> Augmenter | None:
     return augmenter if run.options.uses_teacher else None
 
 
+def check_augmenter(run: Run, features: pd.DataFrame) -> None:
+    """Refuse its options, or a table that is too wide for it, before any long work."""
+    if make_augmenter(run, row_passes=0) is not None and run.options.size.chosen_for(len(features)) != 0:
+        check_modelled_columns(_derived_features(run, features.iloc[:CHECKED_ROWS]).sampled.shape[1])
+
+
+def _derived_features(run: Run, features: pd.DataFrame) -> DerivedFeatures:
+    text, dates = run.host.features_of_type(TEXT_TYPES), run.host.features_of_type(["datetime_as_int"])
+    return DerivedFeatures.find(features, text=text, dates=dates)
+
+
 def makes_rows_on_demand(run: Run) -> bool:
     """Other augmenters are asked once, for all their rows."""
     augmentation = run.options.augmentation
@@ -76,6 +90,13 @@ class Synthesizer:
     """How many rows there are, if the augmenter was asked once for all of them."""
     successor: Synthesizer | None = None
     """Takes over when this one's rows are used up."""
+    ranges: Ranges | None = None
+    """Of the numbers that may be moved beyond their range, if any may."""
+
+    def moved_beyond(self, rows: Unlabelled, generator: np.random.Generator) -> Unlabelled:
+        assert self.ranges is not None
+        moved = self.ranges.moved_beyond(rows.features, RECIPE.beyond_range_reach, generator)
+        return replace(rows, features=self.derived.with_date_parts(moved))
 
     def chunk(self, rows: range) -> Unlabelled:
         return self._completed(*self.sampler.sample_chunk(rows))
@@ -102,13 +123,11 @@ def fit_synthesizer(
     real = Unlabelled.join([real, unlabelled]) if unlabelled else real
     positions = seed_rows(real.features.shape, run.options.random_state)
     real = real.take(positions)
-    text, dates = run.host.features_of_type(TEXT_TYPES), run.host.features_of_type(["datetime_as_int"])
-    derived = DerivedFeatures.find(real.features, text=text, dates=dates)
+    derived = _derived_features(run, real.features)
     free = derived.sampled
     if free.empty:
         logger.warning("Every feature comes from text, which is not sampled. Distilling on real rows only.")
         return None
-    check_modelled_columns(free.shape[1])
 
     name = "the Gibbs sampler" if isinstance(augmenter, GIBBS) else type(augmenter).__name__
     logger.info(f"Fitting {name} to {len(free):,} rows of {free.shape[1]} columns ...")
@@ -131,5 +150,8 @@ def fit_synthesizer(
     synthesizer = Synthesizer(augmenter, derived, real.weights, positions)
     if not isinstance(augmenter, GibbsAugmenter):
         return synthesizer
+    readable = set(run.fit_settings.features or free).intersection(free)
+    ranges = Ranges.of(rows.features).among(readable)
+    synthesizer = replace(synthesizer, ranges=ranges if ranges.ends else None)
     # Gibbs sampling keeps columns that fix each other, so it soon uses up a grid of settings. SPUNGE parts them.
     return replace(synthesizer, successor=replace(synthesizer, sampler=Spunge(run.options.random_state).fit(free)))

@@ -14,6 +14,8 @@ from autogluon_fastdad.host.scoring import Metric
 from autogluon_fastdad.runtime.deadline import Deadline
 
 MAX_WEIGHED_CELLS = 100_000
+PROBABILITY_FLOOR = 1e-4
+"""A ratio of smaller probabilities is noise."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,20 @@ class Blend:
             replace(bag, members=(bag.members[turn % len(bag.members)],)) if bag.has_trees else bag for bag in self.bags
         ]
         return replace(self, bags=tuple(own))
+
+
+def with_trend(blended: np.ndarray, at_the_edge: np.ndarray, beyond: np.ndarray, classifies: bool) -> np.ndarray:
+    """The blend's answers, changed as the teacher's change from the edge of the range to the rows beyond it."""
+    if not classifies:
+        moved = blended + (beyond - at_the_edge)
+        return np.where((blended > 0) & (beyond > 0), np.maximum(moved, np.minimum(blended, beyond) / 2), moved)
+    own, before, after = (
+        (np.column_stack([1 - found, found]) if found.ndim == 1 else found).astype(np.float64) + PROBABILITY_FLOOR
+        for found in (blended, at_the_edge, beyond)
+    )
+    moved = own * after / before
+    moved /= moved.sum(axis=1, keepdims=True)
+    return moved[:, 1] if blended.ndim == 1 else moved
 
 
 def weights_of(loss: Metric, rows: LabelledRows, predictions: Sequence[np.ndarray], deadline: Deadline) -> np.ndarray:

@@ -1,7 +1,8 @@
-"""Shifting a student's answers, so that it covers and flags as many rows as its teacher does, and their scale."""
+"""Shifting a student's answers, so that it covers and flags as many rows as its teacher does."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy.special import logit
 
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.evaluation.bootstrap import Reference
 from autogluon_fastdad.evaluation.simulation import FreshRows
 from autogluon_fastdad.host.scoring import Metric
 from autogluon_fastdad.students.interface import Student
@@ -17,38 +17,40 @@ from autogluon_fastdad.students.interface import Student
 SMALLEST_PROBABILITY = 1e-7
 MIN_FLAGS = 5
 """With fewer flags among the fresh rows, a student's own threshold would be noise."""
-TYPICAL_ERROR = 0.05
-"""In standard deviations of the teacher's values. A student's errors of this size show which scale suits the metric."""
+CALIBRATED_WITHIN = 0.05
+"""A teacher's quantile is taken for sound if it covers its share of the labels within this."""
+LEAST_MISS_RATE = 0.002
+"""A quantile is not moved for the sake of a few extreme labels."""
 
 
-def asinh_unit(metric: Metric, real: Reference) -> float:
-    """Above 0 if the metric forgives relative errors more than absolute ones of the same standardised size."""
-    if metric.rewards_the_mean or real.teachers is None or not real.teachers.any():
-        return 0.0
-    values = real.teachers.astype(np.float64)
-    unit = float(np.quantile(np.abs(values[values != 0]), 0.05))
-    compressed, scores = np.arcsinh(values / unit), np.zeros(2)
-    for change in (-TYPICAL_ERROR, TYPICAL_ERROR):
-        changed = (values + change * values.std(), unit * np.sinh(compressed + change * compressed.std()))
-        scores += [metric.score(real.rows, found.clip(values.min(), values.max())) for found in changed]
-    return unit if scores[1] - scores[0] > 0.02 * metric.error(scores[1]) else 0.0
+def calibrate(run: Run, student: Student, fresh: FreshRows | None, teachers: np.ndarray | None) -> None:
+    """Give a student its teacher's coverage, or its labeller's share of positives.
 
-
-def calibrate(run: Run, student: Student, fresh: FreshRows | None) -> None:
-    """Give a student its labeller's coverage, or its share of flags, on the fresh rows."""
+    ``teachers`` are the teacher's own predictions for the fresh rows.
+    """
     if run.host.problem_type == "quantile" and fresh is not None:
-        match_coverage(student, fresh.rows, fresh.simulated)
+        match_coverage(student, fresh, fresh.rows.labels if teachers is None else teachers)
     rows = None if fresh is None else fresh.rows
     match_flags(student, rows, run.host.metric, has_hard_labels=run.options.teacher_preds == "hard")
 
 
-def match_coverage(student: Student, fresh: LabelledRows, simulated: Reference) -> None:
-    predictions, labels = student.predict_proba(fresh.features), simulated.rows.labels[:, None]
-    residuals, coverages = labels - predictions[simulated.groups], (labels <= simulated.teachers).mean(axis=0)
-    shifts = np.array([np.quantile(column, share) for column, share in zip(residuals.T, coverages, strict=True)])
-    order = np.argsort(student.quantile_levels)
-    shifts[order] = np.maximum.accumulate(shifts[order])  # so that quantiles never cross
-    student.conformalize = shifts
+def match_coverage(student: Student, fresh: FreshRows, teachers: np.ndarray) -> None:
+    """Shift each quantile until as many labels lie outside it as lie outside the teacher's.
+
+    A label that equals a quantile is inside it. The shift comes before the clip, so a quantile can rest on a bound.
+    """
+    objective, simulated = student.objective, fresh.simulated
+    assert simulated.teachers is not None
+    student.objective = replace(objective, shifts=(), lowest=-math.inf, highest=math.inf)
+    labels, own = simulated.rows.labels, student.predict_proba(fresh.rows.features)[simulated.groups]
+    residuals, shifts = objective.targets(labels) - objective.targets(own), []
+    for at, level in enumerate(objective.quantile_levels):
+        wanted = teachers[simulated.groups, at]
+        if not (labels < wanted).mean() - CALIBRATED_WITHIN <= level <= (labels <= wanted).mean() + CALIBRATED_WITHIN:
+            wanted = simulated.teachers[:, at]  # the blend has mended a poor teacher
+        below = (labels < wanted).mean() if level < 0.5 else (labels <= wanted).mean()
+        shifts.append(float(np.quantile(residuals[:, at], np.clip(below, LEAST_MISS_RATE, 1 - LEAST_MISS_RATE))))
+    student.objective = replace(objective, shifts=tuple(shifts))
 
 
 def match_flags(student: Student, fresh: LabelledRows | None, metric: Metric, *, has_hard_labels: bool) -> None:

@@ -67,7 +67,7 @@ def confirmed(
     if small is None:
         return list(fits)
     with run.stopwatch.stage("confirm"):
-        calibrate(run, small.model, fresh)
+        calibrate(run, small.model, fresh, None)
         own, theirs = (
             judge.bootstrap.score(found, held_out)
             for found in (small.model.predict_proba(validation.features), teachers)

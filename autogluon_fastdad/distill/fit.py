@@ -14,7 +14,7 @@ from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.serving_limits import Limits
 from autogluon_fastdad.evaluation.bootstrap import Estimate
 from autogluon_fastdad.evaluation.comparison import Comparison, Lead
-from autogluon_fastdad.host.models import PLAIN_MARK
+from autogluon_fastdad.host.verbosity import DETAIL
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 from autogluon_fastdad.runtime.log import logger
@@ -32,7 +32,7 @@ class Judge(Protocol):
     def comparison(self) -> Comparison: ...
     @property
     def teacher(self) -> Estimate | None: ...
-    def score(self, model: Student) -> Score: ...
+    def score(self, model: Student, *, is_student: bool) -> Score: ...
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class Candidate:
     rows: Rows
     judge: Judge | None
     most_work: float = math.inf
+    is_student: bool = True
 
     @property
     def follows_work(self) -> bool:
@@ -69,7 +70,7 @@ class Candidate:
         try:
             return self._fit(data, work * deadline.remaining / before if before else work, deadline)
         except (OutOfTime, TimeLimitExceeded):
-            logger.info(f"\tThe time limit leaves too little for this fit of {self.unfitted.name}.")
+            logger.log(DETAIL, f"\tThe time limit leaves too little for this fit of {self.unfitted.name}.")
         except Exception as error:
             logger.warning(f"\tSkipping {self.unfitted.name}, which failed: {error!r}")
             self.fitter.failures.append(error)
@@ -79,13 +80,13 @@ class Candidate:
         unfitted, limits, stopwatch, timer = self.unfitted, self.fitter.limits, self.fitter.run.stopwatch, Deadline()
         if deadline.passed:
             raise OutOfTime
-        logger.info(f"Training {unfitted.name} on {len(data.rows) + data.n_later_rows:,} rows ...")
-        with stopwatch.stage("train plain models" if PLAIN_MARK in unfitted.name else f"train {unfitted.ag_name}"):
+        logger.log(DETAIL, f"Training {unfitted.name} on {len(data.rows) + data.n_later_rows:,} rows ...")
+        with stopwatch.stage(f"train {unfitted.ag_name}" if self.is_student else "train plain models"):
             settings = limits.shape(unfitted, data, replace(self.fitter.settings, work=min(work, self.most_work)))
             model = copy.deepcopy(unfitted).learn(data, replace(settings, time_limit=deadline.time_limit))
             model.fit_time, costs = timer.elapsed, limits.trim(model)
         with stopwatch.stage("score"):
-            score = None if self.judge is None else self.judge.score(model)
+            score = None if self.judge is None else self.judge.score(model, is_student=self.is_student)
         is_complete = not self.rows.can_grow and model.work_done * RECIPE.min_growth < work
         return Fit(self, model, work, timer.elapsed, is_complete, costs, data.n_synthetic, score)
 
@@ -122,6 +123,9 @@ class Fit:
 
     def lead(self, other: Fit) -> Lead:
         return self._judge.comparison.lead(self.estimate, other.estimate)
+
+    def excess_over(self, other: Fit) -> float:
+        return self._judge.comparison.excess(self.estimate, other.estimate)
 
     @property
     def _judge(self) -> Judge:

@@ -32,7 +32,9 @@ class Budget:
     def part(self, share: float, *, at_least: float = 0.0) -> Budget:
         """What the part does not spend stays in the whole, which pays for no more than the share."""
         given = Budget(share * self._work, self.deadline, self.pace, self)
-        return Budget(max(share * self._work, at_least), self.deadline.share(share), self.pace, given)
+        return Budget(
+            max(share * self._work, at_least * RECIPE.has_floors), self.deadline.share(share), self.pace, given
+        )
 
     def spend(self, work: float) -> None:
         paid = min(work, self._work)
@@ -125,7 +127,7 @@ def halve(candidates: Sequence[Candidate[Fit]], budget: Budget, *, n_finalists: 
         each, rung = max(rung / len(running), 1), growth * rung
 
     # With no time limit the budget is only a guide, which a leader with more to gain may pass.
-    while not budget.is_timed and (leader := _leader(entries)) and leader.is_running:
+    while RECIPE.passes_the_budget and not budget.is_timed and (leader := _leader(entries)) and leader.is_running:
         was_left_out, may_grow = growth * leader.work <= each, growth * leader.work <= RECIPE.most_unplanned_work
         if not (was_left_out or (may_grow and leader.outgrows_the_teacher)):
             break

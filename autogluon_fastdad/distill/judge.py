@@ -15,8 +15,8 @@ from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.evaluation.bootstrap import N_RESAMPLES, Bootstrap, Estimate, Reference
 from autogluon_fastdad.evaluation.comparison import Comparison, RealGap, expected_gap
+from autogluon_fastdad.evaluation.repeats import duplicate_share
 from autogluon_fastdad.evaluation.simulation import FreshRows
-from autogluon_fastdad.host.models import PLAIN_MARK
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.students.interface import Student
@@ -50,6 +50,9 @@ class Judge:
     split: Split
     labeller: Labeller | None = None
     fresh: FreshRows | None = None
+    teachers_for_fresh: np.ndarray | None = None
+    duplicates: Reference | None = None
+    """Real rows that stand for new ones which repeat them, with the labeller's answers."""
     bagging_gain: float = 0.0
     """Scores are on the out-of-fold scale, as the leaderboard's are, and a whole bag does better by this much."""
     n_choices: int = field(default=0, init=False)
@@ -58,11 +61,12 @@ class Judge:
         host, reference = self.run.host, self.split.reference
         self.bootstrap = Bootstrap(host.metric, reference.rows, reference.groups, host.n_outputs, self._n_resamples())
         self.teacher = None if reference.teachers is None else self.bootstrap.score(reference.teachers)
+        self._comparison = Comparison.of(self.bootstrap, self.teacher)
         self.join(None)
 
     @property
     def comparison(self) -> Comparison:
-        return Comparison(self.run.host.metric, len(self.split.reference.rows), max(self.n_choices, 1))
+        return replace(self._comparison, n_choices=max(self.n_choices, 1))
 
     def join(self, labeller: Labeller | None) -> bool:
         """Take this blend for the labeller, unless it is clearly worse than the teacher by the predictor's metric."""
@@ -76,7 +80,7 @@ class Judge:
             if self.comparison.lead(own, theirs).at_most < 0:
                 return False
             # The teacher's score on all the rows shows how hard these were. A far better blend errs on other rows.
-            score = own + (self.teacher - theirs) * min(error(own) / error(theirs), 1)
+            score = own + (self.teacher - theirs) * min(np.nan_to_num(error(own) / error(theirs), nan=1), 1)
         self.labeller = labeller or Labeller(Blend(), np.arange(len(teachers)), teachers, teachers)
         self._labellers_score = score
         return True
@@ -96,19 +100,36 @@ class Judge:
             rows if self.run.host.metric.is_weighted else replace(rows, weights=None), self.labeller.predictions
         )
 
-    def use_fresh_rows(self, rows: LabelledRows, one_fold: np.ndarray | None) -> None:
+    def use_fresh_rows(self, rows: LabelledRows, teachers: np.ndarray | None, one_fold: np.ndarray | None) -> None:
         """``rows`` hold the labeller's predictions, and ``one_fold`` those of one fold of it for the first of them."""
+        self.teachers_for_fresh = teachers
         self.fresh = FreshRows.of(rows, self.real, self.run.host.metric, classifies=self.run.host.classifies)
         if one_fold is not None:
-            self.bagging_gain = min(max(-self.fresh.gap(one_fold), 0), self.comparison.error(self._labellers_score) / 2)
+            self.bagging_gain = min(max(-self.fresh.gap(one_fold), 0), self.comparison.unit(self._labellers_score) / 2)
 
-    def score(self, model: Student) -> Score:
-        is_student = PLAIN_MARK not in model.name
+    def use_duplicates(self, real: Reference) -> None:
+        """``real`` holds rows that the students learn, in random order, with the labeller's answers for them."""
+        reference = self.split.reference
+        assert reference.teachers is not None
+        assert real.teachers is not None
+        assert self.fresh is not None
+        share = min(duplicate_share(reference.rows, reference.teachers), 0.5)
+        at = np.arange(int(len(self.fresh.simulated.rows) * share / (1 - share))) % len(real.rows)
+        if len(at):
+            self.duplicates = Reference(real.rows.take(at), real.teachers[at])
+
+    def score(self, model: Student, *, is_student: bool) -> Score:
         if is_student and self.run.options.uses_teacher:
-            calibrate(self.run, model, self.fresh)
+            calibrate(self.run, model, self.fresh, self.teachers_for_fresh)
         synthetic = 0.0 if self.fresh is None else self.fresh.gap(model.predict_proba(self.fresh.rows.features))
         if is_student and self.fresh is not None and self.split.is_cross_validated:
-            return self._checked(Score(self.expected(synthetic, None), synthetic, has_learnt_validation=True))
+            found = self.expected(synthetic, None)
+            if self.duplicates is not None:  # their labels are true, so what they add to the gap counts in full
+                fresh, again = (model.predict_proba(rows.rows.features) for rows in (self.fresh, self.duplicates))
+                found = replace(
+                    found, score=found.score + self.fresh.gap_with_duplicates(fresh, self.duplicates, again) - synthetic
+                )
+            return self._checked(Score(found, synthetic, has_learnt_validation=True))
 
         self.n_choices += is_student
         own = self.bootstrap.score(model.predict_proba(self.split.validation.features), self.split.folds[0].held_out)
@@ -122,18 +143,18 @@ class Judge:
 
     def expected(self, synthetic_gap: float, real: RealGap | None) -> Estimate:
         labeller = self._labellers_score
-        found = labeller + expected_gap(synthetic_gap, real, labeller, self.comparison.error(labeller))
-        return replace(found, score=min(found.score, max(self.run.host.metric.optimum, labeller.score)))
+        found = labeller + expected_gap(synthetic_gap, real, labeller, self.comparison.unit(labeller))
+        return replace(found, score=min(found.score, max(labeller.score, self.comparison.perfect)))
 
     def is_large(self, synthetic_gap: float) -> bool:
-        return abs(synthetic_gap) > RECIPE.large_gap * self.comparison.error(self._labellers_score)
+        return abs(synthetic_gap) > RECIPE.large_gap * self.comparison.unit(self._labellers_score)
 
     def interval(self, estimate: Estimate) -> tuple[float, float]:
         if self.split.is_in_time_order and self.teacher is not None and len(self.split.folds) > 1:
             # The rows to come are one more block of time, and not an average of many.
             drift = self._labellers_score.standard_error * math.sqrt(len(self.split.folds))
             estimate = replace(estimate, doubt=math.hypot(estimate.doubt, drift))
-        return self.comparison.interval(estimate, self.teacher, self.bagging_gain)
+        return self.comparison.interval(estimate, self.bagging_gain)
 
     def _checked(self, score: Score) -> Score:
         if not np.isfinite(score.estimate.score):

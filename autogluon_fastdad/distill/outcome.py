@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import pandas as pd
-
+from autogluon_fastdad.distill.account import Entry, log_account
 from autogluon_fastdad.distill.fit import Fit
 from autogluon_fastdad.distill.judge import Judge
 from autogluon_fastdad.distill.pool import Pool
@@ -19,10 +18,11 @@ from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.evaluation.bootstrap import Estimate
 from autogluon_fastdad.evaluation.measure import Latency, predict_and_time
-from autogluon_fastdad.evaluation.rules import in_words
 from autogluon_fastdad.evaluation.shift import profile_of
+from autogluon_fastdad.evaluation.wild import wild_distance
+from autogluon_fastdad.host.learnt import keep_learnt_rows
 from autogluon_fastdad.host.publishing import publishing
-from autogluon_fastdad.host.record import Measurement, Record
+from autogluon_fastdad.host.record import Measurement, Record, upgrade
 from autogluon_fastdad.host.thresholds import summarize_classes
 from autogluon_fastdad.runtime.log import logger
 
@@ -40,6 +40,7 @@ def log_start(teacher: str | None, split: Split) -> None:
 @dataclass
 class Outcome:
     judge: Judge
+    given: Split
     students: Sequence[Fit]
     rule_costs: dict[str, float]
     """For the first student."""
@@ -49,7 +50,7 @@ class Outcome:
     _classes: dict[Fit, list[dict[str, Any]]] = field(default_factory=dict)
 
     def publish(self) -> list[str]:
-        run, split, fits = self.judge.run, self.judge.split, [*self.students, *filter(None, [self.plain])]
+        run, split, fits = self.judge.run, self.given, [*self.students, *filter(None, [self.plain])]
         with run.stopwatch.stage("score"):
             measured = {fit: self._measure(fit) for fit in fits}
             rules = {fit: self._rules(fit) for fit in fits}
@@ -59,6 +60,8 @@ class Outcome:
             shared = {} if self.teacher is None else {self.teacher.name: self._measure_teacher(self.teacher)}
             shared |= {} if self.plain is None else {self.plain.model.name: measured[self.plain]}
             call = uuid.uuid4().hex
+            if run.options.train_data is not None:
+                keep_learnt_rows(run.host.predictor, call, split.every_row)
             for fit in fits:
                 fit.model.distillation = Record(
                     call=call,
@@ -70,15 +73,23 @@ class Outcome:
                     n_synthetic_rows=fit.n_synthetic_rows,
                     stage_seconds=dict(run.stopwatch.seconds),
                     profile=profile,
+                    wild_distance=self._wild_distance(),
                     rules=rules[fit],
                     classes=self._classes.get(fit),
                     summary=summary,
                     provenance=provenance,
                 ).saved()
-        teachers = [("teacher", self.teacher.name, shared[self.teacher.name])] if self.teacher else []
-        others = [("undistilled" if fit is self.plain else "student", fit.model.name, measured[fit]) for fit in fits]
-        self._log([*teachers, *others], rules[fits[0]], measured[fits[0]].verdict)
+        teachers = [Entry("teacher", self.teacher.name, shared[self.teacher.name])] if self.teacher else []
+        others = [Entry("plain" if fit is self.plain else "student", fit.model.name, measured[fit]) for fit in fits]
+        self._warn()
+        log_account(run.host.metric, [*teachers, *others], upgrade(fits[0].model.distillation))
         return [fit.model.name for fit in self.students]
+
+    def _wild_distance(self) -> float | None:
+        reference = self.judge.split.reference
+        if self.judge.run.host.classifies or reference.teachers is None:
+            return None
+        return wild_distance(reference.rows.labels, [reference.teachers])
 
     def _measure(self, fit: Fit) -> Measurement:
         judge, split, metric = self.judge, self.judge.split, self.judge.run.host.metric
@@ -91,7 +102,8 @@ class Outcome:
             teachers, method = None if self.teacher is None else self.teacher.on_validation, split.score_method
             rows, paired = split.validation, predictions
             predictions = predictions if teachers is None else predictions[: len(teachers)]
-        fit.model.val_score, fit.model.predict_time = fit.estimate.score, latency.batch * len(split.validation)
+        fit.model.val_score = metric.on_the_leaderboard(fit.estimate.score, len(split.reference.rows))
+        fit.model.predict_time = latency.batch * len(split.validation)
         fit.model.record_predict_info(X=split.validation.features)
         if judge.run.host.problem_type == "binary":
             self._classes[fit] = summarize_classes(rows if metric.is_weighted else replace(rows, weights=None), paired)
@@ -99,7 +111,7 @@ class Outcome:
         if teachers is None or judge.teacher is None:
             return found
         plain = None if self.plain is None else self.plain.estimate
-        verdict = judge.comparison.verdict(fit.estimate, judge.teacher, plain, is_leaked=split.is_leaked)
+        verdict = judge.comparison.verdict(fit.estimate, plain, is_leaked=split.is_leaked)
         return replace(
             found,
             agreement=metric.agreement(predictions, teachers),
@@ -125,6 +137,7 @@ class Outcome:
             score_method=method,
             agreement=None,
             flags_kept=math.nan,
+            score_constant=self.judge.comparison.constant.score,
             verdict=None,
             latency_one_row=latency.one_row,
             latency_batch=latency.batch,
@@ -141,30 +154,8 @@ class Outcome:
             rules.append({"rule": name, "asked": asked, "holds": bool(holds), "evidence": evidence, "cost": cost})
         return rules
 
-    def _log(
-        self, models: list[tuple[str, str, Measurement]], rules: list[dict[str, Any]], verdict: str | None
-    ) -> None:
-        run, first = self.judge.run, self.students[0]
-        stages = ", ".join(f"{stage} {seconds:.1f}s" for stage, seconds in run.stopwatch.seconds.items())
-        logger.info(f"Time by stage: {stages}.")
-        logger.info(f"Expected {run.host.metric.name} on new rows (higher is better), and latency of the model alone:")
-        table = pd.DataFrame(
-            {
-                "role": role,
-                "model": name,
-                "score": f"{found.score_val:.4g}",
-                "90% interval": f"{found.score_low:.4g} to {found.score_high:.4g}",
-                "scored on": found.score_method,
-                "latency, one row (ms)": f"{found.latency_one_row * 1e3:.2f}",
-                "batch (ms a row)": f"{found.latency_batch * 1e3:.4f}",
-            }
-            for role, name, found in models
-        )
-        logger.info(table.to_string(index=False))
-        for rule in rules:
-            logger.info(f"{in_words(rule)}.")
-        if verdict is not None:
-            logger.info(f"Verdict on {first.model.name}: {verdict}.")
+    def _warn(self) -> None:
+        metric, first = self.judge.run.host.metric, self.students[0]
         if (
             self.plain
             and self.plain.is_allowed
@@ -172,8 +163,8 @@ class Outcome:
         ):
             logger.warning(
                 f"The plain model {self.plain.model.name}, which has no teacher, is clearly better than the first "
-                f"student: its {run.host.metric.name} is {self.plain.estimate.score:.4g}, and that of "
-                f"{first.model.name} is {first.estimate.score:.4g}. Allow more time, or serve the plain model by name."
+                f"student: its {metric.name} is {metric.as_written(self.plain.estimate.score):.4g}, and that of "
+                f"{first.model.name} is {metric.as_written(first.estimate.score):.4g}."
             )
         if self.teacher is not None and self.judge.split.is_leaked:
             logger.warning(

@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 from autogluon.tabular import TabularPredictor
 
+from autogluon_fastdad.augment.beyond import Ranges
 from autogluon_fastdad.columns.targets import Unlabelled
 from autogluon_fastdad.distill.amounts import Amounts
-from autogluon_fastdad.distill.augmentation import fit_synthesizer, make_augmenter, read_unlabelled
-from autogluon_fastdad.distill.calibration import asinh_unit
+from autogluon_fastdad.distill.augmentation import check_augmenter, fit_synthesizer, read_unlabelled
 from autogluon_fastdad.distill.confirmation import confirmed
 from autogluon_fastdad.distill.fit import Fit, Fitter
 from autogluon_fastdad.distill.halving import Budget, best_first
@@ -27,6 +27,7 @@ from autogluon_fastdad.distill.serving_limits import make_limits, served_seconds
 from autogluon_fastdad.distill.split import Split, split_rows
 from autogluon_fastdad.distill.stream import RowStream
 from autogluon_fastdad.distill.students import check_students, make_students
+from autogluon_fastdad.distill.targets import choose_link, class_weights, explained_share
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.engines.catalog import open_engine
 from autogluon_fastdad.host.predictor import Host
@@ -50,7 +51,8 @@ def distill(predictor: TabularPredictor, options: DistillOptions, deadline: Dead
         # Everything that the caller can get wrong is checked before long work starts.
         check_writable(predictor)
         students, split = make_students(run), split_rows(run.host, options, run.teacher_name)
-        unlabelled, _ = read_unlabelled(run, split.rows), make_augmenter(run, row_passes=0)
+        unlabelled = read_unlabelled(run, split.rows)
+        check_augmenter(run, split.rows.features)
         amounts = Amounts.of(run, split, len(unlabelled or ()), students)
         fitter = Fitter(run, run.fit_settings, make_limits(run, split, students))
         check_students(run, students, RealRows(run, split, 0).dataset, fitter.limits)
@@ -64,7 +66,7 @@ def distill(predictor: TabularPredictor, options: DistillOptions, deadline: Dead
         own = budget.part(1 / (1 + len(options.rules)))
         fits = train_students(fitter, students, RealRows(run, split, 0), judge, own)
         fits = ranked(fits, partial(served_seconds, run))
-        return Outcome(judge, fits, rule_costs(fits[0], budget)).publish()
+        return Outcome(judge, split, fits, rule_costs(fits[0], budget)).publish()
 
 
 def _with_teacher(
@@ -76,10 +78,15 @@ def _with_teacher(
     deadline: Deadline,
 ) -> Outcome:
     run, options = fitter.run, fitter.run.options
-    teacher = Teacher(run)
+    teacher = Teacher(run, Ranges.of(split.rows.features))
     split = teacher.measure(split, deadline)
+    given = split
+    if run.host.classifies and not run.host.metric.is_weighted and run.host.models.has_class_weights(teacher.name):
+        assert split.reference.teachers is not None
+        split = split.with_class_weights(class_weights(split.reference.rows, split.reference.teachers))
     judge, budget = Judge(run, split), amounts.budget(run, teacher, deadline)
-    fitter = fitter.with_settings(asinh_unit=asinh_unit(run.host.metric, split.reference))
+    fitter = fitter.with_settings(link=choose_link(run.host, split.reference))
+    logger.info("Fitting plain models, which have no teacher ...")
     first_fold, reported = _plain_models(fitter, teacher, judge, amounts, budget)
 
     # A student cannot match a plain model that leads the blend on less work than that took.
@@ -91,24 +98,37 @@ def _with_teacher(
     amounts = amounts.within(run, teacher, budget)
     synthesizer = fit_synthesizer(run, split.rows, unlabelled, amounts.planned, sampling)
     with open_engine(options.engine, n_cpus=run.n_cpus) as engine:
-        pool = Pool(run, split, RowStream(teacher, synthesizer, split.rows.features, engine, run.stopwatch), amounts)
+        stream = RowStream(teacher, synthesizer, split.rows.features, engine, run.stopwatch)
+        pool = Pool(run, split, stream, amounts, _label_weight(run, judge))
         pool.start(unlabelled, budget.deadline.share(RECIPE.labelling_share))
         budget.spend(min(amounts.planned * amounts.labelling_work, RECIPE.labelling_share * budget.work_left))
+        logger.info(f"Labelled the first {len(pool.dataset.rows):,} rows. Training {len(students)} students ...")
         if pool.fresh is not None:
             with run.stopwatch.stage("score"):
                 few, one_fold = slice(RECIPE.fresh_row_bounds[0]), None
                 if split.is_cross_validated and pool.teachers_for_fresh is not None:
                     one_fold = teacher.label_with_one_fold(pool.fresh.features.iloc[few], pool.teachers_for_fresh[few])
-                judge.use_fresh_rows(pool.fresh, one_fold)
+                judge.use_fresh_rows(pool.fresh, pool.teachers_for_fresh, one_fold)
+                if pool.answered is not None and stream.repeat_share <= 0.5:
+                    judge.use_duplicates(pool.answered)
         plain = _scored(reported, judge)
-        confirms = pool.fresh is not None and split.is_cross_validated
+        confirms = pool.fresh is not None and split.is_cross_validated and RECIPE.confirming_share > 0
         own = budget.part(1 / (1 + len(options.rules)) if budget.is_timed else 1)  # a rule's cost takes another fit
         fits = train_students(fitter, students, pool, judge, own.part(1 - confirms * RECIPE.confirming_share))
         if confirms:
             plain_members = [fit.model.predict_proba for fit in first_fold]
             fits = confirmed(best_first(fits), judge, pool, teacher, plain_members, own)
         fits = ranked(fits, partial(served_seconds, run))
-        return Outcome(judge, fits, rule_costs(fits[0], budget), teacher, plain, pool)
+        return Outcome(judge, given, fits, rule_costs(fits[0], budget), teacher, plain, pool)
+
+
+def _label_weight(run: Run, judge: Judge) -> float:
+    if not (run.options.extend_teacher and run.host.metric.rewards_the_mean):
+        return 0.0
+    if run.options.teacher_preds == "hard" and run.host.classifies:
+        return 1.0
+    assert judge.labeller is not None
+    return explained_share(judge.split.reference.rows.take(judge.labeller.positions), judge.labeller.cross_fitted)
 
 
 def _plain_models(
@@ -143,6 +163,7 @@ def _scored(fits: Sequence[Fit], judge: Judge) -> Fit | None:
     """The best of them, by the comparison that the students get."""
     with judge.run.stopwatch.stage("score"):
         fits = [
-            replace(fit, candidate=replace(fit.candidate, judge=judge), score=judge.score(fit.model)) for fit in fits
+            replace(fit, candidate=replace(fit.candidate, judge=judge), score=judge.score(fit.model, is_student=False))
+            for fit in fits
         ]
     return with_measured_size(best_first(fits)[0], None) if fits else None

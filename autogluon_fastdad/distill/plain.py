@@ -34,10 +34,10 @@ class _LossJudge:
         held_out, groups, self._rows = split.folds[0].held_out, split.reference.groups, split.validation
         groups = None if groups is None or len(np.unique(groups[held_out])) == 1 else groups[held_out]
         self._bootstrap = Bootstrap(run.host.loss, self._rows, groups, run.host.n_outputs, FEW_RESAMPLES)
-        self.comparison = Comparison(run.host.loss, len(held_out))
         self.teacher = self._bootstrap.score(split.reference.teachers[held_out])
+        self.comparison = Comparison.of(self._bootstrap, self.teacher)
 
-    def score(self, model: Student) -> Score:
+    def score(self, model: Student, *, is_student: bool) -> Score:
         return Score(self._bootstrap.score(model.predict_proba(self._rows.features)))
 
 
@@ -52,9 +52,9 @@ def fit_plain_models(
     n_passes = max(RECIPE.plain_epochs * n_rows, RECIPE.least_plain_passes)
     most_work = n_passes * (row_work + STEP_WORK / np.clip(n_rows // 4, 2, 256))
     candidates = [
-        Candidate(fitter.with_settings(is_sized=is_sized), model, rows, judge)
+        Candidate(fitter.with_settings(is_sized=is_sized), model, rows, judge, is_student=False)
         if is_sized or model.has_rounds
-        else Candidate(fitter.with_settings(is_sized=False), model, rows, judge, most_work)
+        else Candidate(fitter.with_settings(is_sized=False), model, rows, judge, most_work, is_student=False)
         for model, is_sized in make_plain_models(run, n_rows, for_report=for_report)
     ]
     return halve(candidates, budget, n_finalists=len(candidates), min_rungs=1 + (n_rows >= RECIPE.large_table_rows))

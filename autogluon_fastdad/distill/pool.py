@@ -12,7 +12,10 @@ from autogluon_fastdad.distill.amounts import Amounts
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.distill.stream import RowStream
+from autogluon_fastdad.distill.targets import bounds_of
+from autogluon_fastdad.evaluation.bootstrap import Reference
 from autogluon_fastdad.host.folds import Predict
+from autogluon_fastdad.host.verbosity import DETAIL
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.log import logger
@@ -37,14 +40,15 @@ class RealRows:
 
 
 class Pool:
-    def __init__(self, run: Run, split: Split, stream: RowStream, amounts: Amounts) -> None:
+    def __init__(self, run: Run, split: Split, stream: RowStream, amounts: Amounts, label_weight: float) -> None:
         self.run, self._split, self._stream, self.amounts = run, split, stream, amounts
         self.dataset, self._seeds = RealRows(run, split, 0).dataset, np.zeros(0, np.int64)
         self.fresh: LabelledRows | None = None
         """Rows that no student learns, with the labeller's predictions as their labels."""
         self.teachers_for_fresh: np.ndarray | None = None
-        self.relabels = False
-        """Whether the real rows have the labeller's answers in place of their own."""
+        self.answered: Reference | None = None
+        self.label_weight = label_weight
+        """A real row's target lies this share of the way from the labeller's answer to its true label."""
         self.streams = False
         """If set, a fit also gets the rows that the caller asked for beyond those that are held in memory."""
 
@@ -84,15 +88,13 @@ class Pool:
         sampled = self._sample(self.amounts.first - n_taken, deadline)
         # Where most new rows repeat a real one, the real rows are where the student must follow the teacher.
         has_only_real_rows = not any(sampled) and unlabelled is None
-        self.relabels = has_only_real_rows or not run.host.metric.rewards_the_mean or stream.repeat_share > 0.5
-        if self.relabels:
-            logger.info(f"Labelling the {len(real):,} real rows with {stream.teacher.name} ...")
+        if has_only_real_rows or stream.repeat_share > 0.5:
+            self.label_weight = 0.0
+        if relabels := self.label_weight < 1:
             # Shuffled, so that a time limit cannot cut a sorted table's last classes off.
             real = real.take(np.random.default_rng(run.options.random_state).permutation(len(real)))
-        if unlabelled is not None:
-            logger.info(f"Labelling the {len(unlabelled):,} rows of augmentation_data with {stream.teacher.name} ...")
         sampled, in_turns = ([], sampled) if stream.teacher.turns else (sampled, [])
-        parts = [fresh, Unlabelled(real.features, real.weights) if self.relabels else None, unlabelled, *sampled]
+        parts = [fresh, Unlabelled(real.features, real.weights) if relabels else None, unlabelled, *sampled]
         wanted = Unlabelled.join([part for part in parts if part is not None])
         labelled, teachers = stream.label(wanted, deadline)
         if len(labelled) < len(wanted):
@@ -100,8 +102,11 @@ class Pool:
 
         fresh_end = len(fresh or ())
         real_end = fresh_end + len(parts[1] or ())
+        if real_end > fresh_end and len(labelled) >= real_end:
+            self.answered = Reference(real, labelled.labels[fresh_end:real_end])
         extra, real = self.hardened(labelled.take(slice(real_end, None))), _as_targets(run, real)
-        if self.relabels:
+        answers = labelled.labels
+        if relabels:
             softens = stream.synthesizer is None and unlabelled is None
             real = self._relabelled(real, labelled.take(slice(fresh_end, real_end)), softens=softens)
         if fresh is not None:
@@ -116,6 +121,9 @@ class Pool:
             n_synthetic=max(len(extra) - len(unlabelled or ()), 0) + n_taken,
         )
         self._add(in_turns, deadline)
+        if not run.host.classifies and len(answers):
+            answers = np.concatenate([answers, self.dataset.rows.labels[self.dataset.n_real :]])
+            self.dataset = replace(self.dataset, bounds=bounds_of(answers, split.rows.labels))
 
     def hardened(self, rows: LabelledRows) -> LabelledRows:
         """Hard labels are what ``predict`` gives, so they follow the decision threshold."""
@@ -149,7 +157,9 @@ class Pool:
     def _sample(self, n_rows: int, deadline: Deadline) -> list[Unlabelled]:
         if n_rows <= 0 or self._stream.has_ended:
             return []
-        logger.info(f"Sampling {n_rows:,} synthetic rows, and labelling them with {self._stream.teacher.name} ...")
+        logger.log(
+            DETAIL, f"Sampling {n_rows:,} synthetic rows, and labelling them with {self._stream.teacher.name} ..."
+        )
         sampled = self._stream.sample(n_rows, deadline.share(0.5))
         if self._stream.has_ended and (n_new := sum(map(len, sampled))) < n_rows:
             logger.info(f"\tOnly {n_new:,} of them are new. The rest copy real rows or each other, and are dropped.")
@@ -169,12 +179,17 @@ class Pool:
 
     def _relabelled(self, real: LabelledRows, labelled: LabelledRows, *, softens: bool) -> LabelledRows:
         host, options, labelled = self.run.host, self.run.options, self.hardened(labelled)
-        if not host.metric.rewards_the_mean:  # rows that time left with their true labels would mislead
-            return labelled
-        labels = labelled.labels
-        if softens and options.teacher_preds == "soft":
-            labels = options.softening.targets(labels, real.labels[: len(labelled)], classifies=host.classifies)
+        truth = real.labels[: len(labelled)]
+        if softens and host.metric.rewards_the_mean and options.teacher_preds == "soft":
+            labels = options.softening.targets(labelled.labels, truth, classifies=host.classifies)
+        else:
+            labels = self.towards(truth, labelled.labels)
+        if not (softens or self.label_weight) or not host.metric.rewards_the_mean:
+            return replace(labelled, labels=labels)  # rows that time left with their true labels would mislead
         return replace(real, labels=np.concatenate([labels, real.labels[len(labelled) :]]))
+
+    def towards(self, truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        return answers + self.label_weight * (truth - answers) if self.label_weight else answers
 
 
 @dataclass
@@ -190,10 +205,13 @@ class _FoldRows:
         pool, real = self.pool, self.real.rows
         others = pool.dataset.rows.take(self.others[: max(pool.amounts.rows_for(work), pool.amounts.first)])
         with pool.run.stopwatch.stage("confirm"):
-            parts = [real, others] if pool.relabels else [others]
-            parts = [pool.hardened(replace(part, labels=self.teacher(part.features))) for part in parts if len(part)]
-        rows = LabelledRows.join(parts if pool.relabels else [real, *parts])
-        return replace(self.real, rows=rows, held_out=pool.hardened(self.fresh))
+            parts = [
+                pool.hardened(replace(part, labels=self.teacher(part.features))) for part in (real, others) if len(part)
+            ]
+        parts[0] = replace(parts[0], labels=pool.towards(real.labels, parts[0].labels))
+        return replace(
+            self.real, rows=LabelledRows.join(parts), bounds=pool.dataset.bounds, held_out=pool.hardened(self.fresh)
+        )
 
 
 def _seeds_of(parts: list[Unlabelled]) -> np.ndarray:

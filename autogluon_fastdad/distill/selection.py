@@ -9,6 +9,7 @@ from autogluon_fastdad.distill.fit import Candidate, Fit, Fitter
 from autogluon_fastdad.distill.halving import Budget, best_first, halve
 from autogluon_fastdad.distill.judge import Judge
 from autogluon_fastdad.distill.pool import Pool, RealRows
+from autogluon_fastdad.host.verbosity import DETAIL
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.log import logger
@@ -61,7 +62,9 @@ def with_measured_size(fit: Fit, deadline: Deadline | None) -> Fit:
         narrower = replace(fit.candidate, fitter=replace(fitter, limits=fitter.limits.corrected(fit.costs, costs)))
         if again := narrower.fit(fit.work, deadline):
             return with_measured_size(replace(again, candidate=fit.candidate), None)
-    return replace(fit, costs=costs, score=fit.score if fit.model.n_rounds == n_rounds else judge.score(fit.model))
+    if fit.model.n_rounds == n_rounds:
+        return replace(fit, costs=costs)
+    return replace(fit, costs=costs, score=judge.score(fit.model, is_student=fit.candidate.is_student))
 
 
 def ranked(fits: Sequence[Fit], seconds_of: Callable[[Student], float]) -> list[Fit]:
@@ -77,7 +80,9 @@ def ranked(fits: Sequence[Fit], seconds_of: Callable[[Student], float]) -> list[
     seconds = {fit: seconds_of(fit.model) for fit in (best, *tied)}
     fastest = min(seconds, key=seconds.__getitem__)
     if fastest is not best:
-        logger.info(f"{fastest.model.name} ties with {best.model.name} and is faster to serve, so it comes first.")
+        logger.log(
+            DETAIL, f"{fastest.model.name} ties with {best.model.name} and is faster to serve, so it comes first."
+        )
     return [fastest, *(fit for fit in order if fit is not fastest)]
 
 
@@ -89,5 +94,5 @@ def rule_costs(first: Fit, budget: Budget) -> dict[str, float]:
         logger.info(f"Measuring what {rule} costs ...")
         control = replace(first.candidate, fitter=fitter.without(rule))
         if fit := control.fit(first.work, budget.part(1 / (len(rules) - position)).deadline):
-            costs[rule] = -first.lead(fit).share
+            costs[rule] = first.excess_over(fit)
     return costs

@@ -55,6 +55,17 @@ class Split:
         train = self.rows if len(fold.train) == len(self.rows) else self.rows.take(fold.train)
         return train, self.reference.rows.take(fold.held_out)
 
+    def with_class_weights(self, of_each_class: np.ndarray) -> Split:
+        def weighted(rows: LabelledRows) -> LabelledRows:
+            return replace(rows, weights=of_each_class[rows.labels] * (1 if rows.weights is None else rows.weights))
+
+        return replace(
+            self,
+            rows=weighted(self.rows),
+            reference=replace(self.reference, rows=weighted(self.reference.rows)),
+            own_folds=self.own_folds and self.own_folds.with_class_weights(of_each_class),
+        )
+
     @cached_property
     def validation(self) -> LabelledRows:
         return self.reference.rows.take(self.folds[0].held_out)

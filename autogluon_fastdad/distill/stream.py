@@ -65,6 +65,18 @@ class RowStream:
         return rows.take(kept)
 
     def sample(self, n_rows: int, deadline: Deadline) -> list[Unlabelled]:
+        """Up to ``n_rows`` new rows, of which a few lie beyond a column's range."""
+        synthesizer, generator = self.synthesizer, np.random.default_rng(self._position)
+        n_beyond = 0 if synthesizer is None or synthesizer.ranges is None else int(RECIPE.beyond_range_share * n_rows)
+        found = self._new_rows(n_rows - n_beyond, deadline)
+        if synthesizer is None or not n_beyond or not any(found):
+            return found
+        rows = Unlabelled.join(found)
+        some = rows.take(generator.permutation(len(rows))[: n_beyond * len(rows) // (n_rows - n_beyond)])
+        rows = Unlabelled.join([rows, synthesizer.moved_beyond(some, generator)])
+        return [rows.take(generator.permutation(len(rows)))]  # a time limit may cut the last ones off
+
+    def _new_rows(self, n_rows: int, deadline: Deadline) -> list[Unlabelled]:
         """Up to ``n_rows`` rows that copy no real or earlier row. The stream ends when nearly all are copies."""
         found: list[Unlabelled] = []
         n_missing, new_share = n_rows, 1.0
@@ -138,7 +150,7 @@ def label_chunk(
 ) -> tuple[np.ndarray, np.ndarray, float]:
     timer, features = Deadline(), features.copy()  # Ray hands arrays over read-only
     own = teacher.label(features)
-    return teacher.blend(features, own), own, timer.elapsed
+    return teacher.blended(features, own, teacher.blend), own, timer.elapsed
 
 
 def label_chunk_in_turns(

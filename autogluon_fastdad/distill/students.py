@@ -107,6 +107,8 @@ def check_students(run: Run, students: Sequence[Student], real: Dataset, limits:
     real, least_costs = replace(real, held_out=real.rows), {}
     settings = replace(run.fit_settings, width_share=WIDTH_SHARES[-1] if limits else 1)
     for student in students:
+        if student.asks_for_log_link and real.rows.labels.min() < 0:
+            raise ValueError(f"The loss of {student.name} has a log link, so it needs labels that are never negative")
         if not (student.chosen_hyperparameters or limits):
             continue
         try:

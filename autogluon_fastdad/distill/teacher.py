@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.augment.beyond import Ranges
 from autogluon_fastdad.columns.copies import distinct_rows, row_hashes
-from autogluon_fastdad.distill.blend import Blend
+from autogluon_fastdad.distill.blend import Blend, with_trend
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.distill.turns import Turns
@@ -36,7 +37,7 @@ MAX_TIMED_ROWS = 1000
 class Teacher:
     """Its pickle holds the models, so it labels on a machine that has no copy of the predictor's folder."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, ranges: Ranges) -> None:
         assert run.teacher_name is not None
         host, self.name, self.is_local = run.host, run.teacher_name, run.options.engine == "local"
         n_cells = len(host.feature_metadata.get_features()) + host.n_outputs
@@ -47,6 +48,7 @@ class Teacher:
         self._predict_many = self._predict.for_many_rows()
         self._recorded_row_seconds = host.models.costs(self.name)[1]
         self._timings: list[tuple[int, float]] = []
+        self._ranges, self._classifies = ranges, host.classifies
         self.blend = Blend()
         self.turns: Turns | None = None
         """If set, each synthetic row is labelled by a part of the teacher."""
@@ -65,6 +67,18 @@ class Teacher:
             raise ValueError(f"The teacher {self.name} predicts values that are not finite. Choose another teacher.")
         return predictions.clip(0, 1) if self._is_binary else predictions
 
+    def blended(
+        self, features: pd.DataFrame, teachers: np.ndarray, blend: Blend, part: LoadedModel | None = None
+    ) -> np.ndarray:
+        """Past a column's range, the blend goes on from its edge as the teacher does."""
+        if not blend.bags or not (is_beyond := self._ranges.is_beyond(features)).any():
+            return blend(features, teachers)
+        at_the_edge, inside = self._ranges.clipped(features), teachers.copy()
+        inside[is_beyond] = self.label(at_the_edge[is_beyond], part)
+        found = blend(at_the_edge, inside)
+        found[is_beyond] = with_trend(found[is_beyond], inside[is_beyond], teachers[is_beyond], self._classifies)
+        return found
+
     def label_with_one_fold(self, features: pd.DataFrame, teachers: np.ndarray) -> np.ndarray:
         """As the blend's out-of-fold predictions show it. ``teachers`` stand in where the teacher has no folds."""
         if not self.has_costly_calls and self._predict_many.n_folds > 1:
@@ -76,7 +90,13 @@ class Teacher:
         """With the blend. A row's content picks its fold, so that its label does not depend on its chunk."""
         assert self.turns is not None
         if not self.blend.teacher_weight:
-            return self.blend(features, np.zeros((), np.float32))
+            found, is_beyond = self.blend(features, np.zeros((), np.float32)), self._ranges.is_beyond(features)
+            if is_beyond.any():
+                part = self._predict_many.in_turn(0, {}, ())
+                found[is_beyond] = self.blended(
+                    features[is_beyond], self.label(features[is_beyond], part), self.blend, part
+                )
+            return found
         n_turns = self._predict_many.n_folds if self._predict_many.n_folds > 1 else FOREST_PARTS
         turns, labels = (row_hashes(features) >> np.uint64(32)).astype(np.int64) % n_turns, []
         for turn in np.unique(turns).tolist():
@@ -84,7 +104,7 @@ class Teacher:
                 features[turns == turn],
                 self._predict_many.in_turn(turn, self.turns.weights, self.turns.skipped),
             )
-            labels.append(self.blend.in_turn(turn)(rows, self.label(rows, part)))
+            labels.append(self.blended(rows, self.label(rows, part), self.blend.in_turn(turn), part))
         return np.concatenate(labels)[np.argsort(np.argsort(turns, kind="stable"))]
 
     def measure(self, split: Split, deadline: Deadline) -> Split:

@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad.columns.copies import learnt_rows
-from autogluon_fastdad.columns.targets import LabelledRows
-from autogluon_fastdad.evaluation import gate
 from autogluon_fastdad.evaluation.agreement import changed_decisions, lower_bound
 from autogluon_fastdad.evaluation.audit_result import Audit
-from autogluon_fastdad.evaluation.audited import Answers, Audited, of_model, opened
+from autogluon_fastdad.evaluation.audited import Audited, of_model, opened
+from autogluon_fastdad.evaluation.comparison import TOO_FEW_ROWS
+from autogluon_fastdad.evaluation.failures import Evidence, by_rules, failures, is_too_good
+from autogluon_fastdad.evaluation.labels import Labels, labels_to_score
 from autogluon_fastdad.evaluation.paired import PairedScores
 from autogluon_fastdad.evaluation.rules import check_again
 from autogluon_fastdad.evaluation.shift import shift_since_training
 from autogluon_fastdad.evaluation.slices import worst_slices
+from autogluon_fastdad.evaluation.totals import COUNTED, totals
 from autogluon_fastdad.host.models import own_plain_model
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.verbosity import at_verbosity
-from autogluon_fastdad.recipe import RECIPE
 
 MAX_EXPLAINED_ROWS = 200
 
@@ -92,89 +92,105 @@ def _teacher_of(host: Host, student: Audited) -> Audited:
 
 def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
     student, names = models["student"], {role: one.name for role, one in models.items()}
-    scored, n_learnt, too_few_are_new = _scored_positions(host, raw)
     answers = {role: one.answer(raw) for role, one in models.items()}
+    judged = {role: one.decided if host.metric.needs_classes else one.predictions for role, one in answers.items()}
     students, teachers = answers["student"].decided, answers["teacher"].decided
-    disagreement, shift = host.metric.disagreement(students, teachers), shift_since_training(host, raw, student.record)
-    rules, stated = check_again(host, student, raw), _stated_score(host, student.provenance)
+    rivals = {role: answers[role].decided for role in ("predecessor", "teacher") if role in answers}
+    records = [one.record for one in (student, models.get("predecessor")) if one and one.record]
+    labels = labels_to_score(host, raw, list(judged.values()), records)
+    scores = None if labels is None else _paired_scores(host, labels, judged)
+    leak = None if labels is None else _leak(host, names["teacher"], labels, scores)
 
-    paired = _paired(host, raw, scored, answers) if len(scored) else None
-    leak = _leak(host, names["teacher"], paired, n_learnt, too_few_are_new)
-    if leak:
-        failures = [leak]
-    elif paired is not None:
-        failures = list(gate.by_labels(paired, stated, host.metric.name, names))
-    else:
-        dates = {host.watched_features().get(name) for name in host.features_of_type(["datetime_as_int"])}
-        moved = [str(column) for column in shift.loc[shift["has_moved"], "column"] if column not in dates]
-        failures = list(gate.without_labels(disagreement, student.provenance.get("agreement"), moved))
-
-    used = set(map(str, host.predictor.features("original")))
-    rivals: dict[str, np.ndarray] = {
-        role: answers[role].decided for role in ("predecessor", "teacher") if role in answers
-    }
-    sizes = student.contributions(host, raw.sample(min(len(raw), MAX_EXPLAINED_ROWS), random_state=0)).abs().mean()
+    contributions = student.contributions(host, raw.sample(min(len(raw), MAX_EXPLAINED_ROWS), random_state=0))
+    shift = shift_since_training(host, raw, student.record)
+    shift["is_read"] = shift["column"].map(str).isin(student.read_columns(host, contributions))
+    evidence = Evidence(
+        names=names,
+        metric=host.metric.name,
+        scores=None if leak else scores,
+        stated=_stated_score(host, student.provenance),
+        n_rows_behind_a_value=None if host.classifies else student.provenance.get("training_rows", {}).get("count"),
+        stated_agreement=student.provenance.get("agreement"),
+        disagreement=host.metric.disagreement(students, teachers),
+        fidelity={role: host.metric.fidelity(judged["student"], judged[role]) for role in rivals},
+        moved=_moved(host, shift[shift["is_read"]]),
+        moved_where_labelled=_moved(host, _shift_where_labelled(host, raw, labels, student, shift)),
+    )
+    rules, used = check_again(host, student, raw), set(map(str, host.predictor.features("original")))
+    columns, sizes = raw[[column for column in raw if str(column) in used]], contributions.abs().mean()
+    sums, verdict = None, None
+    if labels is not None:
+        at = labels.positions
+        sums = totals(host, columns.iloc[at], labels.rows, answers["student"].predictions[at])
+        verdict = TOO_FEW_ROWS if scores is None else scores.verdict("student", "teacher", "undistilled")
     return Audit(
         model=student.name,
         teacher=names["teacher"],
         against=names.get("predecessor"),
         n_rows=len(raw),
-        n_learnt_rows=n_learnt,
+        n_learnt_rows=0 if labels is None else labels.n_learnt,
+        wild_labels=pd.DataFrame(columns=["row", "label"]) if labels is None else labels.wild,
         metric=host.metric.name,
         classifies=host.classifies,
-        failures=[*failures, *gate.by_rules(rules)],
-        agreement=float(1 - disagreement.mean()),
-        agreement_low=lower_bound(disagreement, classifies=host.classifies),
+        failures=[*filter(None, [leak]), *failures(evidence), *by_rules(rules)],
+        agreement=float(1 - evidence.disagreement.mean()),
+        agreement_low=lower_bound(evidence.disagreement, classifies=host.classifies),
+        fidelity=evidence.fidelity["teacher"],
         flags_kept=host.metric.flags_kept(students, teachers),
         flags_added=1 - host.metric.flags_kept(teachers, students),
         n_flags=int(teachers.sum()) if host.problem_type == "binary" else 0,
         changes=changed_decisions(host, students, rivals),
-        slices=worst_slices(raw[[column for column in raw if str(column) in used]], disagreement),
+        slices=worst_slices(columns, evidence.disagreement, None if host.classifies else students - teachers),
         shift=shift,
         reasons=sizes.sort_values(ascending=False, kind="stable").rename_axis("column").reset_index(name="size"),
-        scores=None if paired is None else paired.table(names),
-        stated=stated,
-        verdict=None if paired is None or leak else paired.verdict("student", "teacher", "undistilled"),
+        scores=None if scores is None else scores.table(names),
+        score_constant=None if scores is None else scores.comparison.constant.score,
+        totals=sums,
+        totals_of=COUNTED[host.problem_type],
+        stated=evidence.stated,
+        verdict=None if leak else verdict,
         rules=rules,
         provenance=student.provenance,
     )
 
 
-def _scored_positions(host: Host, raw: pd.DataFrame) -> tuple[np.ndarray, int | None, bool]:
-    """Of the labelled rows that training did not have, the number that it had if known, and whether too few remain."""
-    label = host.predictor.label
-    labelled = np.flatnonzero(raw[label].notna()) if label in raw else np.arange(0)
-    if not len(labelled):
-        return labelled, 0, False
-    if not (stored := [rows for rows in host.rows.stored_if_any() if rows is not None]):
-        return labelled, None, False
-    new = labelled[~learnt_rows(LabelledRows.join(stored), host.rows.to_score(raw.iloc[labelled], "data")[0])]
-    too_few = len(new) < min(RECIPE.min_scoring_rows, len(labelled) / 2)
-    return labelled if too_few else new, len(labelled) - len(new), too_few
+def _paired_scores(host: Host, labels: Labels, predictions: dict[str, np.ndarray]) -> PairedScores | None:
+    """There are none if the metric is not defined for these labels, as ROC AUC is not for one class."""
+    scored = {role: found[labels.positions] for role, found in predictions.items()}
+    if np.isnan(host.metric.score_or_nan(labels.rows, scored["teacher"])):
+        return None
+    return PairedScores(host, labels.rows, labels.groups, scored)
 
 
-def _leak(
-    host: Host, teacher: str, paired: PairedScores | None, n_learnt: int | None, too_few_are_new: bool
-) -> str | None:
+def _shift_where_labelled(
+    host: Host, raw: pd.DataFrame, labels: Labels | None, student: Audited, shift: pd.DataFrame
+) -> pd.DataFrame:
+    if labels is None or len(labels.positions) == len(raw):
+        return shift
+    return shift_since_training(host, raw.iloc[labels.positions].reset_index(drop=True), student.record)
+
+
+def _moved(host: Host, shift: pd.DataFrame) -> list[str]:
+    """New rows always have later dates, so those do not count."""
+    dates = {host.watched_features().get(name) for name in host.features_of_type(["datetime_as_int"])}
+    return [str(column) for column in shift.loc[shift["has_moved"], "column"] if column not in dates]
+
+
+def _leak(host: Host, teacher: str, labels: Labels, scores: PairedScores | None) -> str | None:
     """The failure of an audit whose scores rest on training rows."""
-    if too_few_are_new:
+    if labels.are_mostly_learnt:
         return "The models have learnt these rows in training, so their scores say nothing of new ones."
-    if paired is None or n_learnt is not None:
+    if scores is None or labels.n_learnt is not None:
         return None
     # The training rows are gone. Keeping their hashes would let anyone with a deployment clone test for a row.
     records = host.models.distillation_records().values()
     stated = [record.measurements[teacher] for record in records if teacher in record.measurements]
-    if stated and gate.is_too_good(paired.estimates["teacher"], stated[-1]):
+    if stated and is_too_good(scores.estimates["teacher"], stated[-1]):
         return (
             "The teacher scores clearly above its stated interval, as on rows that it has learnt, and only a predictor "
             "that still has its training rows can rule that out."
         )
     return None
-
-
-def _paired(host: Host, raw: pd.DataFrame, scored: np.ndarray, answers: dict[str, Answers]) -> PairedScores:
-    found = {role: one.decided if host.metric.needs_classes else one.predictions for role, one in answers.items()}
-    return PairedScores(host, *host.rows.to_score(raw.iloc[scored], "data"), {r: p[scored] for r, p in found.items()})
 
 
 def _stated_score(host: Host, provenance: dict[str, Any]) -> dict[str, Any] | None:

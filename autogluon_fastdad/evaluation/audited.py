@@ -58,6 +58,13 @@ class Audited:
             return pd.DataFrame(self.export.explain(raw)[:, 1:], columns=[one.name for one in self.export.columns])
         return pd.DataFrame()
 
+    def read_columns(self, host: Host, contributions: pd.DataFrame) -> set[str]:
+        """The raw columns that its answers can depend on. Without explanations, all that it was allowed count."""
+        known = list(contributions) if self.export is None else [one.name for one in self.export.columns]
+        allowed = self.provenance.get("arguments", {}).get("columns")
+        found = set(map(str, known or host.predictor.features("original")))
+        return found if allowed is None else found.intersection(map(str, allowed))
+
 
 def of_model(host: Host, name: str) -> Audited:
     predict, record = host.models.loaded(name), host.models.distillation_records().get(name)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,7 +64,7 @@ class Bootstrap:
         n_outputs: int,
         n_resamples: int = N_RESAMPLES,
     ) -> None:
-        self._metric, self._rows = metric, rows.without_features()
+        self.metric, self.rows = metric, rows.without_features()
         units = [np.arange(len(rows)) if groups is None else np.unique(groups, return_inverse=True)[1]]
         if groups is not None and units[0].max() + 1 < MIN_GROUPS:  # a few groups can agree by chance
             units.append(np.arange(len(rows)))
@@ -74,22 +73,17 @@ class Bootstrap:
 
     def score(self, predictions: np.ndarray, positions: np.ndarray | None = None) -> Estimate:
         """``positions`` are those of the rows that were predicted, if not all were."""
-        positions = np.arange(len(self._rows)) if positions is None else positions
-        rows, predicted_at = self._rows.take(positions), np.full(len(self._rows), -1)
+        positions = np.arange(len(self.rows)) if positions is None else positions
+        rows, predicted_at = self.rows.take(positions), np.full(len(self.rows), -1)
         predicted_at[positions] = np.arange(len(positions))
-        score = self._metric.score(rows, predictions)
+        score = self.metric.score(rows, predictions)
 
         def deviation(drawn: np.ndarray) -> float:
             some = predicted_at[drawn]
             some = some[some >= 0]
-            try:
-                return self._metric.score(rows.take(some), predictions[some]) - score if len(some) else math.nan
-            except (ValueError, ZeroDivisionError):  # this draw lacks a class or a weight that the metric needs
-                return math.nan
+            return self.metric.score_or_nan(rows.take(some), predictions[some]) - score if len(some) else math.nan
 
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            deviations = [[scale * deviation(drawn) for drawn in draws] for draws, scale in self._draws]
+        deviations = [[scale * deviation(drawn) for drawn in draws] for draws, scale in self._draws]
         return Estimate(score, np.array(deviations))
 
 

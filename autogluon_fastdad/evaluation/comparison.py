@@ -6,10 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from scipy.stats import norm
 
-from autogluon_fastdad.evaluation.bootstrap import Estimate
-from autogluon_fastdad.host.scoring import Metric
+from autogluon_fastdad.evaluation.bootstrap import Bootstrap, Estimate
 from autogluon_fastdad.recipe import RECIPE
 
 Z = float(norm.ppf(0.95))
@@ -23,7 +23,7 @@ TOO_FEW_ROWS = "too few rows to tell"
 
 
 class Lead(NamedTuple):
-    """How much less error one model has, as a share of the other's."""
+    """How much less error one model has, in the unit of ``Comparison``."""
 
     share: float
     margin: float
@@ -40,41 +40,81 @@ class Lead(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    metric: Metric
+    """Every tie, rung, verdict and gate measures a lead in one unit:
+
+        unit = min(error of the model that is compared with, 5 * gain)
+
+    The gain is the lead of the teacher over a constant, or that of a better model. Where labels are mostly noise, the
+    error is nearly the same for every model, and only the gain tells them apart.
+    """
+
     n_rows: int
     """The real rows that the estimates rest on."""
+    perfect: float
+    """The score of the labels themselves. It is NaN if the metric has none for them."""
+    constant: Estimate
+    teacher: Estimate | None
+    one_mistake: float
+    """What one wrong class costs. With no mistake in the rows, new rows may still hold one."""
     n_choices: int = 1
     """How many fits these rows have chosen among. The best of several looks better than it is."""
 
+    @classmethod
+    def of(cls, bootstrap: Bootstrap, teacher: Estimate | None) -> Comparison:
+        metric, rows = bootstrap.metric, bootstrap.rows
+        perfect, constant = metric.perfect_score(rows), bootstrap.score(metric.best_constant(rows))
+        if not metric.needs_classes:
+            return cls(len(rows), perfect, constant, teacher, 0.0)
+        return cls(len(rows), perfect, constant, teacher, np.nan_to_num(abs(perfect), nan=1.0) / len(rows))
+
+    @property
+    def can_tell(self) -> bool:
+        """Not with few rows, or with labels for which a constant is already perfect."""
+        return self.n_rows >= RECIPE.min_scoring_rows and not self.perfect <= self.constant.score
+
     def lead(self, first: Estimate, second: Estimate) -> Lead:
-        gap, scale = first - second, self.error(second)
-        return Lead(gap.score / scale, self._critical_value * gap.standard_error / scale)
+        gap, unit = first - second, self.unit(second, first)
+        return Lead(gap.score / unit, self._critical_value * gap.standard_error / unit)
+
+    def unit(self, reference: Estimate, *others: Estimate) -> float:
+        best = max(filter(None, (self.teacher, reference, *others)), key=lambda estimate: estimate.score)
+        gain = best - self.constant
+        # A gain that is lost in the noise may still be as large as that noise.
+        return min(self.error(reference), RECIPE.gains_in_the_unit * max(gain.score, gain.standard_error)) or 1.0
 
     def error(self, estimate: Estimate) -> float:
-        """Near a perfect score, one mistake in the rows stands in for it."""
-        return max(self.metric.error(estimate.score), self._one_mistake) or 1.0
+        """The distance from a perfect score. It is infinite where that is not known."""
+        distance = self.perfect - estimate.score
+        return (max(abs(distance), self.one_mistake) or 1.0) if math.isfinite(distance) else math.inf
 
-    def interval(self, estimate: Estimate, teacher: Estimate | None, bagging_gain: float = 0.0) -> tuple[float, float]:
-        margin = Z * max(estimate.standard_error, self._one_mistake)
-        gap_error = (estimate if teacher is None else estimate - teacher).standard_error
+    def excess(self, first: Estimate, second: Estimate) -> float:
+        """How much more error the first has, as a share of the second's."""
+        return (second.score - first.score) / self.error(second)
+
+    def gain_kept(self, student: Estimate) -> float:
+        return math.nan if self.teacher is None else gain_kept(student.score, self.teacher.score, self.constant.score)
+
+    def interval(self, estimate: Estimate, bagging_gain: float = 0.0) -> tuple[float, float]:
+        margin = Z * max(estimate.standard_error, self.one_mistake)
+        gap_error = (estimate if self.teacher is None else estimate - self.teacher).standard_error
         for_the_choice = (self._critical_value - Z) * gap_error if self.n_choices > 1 else 0.0
-        ceiling = self.metric.optimum if estimate.score <= self.metric.optimum else math.inf  # custom metrics pass it
+        ceiling = self.perfect if estimate.score <= self.perfect else math.inf
         return estimate.score - margin - for_the_choice, min(estimate.score + margin + bagging_gain, ceiling)
 
     def is_clearly_better(self, first: Estimate, second: Estimate) -> bool:
         lead = self.lead(first, second)
         return lead.at_least > 0 and lead.share > RECIPE.match_tolerance
 
-    def verdict(self, student: Estimate, teacher: Estimate, plain: Estimate | None, *, is_leaked: bool = False) -> str:
+    def verdict(self, student: Estimate, plain: Estimate | None, *, is_leaked: bool = False) -> str:
         """``is_leaked`` says that the teacher may have learnt the rows, so that they tell little."""
         if plain is not None and self.is_clearly_better(plain, student):
             return NO_BETTER
-        if is_leaked or self.n_rows < RECIPE.min_scoring_rows:
+        if is_leaked or not self.can_tell or self.teacher is None:
             return TOO_FEW_ROWS
-        over_teacher = self.lead(student, teacher)
-        if over_teacher.at_least > 0:
+        over_teacher, has_gain = self.lead(student, self.teacher), student.score > self.constant.score
+        if has_gain and over_teacher.at_least > 0:
             return BEATS
-        if over_teacher.share >= -RECIPE.match_tolerance:
+        if has_gain and over_teacher.share >= -RECIPE.match_tolerance:
             return MATCHES if over_teacher.at_least >= -RECIPE.match_worst_case else TOO_FEW_ROWS
         if plain is None:
             return TOO_FEW_ROWS
@@ -87,10 +127,10 @@ class Comparison:
     def _critical_value(self) -> float:
         return float(norm.ppf(1 - 0.05 / self.n_choices))  # Bonferroni's
 
-    @property
-    def _one_mistake(self) -> float:
-        """With no mistake in the rows, every resample is perfect too. New rows may still hold one."""
-        return 1 / self.n_rows if self.metric.needs_classes else 0.0
+
+def gain_kept(student: float, teacher: float, constant: float) -> float:
+    """The share of the teacher's gain over a constant that a student has. It is NaN if the teacher has none."""
+    return (student - constant) / (teacher - constant) if teacher > constant else math.nan
 
 
 class RealGap(NamedTuple):
@@ -102,7 +142,7 @@ class RealGap(NamedTuple):
     """1 if it is the fit that is being judged. Less for a smaller one that stands in for it."""
 
 
-def expected_gap(synthetic: float, real: RealGap | None, labeller: Estimate, error: float) -> Estimate:
+def expected_gap(synthetic: float, real: RealGap | None, labeller: Estimate, unit: float) -> Estimate:
     """A model's score less its labeller's on new rows, from that gap on synthetic rows and any real evidence.
 
     Before real rows are seen, the gap is a share of the synthetic one, in doubt by a like share. So real rows hardly
@@ -110,7 +150,7 @@ def expected_gap(synthetic: float, real: RealGap | None, labeller: Estimate, err
     """
 
     def covariance(first: float, second: float) -> float:
-        return RECIPE.synthetic_gap_doubt**2 * abs(first * second) + (RECIPE.least_gap_doubt * error) ** 2
+        return RECIPE.synthetic_gap_doubt**2 * abs(first * second) + (RECIPE.least_gap_doubt * unit) ** 2
 
     prior, variance = RECIPE.synthetic_gap_share * synthetic, covariance(synthetic, synthetic)
     if real is None or not math.isfinite(noise := real.on_real_rows.standard_error):

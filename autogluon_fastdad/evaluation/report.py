@@ -32,6 +32,8 @@ COLUMNS = [
     "score_high",
     "score_method",
     "score_test",
+    "score_constant",
+    "gain_kept",
     "verdict",
     "agreement",
     "flags_kept",
@@ -46,6 +48,33 @@ COLUMNS = [
     "rules",
 ]
 NOT_COMPARABLE = " (other rows: not comparable)"
+PRINTED_COLUMNS = [
+    "model",
+    "role",
+    "score_val",
+    "score_low",
+    "score_high",
+    "score_test",
+    "gain_kept",
+    "agreement",
+    "speedup_one_row",
+]
+
+
+class Report(pd.DataFrame):
+    """A frame that prints its chief columns and its verdicts, where pandas would cut them out of the middle."""
+
+    def __repr__(self) -> str:
+        if not {"model", "verdict", "score_constant"} <= set(self):
+            return super().__repr__()
+        constant = self["score_constant"].dropna()
+        lines = [
+            f"Scores are {self.attrs.get('metric')}, and higher is better."
+            + (f" A constant scores {constant.iloc[0]:.4g}." if len(constant) else ""),
+            self.filter(PRINTED_COLUMNS).to_string(index=False, float_format="{:.4g}".format, na_rep=""),
+            *(f"The verdict on {row.model}: {row.verdict}." for row in self.dropna(subset="verdict").itertuples()),
+        ]
+        return "\n".join(lines)
 
 
 def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None = None) -> pd.DataFrame:
@@ -82,8 +111,11 @@ def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None 
     plain = np.nan if best_single is None else score[best_single]
     gap = report["teacher"].map(score) - plain
     report["gap_closed"] = ((score - plain) / gap).where(gap > 0)
-    if data is None and not (is_comparable := report["is_comparable"]).all():
-        report["gap_closed"] = report["gap_closed"].where(is_comparable, report["own_gap_closed"])
+    teachers_gain = report["teacher"].map(score) - report["score_constant"]
+    report["gain_kept"] = ((score - report["score_constant"]) / teachers_gain).where(teachers_gain > 0)
+    if data is None:
+        report["gap_closed"] = report["gap_closed"].where(report["is_comparable"], report["own_gap_closed"])
+        report["gain_kept"] = report["gain_kept"].where(report["is_comparable"])
     report["threshold"] = np.nan if host.metric.threshold is None else host.metric.threshold
     for size in ("one_row", "batch"):
         report[f"speedup_{size}"] = report["teacher"].map(report[f"latency_{size}"]) / report[f"latency_{size}"]
@@ -93,7 +125,7 @@ def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None 
     report = report.sort_values(["order", "is_comparable", "score_val"], ascending=[True, False, False]).reset_index(
         names="model"
     )
-    report = report[[column for column in COLUMNS if column in report]]
+    report = Report(report[[column for column in COLUMNS if column in report]])
     report.attrs["metric"] = host.metric.name
     return report
 
@@ -151,6 +183,7 @@ def _measured(host: Host, report: pd.DataFrame, data: pd.DataFrame | str) -> pd.
     found = {name: predict_and_time(host.models.loaded(name), rows.features) for name in names}
     paired = PairedScores(host, rows, groups, {name: predictions for name, (predictions, _) in found.items()})
     report = report.assign(score_test=np.nan, agreement=np.nan, flags_kept=np.nan, verdict=None)
+    report["score_constant"] = paired.comparison.constant.score
     for name in report.index.intersection(names):
         predictions, latency = found[name]
         report.loc[name, ["score_test", *LATENCIES]] = [paired.estimates[name].score, *latency]

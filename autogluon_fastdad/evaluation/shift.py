@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2_contingency
+from scipy.stats import chi2_contingency, hypergeom
 
 from autogluon_fastdad.columns.kinds import Kind, kind_of
 from autogluon_fastdad.host.predictor import Host
@@ -18,25 +18,46 @@ N_BINS = 10
 MAX_ROWS = 20_000
 MOVED_DISTANCE = 0.1
 MOVED_P_VALUE = 0.001
+FALSE_ALARM_RATE = 0.01
+"""The chance that any column of a wide table seems to have moved when none has."""
+MOVED_RATIO, MOVED_SHARE = 3, 0.01
+"""One bin has moved if it has grown or shrunk by this factor, and by this share of the rows."""
+EDGE_QUANTILES = (0, 0.01, *np.arange(1, N_BINS) / N_BINS, 0.99, 1)
+SPIKE_SHARE = 0.1
+"""A value that this share of the rows have gets a bin of its own, so that it hides no change in the others."""
+MAX_LEVELS = 1000
 Profile = dict[str, dict[str, Any]]
 """For each feature: its column, its bins and their counts. It is plain data, since students keep it."""
 
 
 def profile_of(features: pd.DataFrame, columns: dict[str, str]) -> Profile:
     """``columns`` maps the features to watch to the raw columns that they come from."""
-    features, profile = features[list(columns)].sample(min(len(features), MAX_ROWS), random_state=0), {}
+    some, profile = features[list(columns)].sample(min(len(features), MAX_ROWS), random_state=0), {}
     for name, column in columns.items():
-        values = features[name]
         bins: dict[str, list[Any]]
-        if kind_of(values) is Kind.LEVELS:
-            bins = {"levels": values.value_counts().index[:N_BINS].tolist()}
+        if kind_of(some[name]) is Kind.LEVELS:
+            sizes = features[name].value_counts()
+            # In order of size, merged levels would shrink or grow in new rows by chance alone.
+            bins = {"levels": sizes.index[:MAX_LEVELS].sort_values().tolist()}
+            # AutoGluon drops a level that one row has. So to the other rows, a level that two have would be unseen.
+            counts = _counts(some[name].mask(some[name].isin(sizes.index[sizes == 2])), bins)
         else:
-            numbers = np.sort(values.dropna().to_numpy(dtype=np.float64))
-            ranks = np.linspace(0, len(numbers) - 1, N_BINS + 1 if len(numbers) else 0).astype(int)
-            # Values under the least and over the greatest get bins of their own.
-            bins = {"edges": np.unique([*np.nextafter(numbers[:1], -np.inf), *numbers[ranks]]).tolist()}
-        profile[name] = {"column": column, **bins, "counts": _counts(values, bins).tolist()}
+            bins = {"edges": _edges(some[name].dropna().to_numpy(dtype=np.float64))}
+            counts = _counts(some[name], bins)
+        profile[name] = {"column": column, **bins, "counts": counts.tolist()}
     return profile
+
+
+def _edges(numbers: np.ndarray) -> list[float]:
+    """A bin ends at each. The ranges that training left empty, at both ends and beside a spike, are bins too."""
+    if not len(numbers):
+        return []
+    values, counts = np.unique(numbers, return_counts=True)
+    spikes = np.flatnonzero(counts >= SPIKE_SHARE * len(numbers))
+    ends = [np.quantile(some, EDGE_QUANTILES, method="lower") for some in (numbers, values)]
+    ends.append(values[np.append(spikes, spikes - 1).clip(min=0)])
+    starts = values[np.concatenate([[0], spikes, spikes + 1]).clip(max=len(values) - 1)]
+    return np.unique(np.concatenate([*ends, np.nextafter(starts, -np.inf)])).tolist()
 
 
 def shift_since_training(host: Host, raw: pd.DataFrame, record: Record | None) -> pd.DataFrame:
@@ -51,16 +72,36 @@ def shift_since_training(host: Host, raw: pd.DataFrame, record: Record | None) -
 
 
 def shift_of(features: pd.DataFrame, profile: Profile) -> pd.DataFrame:
-    """A row for each raw column, most moved first. ``distance`` is the share of rows that would have to change bin."""
-    rows = []
+    """A row for each raw column, the moved ones first. ``distance`` is the share of rows in another bin."""
+    rows, p_value = [], min(MOVED_P_VALUE, FALSE_ALARM_RATE / max(len(profile), 1))
     for name, bins in profile.items():
         counts = np.array([bins["counts"], _counts(features[name], bins)])
-        before, now = counts / counts.sum(axis=1, keepdims=True)
-        distance = float(np.abs(now - before).sum() / 2)
-        has_moved = distance > MOVED_DISTANCE and chi2_contingency(counts[:, counts.any(axis=0)])[1] < MOVED_P_VALUE
-        rows.append((bins["column"], distance, bool(has_moved), before[-1], now[-1]))
+        merged = _in_few_bins(counts)
+        distance = float(np.abs(np.diff(merged / merged.sum(axis=1, keepdims=True), axis=0)).sum() / 2)
+        has_moved = distance > MOVED_DISTANCE and chi2_contingency(merged[:, merged.any(axis=0)])[1] < p_value
+        missing = counts[:, -1] / counts.sum(axis=1)
+        rows.append((bins["column"], distance, bool(has_moved or _has_a_moved_bin(counts, p_value)), *missing))
     frame = pd.DataFrame(rows, columns=["column", "distance", "has_moved", "missing_before", "missing_now"])
-    return frame.sort_values("distance", ascending=False, kind="stable").drop_duplicates("column", ignore_index=True)
+    frame = frame.sort_values(["has_moved", "distance"], ascending=False, kind="stable")
+    return frame.drop_duplicates("column", ignore_index=True)
+
+
+def _in_few_bins(counts: np.ndarray) -> np.ndarray:
+    """Many small bins would all differ by chance. Neighbours are merged, but for the first bin and the last two."""
+    inner = counts[:, 1:-2]
+    groups = N_BINS * (inner[0].cumsum() - inner[0] / 2) // max(inner[0].sum(), 1)
+    merged = [inner[:, groups == group].sum(axis=1) for group in np.unique(groups)]
+    return np.column_stack([counts[:, 0], *merged, counts[:, max(counts.shape[1] - 2, 1) :]])
+
+
+def _has_a_moved_bin(counts: np.ndarray, p_value: float) -> bool:
+    """By Fisher's exact test, with Bonferroni's correction. It sees a change in a tail or in a rare value."""
+    totals, shares = counts.sum(axis=1), counts / counts.sum(axis=1, keepdims=True)
+    smaller, larger = np.sort(shares, axis=0)
+    changed = counts[:, (larger > MOVED_RATIO * smaller) & (larger - smaller > MOVED_SHARE)]
+    by_chance = (totals.sum(), totals[1], changed.sum(axis=0))
+    tails = np.minimum(hypergeom.cdf(changed[1], *by_chance), hypergeom.sf(changed[1] - 1, *by_chance))
+    return bool((tails < p_value / counts.shape[1]).any())
 
 
 def _counts(values: pd.Series, bins: dict[str, Any]) -> np.ndarray:

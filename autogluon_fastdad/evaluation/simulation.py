@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +21,8 @@ MAX_CELLS = 1_000_000
 SMALLEST_PROBABILITY = 1e-7
 NEIGHBOUR_SHARE = 0.05
 """A residual comes from this share of the real rows: those whose predictions are nearest."""
+SHARED_VALUE_SHARE = 0.05
+"""A value that this share of the labels have, such as a cost of 0, is drawn as it is."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,20 @@ class FreshRows:
 
     @classmethod
     def of(cls, rows: LabelledRows, real: Reference, metric: Metric, *, classifies: bool) -> FreshRows:
-        simulated = simulate_labels(rows, real, classifies=classifies)
+        simulated = simulate_labels(rows, real, classifies=classifies, keeps_means=metric.rewards_the_mean)
         return cls(rows, simulated, metric, _score(metric, simulated, rows.labels))
+
+    def gap_with_duplicates(self, predictions: np.ndarray, duplicates: Reference, answers: np.ndarray) -> float:
+        """The gap once real rows with their own labels are among the simulated ones. ``answers`` are for those."""
+        simulated = self.simulated
+        assert simulated.teachers is not None
+        assert duplicates.teachers is not None
+        rows = LabelledRows.join([simulated.rows, duplicates.rows.without_features()])
+        own, labellers = (
+            self.metric.score_or_nan(rows, np.concatenate(parts))
+            for parts in ([predictions[simulated.groups], answers], [simulated.teachers, duplicates.teachers])
+        )
+        return float(np.nan_to_num(own - labellers))
 
     def gap(self, predictions: np.ndarray) -> float:
         """A model's score less the labeller's, on as many of the first rows as it has predicted."""
@@ -51,16 +64,15 @@ class FreshRows:
 def _score(metric: Metric, simulated: Reference, predictions: np.ndarray) -> float:
     assert simulated.groups is not None
     covered = slice(np.searchsorted(simulated.groups, len(predictions)))
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return metric.score(simulated.rows.take(covered), predictions[simulated.groups[covered]])
-    except ValueError:
-        return np.nan
+    return metric.score_or_nan(simulated.rows.take(covered), predictions[simulated.groups[covered]])
 
 
-def simulate_labels(rows: LabelledRows, real: Reference, *, classifies: bool) -> Reference:
-    """``rows`` hold the teacher's predictions. Each is repeated with several labels, as one group."""
+def simulate_labels(rows: LabelledRows, real: Reference, *, classifies: bool, keeps_means: bool = False) -> Reference:
+    """``rows`` hold the teacher's predictions. Each is repeated with several labels, as one group.
+
+    With ``keeps_means``, a row's values average to its prediction. Where labels are mostly noise, the chance mean of a
+    few residuals would otherwise outweigh the differences between students.
+    """
     assert real.teachers is not None
     n_draws = int(np.clip(MAX_CELLS // rows.labels.size, 1, MAX_DRAWS_PER_ROW))
     positions, generator = np.repeat(np.arange(len(rows)), n_draws), np.random.default_rng(0)
@@ -78,6 +90,8 @@ def simulate_labels(rows: LabelledRows, real: Reference, *, classifies: bool) ->
             weights = weights * means[labels] / (probabilities @ means).clip(min=1e-300)
     else:
         labels = _with_residuals(rows.labels, positions, draws, real)
+        if keeps_means and rows.labels.ndim == 1:
+            labels += (rows.labels - labels.reshape(-1, n_draws).mean(axis=1))[positions]
     simulated = LabelledRows(pd.DataFrame(index=range(len(labels))), labels, weights)
     return Reference(simulated, rows.labels[positions], positions)
 
@@ -129,9 +143,16 @@ def _with_residuals(predictions: np.ndarray, positions: np.ndarray, draws: np.nd
     order, labels = np.argsort(real_centres, kind="stable"), real.rows.labels.astype(np.float64)
     n_near = int(np.clip(NEIGHBOUR_SHARE * len(order), min(len(order), 20), 200))
     first = (np.searchsorted(real_centres[order], centres) - n_near // 2).clip(0, len(order) - n_near)
-    near = np.sort(((labels - real_centres) / real_widths)[order][first[:, None] + np.arange(n_near)], axis=1)
-    residuals = near[positions, (draws * n_near).astype(np.int64)]
-    return (centres[positions] + widths[positions] * residuals).clip(labels.min(), labels.max())
+    residuals, neighbours = (labels - real_centres) / real_widths, order[first[:, None] + np.arange(n_near)]
+    neighbours = np.take_along_axis(neighbours, np.argsort(residuals[neighbours], axis=1, kind="stable"), axis=1)
+    drawn = neighbours[positions, (draws * n_near).astype(np.int64)]
+    moved = (centres[positions] + widths[positions] * residuals[drawn]).clip(labels.min(), labels.max())
+    if predictions.ndim == 1:  # a mean is judged by labels that move with it
+        return moved
+    is_shared = pd.Series(labels).groupby(labels).transform("size").to_numpy() >= max(
+        SHARED_VALUE_SHARE * len(labels), 2
+    )
+    return np.where(is_shared[drawn], labels[drawn], moved)
 
 
 def _centre_and_width(predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -18,20 +19,33 @@ MIN_ROWS = 30
 MAX_SLICES_PER_COLUMN = 200
 
 
-def worst_slices(rows: pd.DataFrame, disagreement: np.ndarray) -> pd.DataFrame:
-    """A row for each range or level of each raw column, with the least agreement first."""
+def worst_slices(rows: pd.DataFrame, disagreement: np.ndarray, differences: np.ndarray | None = None) -> pd.DataFrame:
+    """A row for each slice, with the least agreement first. ``differences`` are between two models' values."""
+    sizes = (
+        np.full(len(rows), np.nan) if differences is None else np.abs(differences).reshape(len(rows), -1).mean(axis=1)
+    )
+    frame = pd.DataFrame(
+        [
+            (column, name, len(at), 1 - disagreement[at].mean(), sizes[at].mean())
+            for column, name, at in slices_of(rows)
+        ],
+        columns=["column", "slice", "n_rows", "agreement", "difference"],
+    )
+    frame = frame.sort_values(["agreement", "n_rows"], ascending=[True, False], kind="stable", ignore_index=True)
+    return frame.assign(agreement=frame["agreement"].clip(lower=0))  # an R² far below 0 tells a reader nothing
+
+
+def slices_of(rows: pd.DataFrame) -> Iterator[tuple[Any, str, np.ndarray]]:
+    """Each range or level of each raw column that has enough rows: its column, its name and its rows' positions."""
     min_rows = max(min(MIN_ROWS, len(rows) // 4), len(rows) // MAX_SLICES_PER_COLUMN, MIN_SHOWN_ROWS)
-    found = []
     for column, values in rows.items():
-        codes, names = _slices_of(values, int(np.clip(len(rows) // (1.5 * min_rows), 2, N_BINS)))
-        sizes, sums = np.bincount(codes), np.bincount(codes, disagreement)
-        for code in np.flatnonzero((sizes >= min_rows) & (sizes < len(rows))):
-            found.append((column, names[code], sizes[code], 1 - sums[code] / sizes[code]))
-    frame = pd.DataFrame(found, columns=["column", "slice", "n_rows", "agreement"])
-    return frame.sort_values(["agreement", "n_rows"], ascending=[True, False], kind="stable", ignore_index=True)
+        codes, names = _coded(values, int(np.clip(len(rows) // (1.5 * min_rows), 2, N_BINS)))
+        for code, positions in pd.Series(codes).groupby(codes).indices.items():
+            if min_rows <= len(positions) < len(rows):
+                yield column, names[code], positions
 
 
-def _slices_of(values: pd.Series, n_bins: int) -> tuple[np.ndarray, list[str]]:
+def _coded(values: pd.Series, n_bins: int) -> tuple[np.ndarray, list[str]]:
     """Each row's slice, and the slices' names. The first is for missing values."""
     if kind_of(values) is Kind.LEVELS or values.nunique() <= N_BINS:
         codes, levels = pd.factorize(values)

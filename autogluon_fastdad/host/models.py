@@ -24,6 +24,7 @@ QUICK_FIT_SECONDS, QUICK_ROW_SECONDS = 5.0, 3e-5
 PERSISTED_SHARE = 0.4
 """Of free memory, as in AutoGluon's own ``persist``."""
 UNUSED_IN_PREDICTION = ("utils", "info.pkl", "info.json", "curves.json")
+CLASS_WEIGHT_PARAMETERS = ("class_weight", "class_weights", "auto_class_weights", "scale_pos_weight", "is_unbalance")
 STUDENT_MARK = "_DSTL"
 PLAIN_MARK = "_PLAIN"
 """In the name of the model that a distillation fits with no teacher, to compare its students with."""
@@ -104,6 +105,12 @@ class Models:
         return (
             [loaded.load_child(fold) for fold in loaded.models] if isinstance(loaded, BaggedEnsembleModel) else [loaded]
         )
+
+    def has_class_weights(self, model: str) -> bool:
+        """Whether the hyperparameters of a model that this one needs make some classes count more."""
+        parts = map(self._trainer.load_model, self._trainer.get_minimum_model_set(model))
+        templates = (part._get_model_base() if isinstance(part, BaggedEnsembleModel) else part for part in parts)
+        return any(name in template._user_params for template in templates for name in CLASS_WEIGHT_PARAMETERS)
 
     def is_refit(self, model: str) -> bool:
         return bool(self._trainer.model_graph.nodes[model].get("refit_full"))

@@ -20,6 +20,7 @@ class Measurement:
     score_method: str
     agreement: float | None
     flags_kept: float
+    score_constant: float
     verdict: str | None
     latency_one_row: float
     latency_batch: float
@@ -43,6 +44,8 @@ class Record:
     stage_seconds: dict[str, float]
     profile: dict[str, Any] | None
     """Of the training rows, for the audit."""
+    wild_distance: float | None
+    """A label that lies further than this from every model's answer is unlike those of training."""
     rules: list[dict[str, Any]]
     classes: list[dict[str, Any]] | None
     """What ``calibrate_decision_threshold`` needs."""
@@ -67,9 +70,10 @@ def upgrade(saved: dict[str, Any]) -> Record:
         "call": repr(saved["stage_seconds"]),  # no two calls took the same times
         "blend": {} if saved["teacher"] is None else {saved["teacher"]: 1.0},
     }
-    values = {**since_format_2, **since_format_4, **saved}
+    values = {**since_format_2, **since_format_4, "wild_distance": None, **saved}
     values["measurements"] = {
-        name: Measurement(**{**measured_since_format_2, **one}) for name, one in saved["measurements"].items()
+        name: Measurement(**{**measured_since_format_2, "score_constant": math.nan, **one})
+        for name, one in saved["measurements"].items()
     }
     return Record(**{name: values[name] for name in Record.__annotations__})
 

@@ -10,6 +10,9 @@ from autogluon.common.utils.log_utils import verbosity2loglevel
 
 from autogluon_fastdad.runtime.progress import showing_progress
 
+DETAIL = 15
+"""The log level that AutoGluon shows from a verbosity of 3."""
+
 
 @contextmanager
 def at_verbosity(verbosity: int) -> Iterator[None]:

@@ -12,7 +12,7 @@ from autogluon.core.metrics import Scorer
 from autogluon.core.utils.exceptions import TimeLimitExceeded
 from autogluon.tabular.models.abstract.abstract_torch_model import AbstractTorchModel
 
-from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.columns.targets import Objective
 from autogluon_fastdad.models.curves import LearningCurves
 from autogluon_fastdad.models.supervised import SupervisedModel
 from autogluon_fastdad.nets.memory import TableShape, peak_bytes
@@ -72,7 +72,7 @@ class NetworkModel(SupervisedModel, AbstractTorchModel):
         if kwargs.get("X_val") is not None:
             holdout = self._holdout(kwargs["X_val"], kwargs["y_val"], kwargs.get("sample_weight_val"))
         curves = self._learning_curves(X, y, **kwargs)
-        estimator = self._estimator(self._get_model_params(), rows, max(int(num_cpus), 1), num_gpus)
+        estimator = self._estimator(self._get_model_params(), self._objective(rows), max(int(num_cpus), 1), num_gpus)
         try:
             estimator.fit(rows, holdout, deadline=deadline, seed=self._seed, description=self.name, after_epoch=curves)
         except OutOfTime as error:
@@ -81,11 +81,11 @@ class NetworkModel(SupervisedModel, AbstractTorchModel):
         if curves is not None:
             self.save_learning_curves(metrics=curves.metric_names, curves=curves.scores)
 
-    def _estimator(self, params: dict[str, Any], rows: LabelledRows, n_threads: int, n_gpus: float) -> Any:
+    def _estimator(self, params: dict[str, Any], objective: Objective, n_threads: int, n_gpus: float) -> Any:
         from autogluon_fastdad.nets.estimator import NetworkEstimator  # only now, since it imports torch
 
         device = self._resolve_fit_device(n_gpus)
-        return NetworkEstimator(self._options(params), self._objective(rows), n_threads=n_threads, device=device)
+        return NetworkEstimator(self._options(params), objective, n_threads=n_threads, device=device)
 
     def _learning_curves(self, X: pd.DataFrame, y: pd.Series, **kwargs: Any) -> LearningCurves | None:
         settings = self._get_ag_params()

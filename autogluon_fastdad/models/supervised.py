@@ -11,7 +11,7 @@ from autogluon.common.space import Space
 from autogluon.core.models import AbstractModel
 
 from autogluon_fastdad.columns.holdout import Holdout
-from autogluon_fastdad.columns.targets import LabelledRows, Objective
+from autogluon_fastdad.columns.targets import IDENTITY, LabelledRows, Link, Objective
 from autogluon_fastdad.runtime.saved import Versioned
 
 
@@ -21,7 +21,6 @@ class SupervisedModel(Versioned, AbstractModel):
     library: ClassVar[str]
     """What holds the fitted weights or trees. Exports choose their front end by it."""
 
-    asinh_unit = 0.0
     seed_name = "random_state"
     _supported_problem_types = ["binary", "multiclass", "regression", "quantile"]
     _default_auxiliary_params_extra = {"valid_raw_types": ["bool", "int", "float", "category"]}
@@ -46,14 +45,10 @@ class SupervisedModel(Versioned, AbstractModel):
                 raise ValueError("Sample weights must be finite, not negative and not all zero")
         return LabelledRows(self.preprocess(X, y=y, **preprocess_kwargs), np.asarray(y), weights)
 
-    def _objective(self, rows: LabelledRows) -> Objective:
+    def _objective(self, rows: LabelledRows, link: Link = IDENTITY) -> Objective:
         levels = None if self.quantile_levels is None else list(self.quantile_levels)
         return Objective.fit(
-            self.problem_type,
-            rows.labels,
-            n_classes=self.num_classes,
-            quantile_levels=levels,
-            asinh_unit=self.asinh_unit,
+            self.problem_type, rows.labels, n_classes=self.num_classes, quantile_levels=levels, link=link
         )
 
     def _holdout(self, X: pd.DataFrame, y: Any, weights: np.ndarray | None) -> Holdout:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from autogluon_fastdad.columns.targets import Objective
+from autogluon_fastdad.columns.targets import LARGEST_LOG_RATIO, Objective
 
 
 def loss_for(objective: Objective, device: str) -> Callable[[Tensor, Tensor, Tensor | None], Tensor]:
@@ -26,6 +26,8 @@ def loss_for(objective: Objective, device: str) -> Callable[[Tensor, Tensor, Ten
             losses = F.cross_entropy(raw, wanted, reduction="none")[:, None]
         elif objective.loss == "squared":
             losses = F.mse_loss(raw, wanted, reduction="none")
+        elif objective.loss == "poisson":
+            losses = raw.clamp(max=LARGEST_LOG_RATIO).exp() - wanted * raw
         else:
             losses = (wanted - raw) * (levels - (wanted < raw).to(raw.dtype))
         return losses.mean() if weights is None else (losses * weights[:, None]).mean()

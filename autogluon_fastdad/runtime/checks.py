@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from importlib.util import find_spec
 from numbers import Integral, Real
+
+MAX_LISTED_KEYS = 12
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
@@ -20,9 +23,12 @@ def check_installed(package: str, *, needed_by: str, extra: str | None = None) -
 
 
 def check_keys(name: str, given: Iterable[object], valid: Collection[str]) -> None:
-    unknown = [key for key in given if key not in valid]
-    if unknown:
+    if not (unknown := [key for key in given if key not in valid]):
+        return
+    if len(valid) <= MAX_LISTED_KEYS:
         raise ValueError(f"{name} takes the keys {sorted(valid)}, not {unknown}")
+    nearest = get_close_matches(str(unknown[0]), sorted(valid), n=3, cutoff=0)
+    raise ValueError(f"{name} takes {len(valid)} keys, such as {nearest}, but not {unknown}")
 
 
 def check_count(name: str, value: object, *, minimum: int = 1) -> None:

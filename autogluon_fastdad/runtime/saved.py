@@ -27,4 +27,5 @@ class Versioned:
             )
         if "n_threads" in attributes:  # that was for training. The machine that serves takes each library's default.
             attributes["n_threads"] = 0
-        self.__dict__.update(attributes)
+        # A later base class, such as AutoGluon's model, may fill in what its own newer releases need.
+        getattr(super(), "__setstate__", self.__dict__.update)(attributes)

@@ -12,16 +12,18 @@ from catboost.core import _process_synonyms
 from scipy.special import log_expit
 from tqdm import tqdm
 
-from autogluon_fastdad.runtime.checks import check_keys
+from autogluon_fastdad.columns.targets import Link
+from autogluon_fastdad.runtime.checks import check_choice, check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.students.trees import PATIENCE_ROUNDS, TreeJob, TreeStudent
 
 ROWS_FOR_DEEP_TREES = 10_000
-SET_BY_THE_STUDENT = ("self", "loss_function", "objective", "eval_metric", "cat_features", "task_type", "callbacks")
+LOG_LINK_LOSSES = ("Poisson", "Tweedie")
+SET_BY_THE_STUDENT = ("self", "eval_metric", "cat_features", "task_type", "callbacks")
 
 
 class CatBoostStudent(TreeStudent):
-    """Boosts on cross-entropy against the teacher's probabilities, or on squared error.
+    """Boosts on cross-entropy against the teacher's probabilities, on squared error, or with a log link.
 
     With several classes each gets a binary cross-entropy, in one model, and the results are normalised.
     That loss is proper, and unlike CatBoost's softmax it takes soft labels without a row per class.
@@ -43,7 +45,8 @@ class CatBoostStudent(TreeStudent):
             "rsm": self._feature_share,
             "bootstrap_type": "No",
             "random_strength": 0,
-            "leaf_estimation_iterations": 1,
+            # With one, CatBoost does not shorten a step that overshoots, as steps under a log link can.
+            "leaf_estimation_iterations": 2 if self.objective.has_log_link else 1,
         }
 
     def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
@@ -57,16 +60,20 @@ class CatBoostStudent(TreeStudent):
         valid = set(inspect.signature(catboost.CatBoostRegressor.__init__).parameters) - set(SET_BY_THE_STUDENT)
         check_keys("The CAT student", params, valid)
         _process_synonyms(params)
+        if "loss_function" in params:
+            check_choice("The CAT student's loss_function", _loss_name(params), ("RMSE", *LOG_LINK_LOSSES))
         return params
 
+    def _link(self, default: Link) -> Link:
+        return self._link_of_loss(_loss_name(self._chosen_params()), LOG_LINK_LOSSES, default)
+
     def _grow(self, job: TreeJob) -> catboost.CatBoost:
-        loss = "CrossEntropy" if self.objective.classifies else "RMSE"
+        loss = "CrossEntropy" if self.objective.classifies else "Poisson" if self.objective.has_log_link else "RMSE"
         params = {"random_seed": self._seed, "thread_count": job.n_threads, "allow_writing_files": False, **job.params}
         params["allow_const_label"] = True  # a class that no row has is a constant target
-        params["loss_function"] = loss if self.objective.n_outputs == 1 else f"Multi{loss}"
-        if (
-            self.monotone_key in params
-        ):  # CatBoost would shrink earlier trees, and then they could not be dropped or added to
+        params.setdefault("loss_function", loss if self.objective.n_outputs == 1 else f"Multi{loss}")
+        if self.monotone_key in params:
+            # CatBoost would shrink earlier trees, and then they could not be dropped or added to.
             params.setdefault("model_shrink_rate", 0)
         if "od_wait" in params:
             del params["early_stopping_rounds"]
@@ -104,6 +111,11 @@ class CatBoostStudent(TreeStudent):
     def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:
         raw = self.model.predict(matrix, "RawFormulaVal", thread_count=self.n_threads or -1).reshape(len(matrix), -1)
         return self.objective.predictions(log_expit(raw) if self.objective.loss == "multiclass" else raw)
+
+
+def _loss_name(params: dict[str, Any]) -> str | None:
+    """CatBoost writes a loss's own settings after a colon."""
+    return str(params["loss_function"]).partition(":")[0] if "loss_function" in params else None
 
 
 class _Watcher:

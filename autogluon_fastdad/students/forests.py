@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import logit
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
+from autogluon_fastdad.columns.targets import Link
 from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.runtime.checks import check_count, check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
@@ -39,6 +41,10 @@ class ForestStudent(TreeStudent):
         if params.get("criterion") in ("gini", "entropy", "log_loss"):
             del params["criterion"]
         return params
+
+    def _link(self, default: Link) -> Link:
+        """A forest answers a mean of its labels, which keeps their total and their sign without a log link."""
+        return replace(default, is_log=False)
 
     def training_bytes(self, table: TableShape) -> int:
         params = {**self.real_row_defaults, **self._synthetic_row_defaults(table.n_rows), **self._chosen_params()}

@@ -11,7 +11,7 @@ import pandas as pd
 from autogluon.common.features.feature_metadata import FeatureMetadata
 
 from autogluon_fastdad.columns.holdout import Holdout
-from autogluon_fastdad.columns.targets import LabelledRows, Objective
+from autogluon_fastdad.columns.targets import IDENTITY, LabelledRows, Link, Objective
 from autogluon_fastdad.models.supervised import SupervisedModel
 from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.runtime.deadline import Deadline
@@ -32,6 +32,8 @@ class Dataset:
     """Further windows of teacher-labelled rows, made lazily. In a network's training, each replaces the one before."""
     n_later_rows: int = 0
     """About how many rows those windows hold in all."""
+    bounds: tuple[float, float] | None = None
+    """The least and the greatest value that may be answered. By default they are those of the labels."""
 
 
 class Direction(NamedTuple):
@@ -59,8 +61,7 @@ class FitSettings:
     features: list[str] | None = None
     """Those that the student may read, if not all."""
     monotone: dict[str, Direction] = field(default_factory=dict)
-    asinh_unit: float = 0.0
-    """See ``Objective``."""
+    link: Link = IDENTITY
     is_probe: bool = False
     """A probe is fitted only to be timed."""
 
@@ -70,6 +71,7 @@ class Job:
     """A dataset and its settings, once AutoGluon has applied the model's own limits and choice of features."""
 
     rows: LabelledRows
+    objective: Objective
     holdout: Holdout
     n_real: int
     is_mostly_synthetic: bool
@@ -113,11 +115,16 @@ class Student(SupervisedModel):
         """The monotone constraints in its hyperparameters, as they were given."""
         return None
 
+    @property
+    def asks_for_log_link(self) -> bool:
+        """Whether its hyperparameters name a loss that needs labels which are never negative."""
+        return self._link(IDENTITY).is_log
+
     def why_not_monotone(self) -> str | None:
         return "its type cannot guarantee that"
 
     def learn(self, data: Dataset, settings: FitSettings) -> Student:
-        labels, self.asinh_unit = data.rows.labels, settings.asinh_unit
+        labels = data.rows.labels
         features, metadata = data.rows.features, settings.feature_metadata
         if settings.features is not None and metadata is not None:  # AutoGluon's model then selects them from any rows
             features, metadata = features[settings.features], metadata.keep_features(settings.features)
@@ -140,12 +147,16 @@ class Student(SupervisedModel):
         """Keep only the first trees, to predict faster. Return whether any could be dropped."""
         return False
 
-    def _objective(self, rows: LabelledRows) -> Objective:
-        """Values stay in the range that was learnt, which a metric such as RMSLE needs."""
-        objective = super()._objective(rows)
+    def _link(self, default: Link) -> Link:
+        """A student's own hyperparameters can ask for another link than the call's."""
+        return default
+
+    def _bounded_objective(self, data: Dataset, link: Link) -> Objective:
+        objective = self._objective(data.rows, link)
         if objective.classifies:
             return objective
-        return replace(objective, lowest=float(rows.labels.min()), highest=float(rows.labels.max()))
+        lowest, highest = data.bounds or (float(data.rows.labels.min()), float(data.rows.labels.max()))
+        return replace(objective, lowest=lowest, highest=highest)
 
     def _learn(self, job: Job) -> None:
         raise NotImplementedError
@@ -161,8 +172,8 @@ class Student(SupervisedModel):
             validation = _with_mean_weight_of_one(data.validation)
             # They stop on the loss, which is steadier than a metric, and never slow.
             holdout = Holdout(self._labelled(validation.features, validation.labels, validation.weights))
-        n_threads = max(int(num_cpus), 1)
-        job = Job(rows, holdout, data.n_real, held is not None, settings, deadline, n_threads, num_gpus)
+        n_threads, objective = max(int(num_cpus), 1), self._bounded_objective(data, self._link(settings.link))
+        job = Job(rows, objective, holdout, data.n_real, held is not None, settings, deadline, n_threads, num_gpus)
         later_rows = map(partial(self._later_window, first=data.rows), data.later_rows)
         self._learn(replace(job, later_rows=later_rows, n_later_rows=data.n_later_rows))
 

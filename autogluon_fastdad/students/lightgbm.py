@@ -12,14 +12,18 @@ from lightgbm.basic import _LIB, _ConfigAliases, _safe_call
 from scipy.special import logit, softmax
 
 from autogluon_fastdad.columns.holdout import Evaluation
+from autogluon_fastdad.columns.targets import Link
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.students.trees import PATIENCE_ROUNDS, TreeJob, TreeStudent
 
 ROUNDS_PER_CHECK = 10
+LOG_LINK_OBJECTIVES = ("poisson", "tweedie")
+SQUARED_ERROR_OBJECTIVES = ("regression", "l2")
+LONGEST_LOG_STEP = 2.0
+"""A Newton step overshoots under a log link, where a leaf's labels are many times its answers."""
 SET_BY_THE_STUDENT = (
-    "objective",
     "num_class",
     "metric",
     "categorical_feature",
@@ -32,7 +36,7 @@ Derivatives = Callable[[np.ndarray, lightgbm.Dataset], tuple[np.ndarray, np.ndar
 
 
 class LightGBMStudent(TreeStudent):
-    """Boosts on cross-entropy against the teacher's probabilities, or on squared error."""
+    """Boosts on cross-entropy against the teacher's probabilities, on squared error, or with a log link."""
 
     ag_name = "LightGBM"
     library = "lightgbm"
@@ -64,8 +68,14 @@ class LightGBMStudent(TreeStudent):
         canonical = {main_name.get(name, name): value for name, value in params.items()}
         check_keys("The GBM student", canonical, set(aliases) - set(SET_BY_THE_STUDENT))
         check_choice("The GBM student's boosting", canonical.get("boosting", "gbdt"), ("gbdt", "goss"))
+        if "objective" in canonical:
+            objectives = (*SQUARED_ERROR_OBJECTIVES, *LOG_LINK_OBJECTIVES)
+            check_choice("The GBM student's objective", canonical["objective"], objectives)
         check_count("num_boost_round", canonical.get("num_iterations", 1))
         return canonical
+
+    def _link(self, default: Link) -> Link:
+        return self._link_of_loss(self._chosen_params().get("objective"), LOG_LINK_OBJECTIVES, default)
 
     def _grow(self, job: TreeJob) -> lightgbm.Booster:
         params = {"verbosity": -1, "seed": self._seed, "num_threads": job.n_threads, **job.params}
@@ -73,7 +83,9 @@ class LightGBMStudent(TreeStudent):
         max_rounds = params.pop("num_iterations")
         patience = params.pop("early_stopping_round", None) or PATIENCE_ROUNDS
         derivatives = self._derivatives(job) if self.objective.n_outputs > 1 else None
-        if derivatives is None:
+        if self.objective.has_log_link:
+            params = {"objective": "poisson", "max_delta_step": LONGEST_LOG_STEP, **params}
+        elif derivatives is None:
             params["objective"] = "cross_entropy" if self.objective.classifies else "l2"
         else:
             params.update(objective="none", num_class=self.objective.n_outputs)
@@ -128,7 +140,7 @@ class LightGBMStudent(TreeStudent):
     def _base_output(self, job: TreeJob) -> np.ndarray:
         mean = np.average(job.targets.astype(np.float64), axis=0, weights=job.weights)
         if not self.objective.classifies:
-            return mean
+            return np.log(mean.clip(min=1e-6)) if self.objective.has_log_link else mean
         mean = mean.clip(1e-6, 1 - 1e-6)
         return logit(mean) if self.objective.loss == "binary" else np.log(mean)
 

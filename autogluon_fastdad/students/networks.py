@@ -55,11 +55,11 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
 
     def _learn(self, job: Job) -> None:
         params, settings = self._fixed(self._get_model_params()), job.settings
-        table = TableShape.of(job.rows.features, n_outputs=self._objective(job.rows).n_outputs)
+        table = TableShape.of(job.rows.features, n_outputs=job.objective.n_outputs)
         row_passes: int | None = None
         if settings.is_sized and params["recipe"] != "paper":
             params, row_passes = self._sized(params, job, table)
-            rows, mix = mix_rows(job, row_passes, classifies=self._objective(job.rows).classifies)
+            rows, mix = mix_rows(job, row_passes)
         else:
             params = _narrowed_params(params, settings.width_share)
             rows, n_real = job.rows, min(job.n_real, len(job.rows))
@@ -73,7 +73,7 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
                 )
                 params["max_epochs"] = min(max(round(affordable / len(rows)), 1), params["max_epochs"])
                 row_passes = int(affordable) if affordable < len(rows) else None
-        self.model = self._estimator(params, job.rows, job.n_threads, job.n_gpus)
+        self.model = self._estimator(params, job.objective, job.n_threads, job.n_gpus)
         outcome = self.model.fit(
             rows,
             job.holdout,

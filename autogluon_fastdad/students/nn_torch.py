@@ -56,11 +56,11 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
         from autogluon.tabular.models.tabular_nn.torch.torch_network_modules import EmbedNet
 
         holdout, self.device = job.holdout, torch.device("cpu")
-        self.objective, self.n_threads = self._objective(job.rows), job.n_threads
+        self.objective, self.n_threads = job.objective, job.n_threads
         params, options, row_passes = self._plan(job)
         rows, mix = job.rows, RowMix()
         if row_passes is not None:
-            rows, mix = mix_rows(job, row_passes, classifies=self.objective.classifies)
+            rows, mix = mix_rows(job, row_passes)
         preprocessing, _, _, _, architecture = self._prepare_params(params)
         for name in ("batch_size", "max_batch_size", "y_range_extend", "alpha"):
             architecture.pop(name, None)

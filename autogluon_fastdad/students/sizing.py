@@ -59,10 +59,10 @@ def choose_size(job: Job, row_work_at: Callable[[int], float], *, n_epochs: int 
     return size(width, min(affordable(width), most_passes))
 
 
-def mix_rows(job: Job, row_passes: int, *, classifies: bool) -> tuple[LabelledRows, RowMix]:
+def mix_rows(job: Job, row_passes: int) -> tuple[LabelledRows, RowMix]:
     """The rows to encode, and how to draw them. A short run is spared encoding rows that it would never see."""
     rows, n_real = job.rows, min(job.n_real, len(job.rows))
-    n_others = len(rows) - n_real
+    n_others, classifies = len(rows) - n_real, job.objective.classifies
     share = _real_share(n_real, len(rows) + job.n_later_rows, row_passes, classifies=classifies) if n_others else 1
     if row_passes < len(rows):
         real = _spread(n_real, math.ceil(share * row_passes))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.columns.holdout import Holdout
+from autogluon_fastdad.columns.targets import Link
 from autogluon_fastdad.columns.tree_input import TreeInput
 from autogluon_fastdad.host.transform import has_own_feature_generator
 from autogluon_fastdad.nets.memory import TableShape
@@ -95,6 +97,14 @@ class TreeStudent(Student):
         """The changes that leave each tree this share of its leaves."""
         raise NotImplementedError
 
+    def _link_of_loss(self, loss: str | None, log_link_losses: Collection[str], default: Link) -> Link:
+        """``loss`` is the one that the hyperparameters name, if any."""
+        if loss is None:
+            return default
+        if self.problem_type != "regression":
+            raise ValueError(f"{self.name} takes the loss {loss!r} only for regression, not for {self.problem_type}")
+        return Link(is_log=loss in log_link_losses)
+
     @property
     def chosen_constraints(self) -> Any:
         return self._chosen_params().get(self.monotone_key)
@@ -123,7 +133,7 @@ class TreeStudent(Student):
 
     def _learn(self, job: Job) -> None:
         rows, self.n_threads = job.rows, job.n_threads
-        self.objective = self._objective(rows)
+        self.objective = job.objective
         targets = self.objective.targets(rows.labels)
         orders = {name: order for name, (_, order) in self._directions(job).items() if order}
         self.tree_input, matrix = TreeInput.fit_transform(rows.features, targets, seed=self._seed, orders=orders)

@@ -223,14 +223,14 @@ def test_each_stage_logs_and_the_end_compares_teacher_and_students(predictor_for
     for words in [
         "split into",
         "Gibbs sampler",
-        "Sampling 1,200",
-        "Training LightGBM_DSTL",
-        "out-of-fold",
+        "plain models",
+        "Labelled",
+        "Training",
         "Verdict on",
     ]:
         assert words in log.text
-    [table] = [message for message in log.messages if "latency, one row" in message]
-    assert [line.split()[0] for line in table.splitlines()[1:]] == ["teacher", "student", "undistilled"]
+    [table] = [message for message in log.messages if "one row (ms)" in message]
+    assert [line.split()[0] for line in table.splitlines()[1:]] == ["teacher", "student", "plain"]
     assert "Labelling:" not in capfd.readouterr().err
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     distill(predictor_for(), verbosity=2)

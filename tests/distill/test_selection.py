@@ -95,7 +95,7 @@ def test_who_comes_first(predictor, harm, seconds, limit, first):
     changes = np.resize([0.01, -0.01], len(good)) - harm
     of_truth = np.where(rows.labels == 1, good, 1 - good) * 0.98
     allowed = limits.Limits(() if limit is None else (limits.Limit("infer_limit", limit, cost),))
-    judge = SimpleNamespace(comparison=Comparison(host.metric, len(rows)))
+    judge = SimpleNamespace(comparison=Comparison.of(bootstrap, None))
     fits = [
         Fit(
             SimpleNamespace(fitter=SimpleNamespace(limits=allowed), judge=judge),

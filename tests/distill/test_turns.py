@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from autogluon_fastdad.augment.beyond import Ranges
 from autogluon_fastdad.distill.blend import Bag, Blend
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.run import Run
@@ -40,7 +41,7 @@ def test_the_other_members_stand_in_for_a_skipped_one(bagged):
 
 
 def test_a_rows_label_does_not_depend_on_its_chunk(bagged):
-    teacher, features = Teacher(Run(Host(bagged), DistillOptions())), bagged.transform_features(TEST)
+    teacher, features = Teacher(Run(Host(bagged), DistillOptions()), Ranges({})), bagged.transform_features(TEST)
     teacher.turns = Turns({}, (), 0.5)
     together = teacher.label_in_turns(features)
     np.testing.assert_allclose(teacher.label_in_turns(features[::-7]), together[::-7], rtol=1e-6)
@@ -48,7 +49,7 @@ def test_a_rows_label_does_not_depend_on_its_chunk(bagged):
 
 
 def test_a_teacher_with_no_weight_is_not_asked(bagged, monkeypatch):
-    teacher, features = Teacher(Run(Host(bagged), DistillOptions())), bagged.transform_features(TEST)
+    teacher, features = Teacher(Run(Host(bagged), DistillOptions()), Ranges({})), bagged.transform_features(TEST)
     teacher.turns, teacher.blend = (
         Turns({}, (), 0),
         Blend(0, (Bag("x", 1, (lambda rows: rows["x"].to_numpy(),), False),)),

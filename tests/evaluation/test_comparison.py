@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,12 +14,27 @@ from autogluon_fastdad.evaluation.bootstrap import Bootstrap, Estimate, Referenc
 from autogluon_fastdad.evaluation.comparison import Comparison, RealGap, Z, expected_gap
 from autogluon_fastdad.evaluation.simulation import FreshRows, simulate_labels
 
-SQUARED_ERROR = SimpleNamespace(
-    score=lambda rows, predictions: -np.mean((rows.labels - predictions) ** 2),
-    error=abs,
-    optimum=0,
-    needs_classes=False,
-)
+
+class SquaredError:
+    needs_classes, rewards_the_mean = False, True
+
+    def __init__(self, constant=10.0):
+        """By default a constant is far off, as on a table with little noise."""
+        self.constant = constant
+
+    def score(self, rows, predictions):
+        return -np.mean((rows.labels - predictions) ** 2)
+
+    score_or_nan = score
+
+    def perfect_score(self, rows):
+        return 0.0
+
+    def best_constant(self, rows):
+        return np.full(len(rows), self.constant)
+
+
+SQUARED_ERROR = SquaredError()
 
 
 def rows_with(labels, weights=None):
@@ -29,6 +45,7 @@ def rows_with(labels, weights=None):
 def test_the_bootstrap_gives_the_standard_error_of_a_mean(n_rows, group_size):
     values = np.repeat(np.random.default_rng(0).normal(size=n_rows // group_size), group_size)
     mean = SimpleNamespace(score=lambda rows, predictions: predictions.mean())
+    mean.score_or_nan = mean.score
     found = Bootstrap(mean, rows_with(values), np.arange(n_rows) // group_size, 1).score(values).standard_error
     assert found == pytest.approx(values.std() / np.sqrt(n_rows / group_size), rel=0.25)
 
@@ -37,8 +54,8 @@ def test_nine_intervals_in_ten_cover_the_true_score():
     rng, covered = np.random.default_rng(0), []
     for _ in range(60):
         noise = rng.normal(size=300)
-        estimate = Bootstrap(SQUARED_ERROR, rows_with(noise), None, 1).score(np.zeros(300))
-        low, high = Comparison(SQUARED_ERROR, 300).interval(estimate, None)
+        bootstrap = Bootstrap(SQUARED_ERROR, rows_with(noise), None, 1)
+        low, high = Comparison.of(bootstrap, None).interval(bootstrap.score(np.zeros(300)))
         covered.append(low < -1 < high)
     assert 0.78 < np.mean(covered) < 0.99
 
@@ -85,7 +102,21 @@ def test_the_verdict_follows_the_evidence(n_rows, student_noise, plain_noise, ex
     rng = np.random.default_rng(1)
     bootstrap = Bootstrap(SQUARED_ERROR, rows_with(rng.normal(size=n_rows)), None, 1)
     student, plain = (bootstrap.score(rng.normal(0, noise, n_rows)) for noise in (student_noise, plain_noise))
-    assert Comparison(SQUARED_ERROR, n_rows).verdict(student, bootstrap.score(np.zeros(n_rows)), plain) == expected
+    assert Comparison.of(bootstrap, bootstrap.score(np.zeros(n_rows))).verdict(student, plain) == expected
+
+
+@pytest.mark.parametrize(("kept", "matches"), [(0.0, False), (0.6, False), (0.99, True)])
+def test_where_labels_are_mostly_noise_a_match_needs_most_of_the_teachers_gain(kept, matches):
+    rng = np.random.default_rng(0)
+    truth = 0.12 * rng.normal(size=200_000)
+    bootstrap = Bootstrap(SquaredError(0.0), rows_with(truth + rng.normal(size=200_000)), None, 1)
+    compared, student = (
+        Comparison.of(bootstrap, bootstrap.score(truth)),
+        bootstrap.score((1 - (1 - kept) ** 0.5) * truth),
+    )
+    assert compared.excess(student, compared.teacher) < 0.02
+    assert compared.gain_kept(student) == pytest.approx(kept, abs=0.05)
+    assert (compared.verdict(student, None) == comparison.MATCHES) == matches
 
 
 def test_the_best_of_many_equal_students_seldom_beats_the_teacher_but_a_better_one_does():
@@ -95,11 +126,12 @@ def test_the_best_of_many_equal_students_seldom_beats_the_teacher_but_a_better_o
         teacher = bootstrap.score(np.full(300, 0.3) * rng.choice([-1, 1], 300))
         students = [bootstrap.score(np.full(300, 0.3) * rng.choice([-1, 1], 300)) for _ in range(12)]
         best = max(students, key=lambda estimate: estimate.score)
-        verdicts.append([Comparison(SQUARED_ERROR, 300, n).verdict(best, teacher, None) for n in (1, 12)])
+        compared = Comparison.of(bootstrap, teacher)
+        verdicts.append([replace(compared, n_choices=n).verdict(best, None) for n in (1, 12)])
     naive, allowing = (np.array(verdicts) == comparison.BEATS).mean(axis=0)
     assert allowing <= 0.1 < naive
-    exact = bootstrap.score(0.5 * bootstrap._rows.labels)
-    assert Comparison(SQUARED_ERROR, 300, 12).verdict(exact, teacher, None) == comparison.BEATS
+    exact = bootstrap.score(0.5 * bootstrap.rows.labels)
+    assert replace(compared, n_choices=12).verdict(exact, None) == comparison.BEATS
 
 
 def measured(score, error):
