@@ -1,10 +1,13 @@
-"""How often the audit fails a shipped file: on rows like training's, on a doubled error, and as a worse successor."""
+"""How often the gate fails: ordinary rows, a doubled error, a clearly worse successor, and a constant.
+
+It audits the first students that ``benchmarks.first_students`` has left in the cache.
+"""
 
 from __future__ import annotations
 
-import tempfile
 import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,24 +16,21 @@ import pandas as pd
 from autogluon.tabular import TabularPredictor
 from threadpoolctl import threadpool_limits
 
-from autogluon_fastdad import audit, export_onnx
-from benchmarks.results import Results, benchmark_parser, show
-from benchmarks.setups import SETUPS, Setup
-from benchmarks.tables import LABEL
-from benchmarks.teachers import TEACHERS, least_work, working_copy
+from autogluon_fastdad import audit, distill_report
+from benchmarks.first_students import error_of, kept_folder, table_and_teacher
+from benchmarks.noisy_tables import NOISY_TABLES
+from benchmarks.records import Records, add_record_arguments
+from benchmarks.results import benchmark_parser
+from benchmarks.tables import LABEL, TABARENA_TUNING_TABLES
+from benchmarks.teachers import least_work, working_copy
 
-N_AUDITED_ROWS = 2000
-BAGGED = ("shrutime", "spambase", "protein", "bank_marketing", "jungle-chess")
-AUDITED = (
-    *(setup for setup in SETUPS if setup.teacher not in (*TEACHERS, "time blocks") and setup.table != "pendigits"),
-    *(Setup(table, "bag") for table in BAGGED),
-)
-WEAK_STUDENT = {"GBM": {"num_boost_round": 3, "num_leaves": 3, "learning_rate": 0.3}}
-
-
-def error_of(predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> float:
-    score = predictor.evaluate(rows, model=model, auxiliary_metrics=False)[predictor.eval_metric.name]
-    return predictor.eval_metric.convert_score_to_error(score)
+N_AUDITED_ROWS = 3000
+POOR_STUDENTS = {
+    "GBM": [
+        {"num_boost_round": 2, "num_leaves": 2, "learning_rate": 0.2, "ag_args": {"name_suffix": "Weak"}},
+        {"num_boost_round": 1, "min_data_in_leaf": 10**7, "ag_args": {"name_suffix": "Constant"}},
+    ]
+}
 
 
 def with_doubled_error(predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> pd.DataFrame | None:
@@ -39,47 +39,55 @@ def with_doubled_error(predictor: TabularPredictor, model: str, rows: pd.DataFra
     wanted = 2 * error_of(predictor, model, rows)
     if predictor.problem_type == "regression":
         return rows.assign(**{LABEL: rows[LABEL] + np.random.default_rng(0).normal(0, wanted * 0.75**0.5, len(rows))})
-    for share in np.geomspace(0.002, 1, 60):
-        if (
-            error_of(predictor, model, later := rows.assign(**{LABEL: rows[LABEL].mask(draws <= share, others)}))
-            >= wanted
-        ):
+    for share in np.geomspace(0.01, 1, 30):
+        later = rows.assign(**{LABEL: rows[LABEL].mask(draws <= share, others)})
+        if error_of(predictor, model, later) >= wanted:
             return later
     return None
 
 
-def measure(setup: Setup, data: Path, cache: Path) -> dict[str, Any]:
-    table = setup.rows(data)
-    rows = table.test.sample(min(len(table.test), N_AUDITED_ROWS), random_state=0)
-    with working_copy(setup.fitted(table, cache)[0]) as predictor, tempfile.TemporaryDirectory() as scratch:
+def measure(name: str, seed: int, data: Path, cache: Path, distilled: Path) -> dict[str, Any]:
+    test = table_and_teacher(name, "light", seed, data, cache)[0].test
+    rows = test.sample(min(len(test), N_AUDITED_ROWS), random_state=seed)
+    with working_copy(distilled) as predictor:
+        ordinary = audit(predictor, rows)
+        student, later = ordinary.model, with_doubled_error(predictor, ordinary.model, rows)
+        found = {
+            "failures": ordinary.failures,
+            "fidelity": ordinary.fidelity,
+            "n_wild_labels": len(ordinary.wild_labels),
+            "failures_without_labels": audit(predictor, rows.drop(columns=LABEL)).failures,
+            "doubled_fails": None if later is None else not audit(predictor, later).passed,
+        }
         with least_work():
-            student = predictor.distill(augment_method="gibbs", num_cpus=1)[0]
-            [weak] = predictor.distill(augmentation="none", hyperparameters=WEAK_STUDENT, extend_teacher=False)
-        predictor.persist([student], max_memory=None)
-        shipped, later = (
-            export_onnx(predictor, Path(scratch, "a.onnx"), student),
-            with_doubled_error(predictor, student, rows),
-        )
-        successor = audit(predictor, rows, weak, against=shipped)
-        return {
-            "failures": audit(predictor, rows, shipped).failures,
-            "fails_without_labels": not audit(predictor, rows.drop(columns=LABEL), shipped).passed,
-            "doubled_fails": None if later is None else not audit(predictor, later, shipped).passed,
-            "successor_excess": error_of(predictor, weak, rows) / error_of(predictor, student, rows) - 1,
-            "successor_fails": any("predecessor" in failure for failure in successor.failures),
+            few_rows = {"num_augmented_samples": 3000}
+            predictor.distill(
+                augment_method="gibbs", hyperparameters=POOR_STUDENTS, augment_args=few_rows, extend_teacher=False
+            )
+        successor = audit(predictor, rows, "LightGBMWeak_DSTL", against=student)
+        constant = audit(predictor, rows, "LightGBMConstant_DSTL")
+        stated = distill_report(predictor).set_index("model").at[constant.model, "verdict"]
+        return found | {
+            "successor_gain_kept": successor.scores.set_index("role").at["student", "gain_kept"],
+            "successor_fails": not successor.passed,
+            "constant_fails": not constant.passed,
+            "constant_verdicts": [stated, constant.verdict],
         }
 
 
 def main() -> None:
-    arguments = benchmark_parser(__doc__, sorted({setup.table for setup in AUDITED})).parse_args()
+    parser = benchmark_parser(__doc__, [*TABARENA_TUNING_TABLES, *NOISY_TABLES])
+    parser.add_argument("--seeds", type=int, nargs="*", default=[0])
+    add_record_arguments(parser)
+    arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "Column")
-    results = Results(arguments.cache, "gate")
+    records = Records("gate", arguments)
     with threadpool_limits(1):
-        for setup in (setup for setup in AUDITED if setup.table in arguments.tables):
-            run = partial(measure, setup, arguments.data, arguments.cache)
-            results.measure(run, table=setup.table, teacher=setup.teacher, metric=setup.metric)
-    frame = results.frame()
-    show("Every audit", frame.assign(failures=frame["failures"].map(len)))
+        for seed, name in product(arguments.seeds, arguments.tables):
+            distilled = kept_folder(arguments.cache, "first_students", name, seed)
+            records.measure(
+                partial(measure, name, seed, arguments.data, arguments.cache, distilled), table=name, seed=seed
+            )
 
 
 if __name__ == "__main__":

@@ -90,3 +90,4 @@ SETUPS = (
     Setup("pendigits", "many classes", n_rows=1500),
     Setup("letter", "many classes", n_rows=2500),
 )
+MANY_CLASSES = {setup.table: setup for setup in SETUPS if setup.teacher == "many classes"}

@@ -34,6 +34,13 @@ NEW_TABLES = (
     *("jm1", "mammography", "pendigits", "kropt", "wall_robot", "theorem_proving"),
 )
 """No default may be chosen on any of their rows."""
+TABARENA_TUNING_TABLES = (
+    *("blood-transfusion-service-center", "credit-g", "concrete_compressive_strength", "qsar-biodeg"),
+    *("seismic-bumps", "wine_quality", "Bank_Customer_Churn", "jm1"),
+    *("credit_card_clients_default", "Amazon_employee_access", "bank-marketing", "physiochemical_protein"),
+)
+"""These may shape defaults too. The smallest come first."""
+TABARENA_METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "root_mean_squared_error"}
 
 
 @dataclass(frozen=True)
@@ -120,3 +127,10 @@ def _without_test_rows(
         return _split(frame, share, problem_type, seed)
     test = frame.iloc[np.loadtxt(published, dtype=int)]
     return frame.drop(test.index), test
+
+
+def tabarena_table(folder: Path, name: str) -> Table:
+    """TabArena's first split. The folder's tables mark its test rows in the column ``is_test``."""
+    frame, problem_type = read_table(folder, name)
+    is_test = frame.pop("is_test").astype(bool)
+    return Table(name, problem_type, frame[~is_test], frame[:0], frame[is_test])

@@ -16,7 +16,7 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.host.models import Models
 from autogluon_fastdad.nets.options import ONE_MEMBER, NetworkOptions
-from benchmarks.tables import LABEL, Table
+from benchmarks.tables import LABEL, TABARENA_METRICS, Table
 
 N_FOLDS = 5
 SECONDS_PER_FAMILY = 45
@@ -26,6 +26,9 @@ NEIGHBOURS = [{"weights": weights, "ag_args": {"name_suffix": weights.title()}} 
 FAMILIES = {"GBM": {"learning_rate": 0.1}, "XT": {}, "KNN": NEIGHBOURS}
 TEACHERS = {"bagged": "WeightedEnsemble_L2", "stacked": "WeightedEnsemble_L3"}
 """A stack's first level is a bagged teacher of its own."""
+LIGHT_FAMILIES = {"GBM": {}, "CAT": {"learning_rate": 0.1}, "RF": {"n_estimators": 100}, "XT": {"n_estimators": 100}}
+SECONDS_PER_LIGHT_FAMILY = 25
+PRICING_FAMILIES = {"GBM": {"objective": "tweedie", "num_leaves": 6}, "CAT": {"depth": 4}}
 PRESET_SECONDS = {"medium_quality": 120, "good_quality": 180, "best_quality": 600}
 """The time limit of each, on one core."""
 
@@ -68,6 +71,44 @@ def cached_preset(table: Table, preset: str, cache: Path) -> Path:
         arguments = {"dynamic_stacking": "auto", "ds_args": {"memory_safe_fits": False}, "ag_args_ensemble": IN_TURN}
     folder = cache / preset / f"{table.name}-{len(table.train)}-{table.seed}"
     return cached_fit(table, folder, table.metric, presets=preset, time_limit=PRESET_SECONDS[preset], **arguments)
+
+
+def cached_light_teacher(table: Table, cache: Path) -> Path:
+    """The folder of an ensemble of two boosters and two forests, each a bag, fitted for TabArena's metric."""
+    return cached_fit(
+        table,
+        cache / "light" / table.name,
+        TABARENA_METRICS[table.problem_type],
+        hyperparameters=LIGHT_FAMILIES,
+        num_bag_folds=N_FOLDS,
+        ag_args_ensemble={**IN_TURN, "ag.max_time_limit": SECONDS_PER_LIGHT_FAMILY},
+    )
+
+
+def cached_holdout_teacher(table: Table, cache: Path) -> Path:
+    """The folder of the same families, each fitted once beside a holdout."""
+    folder = cache / "holdout" / table.name
+    return cached_fit(table, folder, TABARENA_METRICS[table.problem_type], hyperparameters=LIGHT_FAMILIES)
+
+
+def cached_weak_teacher(table: Table, cache: Path) -> Path:
+    """The folder of one bag of extra trees, which a network can leave far behind."""
+    bag = {"num_bag_folds": N_FOLDS, "ag_args_ensemble": IN_TURN}
+    return cached_fit(
+        table, cache / "weak" / table.name, table.metric, hyperparameters={"XT": LIGHT_FAMILIES["XT"]}, **bag
+    )
+
+
+def cached_pricing_teacher(table: Table, cache: Path) -> Path:
+    """The folder of an ensemble of two bags of small trees, one of them with a Tweedie loss."""
+    return cached_fit(
+        table,
+        cache / "pricing" / f"{table.name}-{table.seed}",
+        table.metric,
+        hyperparameters=PRICING_FAMILIES,
+        num_bag_folds=N_FOLDS,
+        ag_args_ensemble=IN_TURN,
+    )
 
 
 def least_work() -> AbstractContextManager[Any]:
