@@ -1,4 +1,4 @@
-"""A benchmark's records, as committed JSON lines. Each says what made it, so that a stale one is never taken for new."""
+"""A benchmark's records, as committed JSON lines. Each says what made it, so a stale one is never taken for new."""
 
 from __future__ import annotations
 

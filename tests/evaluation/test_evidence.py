@@ -127,7 +127,7 @@ def test_labels_of_one_class_are_too_few_to_tell(metric):
 
 def test_the_totals_are_sums_in_all_by_tenth_and_by_slice(prices):
     result, answers = audit(prices, NEW), outputs(prices, NEW, "LightGBM_DSTL")
-    totals = {by: part for by, part in result.totals.groupby("by")}
+    totals = dict(list(result.totals.groupby("by")))
     wanted = [len(NEW), answers.sum(), NEW["y"].sum()]
     for part in (totals["all"], totals["tenth"], totals["slice"].query("column == 'age'")):
         np.testing.assert_allclose(part[["n_rows", "predicted", "actual"]].sum(), wanted, rtol=1e-5)
