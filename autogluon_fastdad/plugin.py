@@ -18,12 +18,13 @@ def register() -> None:
 
     from autogluon_fastdad.distill.routing import route_calls
     from autogluon_fastdad.host.publishing import keep_students_on_save
-    from autogluon_fastdad.host.transform import remember_other_values
+    from autogluon_fastdad.host.transform import refuse_wrapped_integers, remember_other_values
     from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNModel
 
     for model in (MLPPlusModel, PNNModel, AutoIntModel):
         if not ag_model_registry.exists(model):
             ag_model_registry.add(model)
     remember_other_values()
+    refuse_wrapped_integers()
     keep_students_on_save()
     route_calls()

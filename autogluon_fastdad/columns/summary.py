@@ -1,4 +1,4 @@
-"""What an export must know of the training rows: typical values, the common levels, and a background."""
+"""What an export must know of the training rows: typical values, what it may show, and a background."""
 
 from __future__ import annotations
 
@@ -7,46 +7,63 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.columns.background import background_of
+from autogluon_fastdad.columns.background import Background, background_of
+from autogluon_fastdad.columns.privacy import MIN_SHOWN_ROWS, common_ends, rounded_among
 from autogluon_fastdad.columns.targets import LabelledRows
 
-MIN_SHOWN_ROWS = 5
-"""No export shows a text that fewer training rows have."""
 MAX_COPIED_CLASS_ROWS = 10
 """AutoGluon copies the rows of a rare class until it has at most this many."""
 
 
 @dataclass(frozen=True)
 class Summary:
+    """A student's record holds these fields, as a dict."""
+
     typical: dict[str, float]
     """For each feature that was never missing, its median, or its commonest level's position."""
     common: dict[str, list[int]]
-    """For a category, the positions of the levels that may be shown. For a flag, which of 0 and 1. For a count of
-    words, nothing, but it is here only if they may be shown."""
-    background: dict[str, list[float]] = field(default_factory=dict)
+    """For a category, the positions of the levels that may be shown. For a binary column, which of 0 and 1. For a
+    count of words, nothing, but it is here only if they may be shown."""
+    background: Background = field(default_factory=dict)
+    common_labels: list[float] | None = None
+    """The codes of the classes that may be shown. For values, the least and the greatest, if they may be shown. It is
+    ``None`` if the labels were not counted."""
 
     @classmethod
     def of(
         cls, rows: LabelledRows, *, columns: list[list[str]], flags: list[str], words: list[str], classifies: bool
     ) -> Summary:
         """``columns`` lists the features of each raw column, without the counts of words."""
-        features, is_flag, is_word = rows.features, set(flags), set(words)
+        rows, is_binary, is_word = without_copies(rows) if classifies else rows, set(flags), set(words)
+        common_words = [word for word in words if (rows.features[word].to_numpy() > 0).sum() >= MIN_SHOWN_ROWS]
+        background = background_of(rows, columns, common_words)
         typical: dict[str, float] = {}
-        common: dict[str, list[int]] = {}
-        is_copy = np.zeros(len(rows), bool)
-        if classifies:
-            few = np.flatnonzero(pd.Series(rows.labels).groupby(rows.labels).transform("size") <= MAX_COPIED_CLASS_ROWS)
-            is_copy[few] = features.iloc[few].duplicated()
-        for name, column in features.items():
+        common: dict[str, list[int]] = {word: [] for word in common_words}
+        for name, column in rows.features.items():
             is_category = isinstance(column.dtype, pd.CategoricalDtype)
-            if name in is_word:
-                common |= {name: []} if (column.to_numpy()[~is_copy] > 0).sum() >= MIN_SHOWN_ROWS else {}
-            elif is_category or name in is_flag:
+            if is_category or name in is_binary:
                 codes = column.cat.codes.to_numpy() if is_category else column.to_numpy(np.int64)
-                counts = np.bincount(codes[~is_copy] + 1, minlength=2)
-                common[name] = np.flatnonzero(counts[1:] >= MIN_SHOWN_ROWS).tolist()
-                typical |= {} if counts[0] else {name: float(counts[1:].argmax())}
-            elif pd.api.types.is_numeric_dtype(column) and column.notna().all():
-                median = float(np.quantile(column.to_numpy(np.float64), 0.5, method="lower"))
+                n_missing, *counts = np.bincount(codes + 1, minlength=2)
+                common[name] = np.flatnonzero(np.array(counts) >= MIN_SHOWN_ROWS).tolist()
+                typical |= {} if n_missing else {name: float(np.argmax(counts))}
+            elif name not in is_word and pd.api.types.is_numeric_dtype(column) and column.notna().all():
+                median = _shown_median(column.to_numpy(np.float64), background.get(name, []))
                 typical |= {name: median} if np.isfinite(median) else {}
-        return cls(typical, common, background_of(rows, columns, [word for word in words if word in common]))
+        return cls(typical, common, background, _common_classes(rows) if classifies else common_ends(rows.labels))
+
+
+def without_copies(rows: LabelledRows) -> LabelledRows:
+    """Leave out the copies that AutoGluon made of a rare class's rows, which would make their values look common."""
+    few = np.flatnonzero(pd.Series(rows.labels).groupby(rows.labels).transform("size") <= MAX_COPIED_CLASS_ROWS)
+    copies = few[rows.features.iloc[few].duplicated().to_numpy(bool)]
+    return rows.take(np.delete(np.arange(len(rows)), copies)) if len(copies) else rows
+
+
+def _shown_median(values: np.ndarray, quantiles: list[float]) -> float:
+    median = float(np.quantile(values, 0.5, method="lower"))
+    return median if (values == median).sum() >= MIN_SHOWN_ROWS else rounded_among(median, quantiles)
+
+
+def _common_classes(rows: LabelledRows) -> list[float]:
+    codes, counts = np.unique(rows.labels, return_counts=True)
+    return codes[counts >= MIN_SHOWN_ROWS].tolist()

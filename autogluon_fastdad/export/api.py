@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from autogluon_fastdad.export.frontends.answers import warn_of_classes
 from autogluon_fastdad.export.frontends.training import warn_of_licences
 from autogluon_fastdad.export.int8 import PRECISIONS
 from autogluon_fastdad.export.replacing import check_free
@@ -48,5 +49,6 @@ def export(
     write_whole(built.files)
     for older in set(built.replaces) - set(built.files):
         older.unlink(missing_ok=True)
+    warn_of_classes(host.predictor, source.summary)
     warn_of_licences(source.spec.provenance)
     return first

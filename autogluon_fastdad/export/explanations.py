@@ -15,7 +15,7 @@ from autogluon_fastdad.export.c.compiler import required_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
 from autogluon_fastdad.export.metadata import metadata_of
-from autogluon_fastdad.export.verify import read_spec
+from autogluon_fastdad.export.verify import read_model
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.rows.explanations import of_many_rows, of_one_row
 from autogluon_fastdad.rows.tables import Table, is_one_row
@@ -52,7 +52,7 @@ def explain(predictor: TabularPredictor, rows: Any, model: str | None = None) ->
 
 class Explainer:
     def __init__(self, host: Host, model: str | None) -> None:
-        compiler, spec = required_compiler("explain"), read_spec(host, model, None)[0]
+        compiler, spec = required_compiler("explain"), read_model(host, model, None).spec
         self._columns, self._unread = spec.columns, metadata_of(spec)["unread_columns"]
         self._library, self._lock = _compiled(tuple(c_files(spec, RUNTIME_NAME).items()), tuple(compiler))
 

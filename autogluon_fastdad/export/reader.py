@@ -114,7 +114,12 @@ class Column(TimeRule):
     def _rare(self, key: Any, *, is_folded: bool = False) -> tuple[Any, int] | None:
         if not self.rare_levels or (found := matching.digest(key, is_folded=is_folded)) not in self._digests:
             return None
-        return matching.packed_digest(found, self.input), 0
+        return key if self.packs_rare_levels_as_they_are else matching.packed_digest(found, self.input), 0
+
+    @property
+    def packs_rare_levels_as_they_are(self) -> bool:
+        """The words of a text are still to be counted, and one of two numbers is compared with a threshold."""
+        return self.kind == "text" or (self.is_flag and self.input == "numbers")
 
     @property
     def _note_of_a_gap(self) -> int:

@@ -82,8 +82,8 @@ def _look_up(spec: form.Spec, packed: Packed, lookup: form.Lookup) -> np.ndarray
     keys, table = packed[lookup.input][:, lookup.position], spec.packed_table(lookup)
     if lookup.sign:
         return np.where(np.isnan(keys), lookup.if_missing, lookup.sign * keys >= lookup.threshold)
-    if spec.column_of(lookup).kind == "text":  # it is packed as it is, for its words to be counted
-        table |= {text: lookup.rare[found] for text in keys if (found := digest(text)) in lookup.rare}
+    if lookup.rare and spec.column_of(lookup).packs_rare_levels_as_they_are:
+        table |= {key: lookup.rare[found] for key in keys.tolist() if (found := digest(key)) in lookup.rare}
     # A dict finds NaN only as the very object that it holds.
     return np.array([table.get(key if key == key else math.nan, 0) for key in keys.tolist()], dtype=np.int64)
 
@@ -213,7 +213,7 @@ def _probabilities(answers: form.ClassAnswers, raw: np.ndarray) -> np.ndarray:
     if answers.temperature is not None:
         with np.errstate(divide="ignore"):
             learnt = softmax(np.log(learnt) / answers.temperature, axis=1)
-    return np.pad(learnt, ((0, 0), (0, 1)))[:, answers.sources].astype(np.float32)
+    return learnt[:, answers.sources].astype(np.float32)
 
 
 def _values(answers: form.ValueAnswers, raw: np.ndarray) -> np.ndarray:

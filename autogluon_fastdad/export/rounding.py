@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.export.frontends.training import stored_rows
 from autogluon_fastdad.export.int8 import rounded
 from autogluon_fastdad.export.spec import ClassAnswers
 from autogluon_fastdad.export.verify import Source
@@ -43,9 +43,8 @@ def _scored_rows(source: Source, host: Host, data: pd.DataFrame | str | None) ->
     if data is not None and host.predictor.label in (raw := host.rows.raw(data, "data")):
         raw = raw.sample(min(len(raw), MAX_SCORED_ROWS), random_state=0)
         return raw, host.rows.to_score(raw, "data")[0]
-    if not (stored := [rows for rows in host.rows.stored_if_any() if rows is not None]):
+    if (rows := stored_rows(host)) is None:
         return source.rows, None
-    rows = LabelledRows.join(stored)
     rows = rows.take(np.random.default_rng(0).permutation(len(rows))[:MAX_SCORED_ROWS])
     return raw_rows(host.raw_columns(), rows.features), rows
 
@@ -58,7 +57,7 @@ def _as_learnt(source: Source, outputs: np.ndarray) -> np.ndarray:
     """As the model itself gives them."""
     answers = source.spec.answers
     if isinstance(answers, ClassAnswers):
-        outputs = outputs[:, [answers.sources.index(learnt) for learnt in range(max(answers.sources) + 1)]]
+        outputs = outputs[:, np.argsort(answers.sources)]
     return outputs[:, -1] if source.spec.n_raw == 1 and source.spec.problem_type != "quantile" else outputs
 
 

@@ -267,7 +267,7 @@ class ClassAnswers:
     calibration_floor: float
     classes: np.ndarray
     sources: list[int]
-    """Each class's position among those that the model learnt, or -1 if ``fit`` dropped it as too rare."""
+    """Each class's position among those that the model learnt."""
     threshold: float | None
 
 

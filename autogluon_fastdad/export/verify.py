@@ -11,14 +11,16 @@ import pandas as pd
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
-from autogluon_fastdad.columns.summary import Summary
+from autogluon_fastdad.columns.summary import Summary, without_copies
+from autogluon_fastdad.columns.targets import Objective
 from autogluon_fastdad.export import reference
+from autogluon_fastdad.export.frontends.answers import learnt_classes, objective_of
 from autogluon_fastdad.export.frontends.columns import readings_of
 from autogluon_fastdad.export.frontends.meanings import Meanings
 from autogluon_fastdad.export.frontends.models import describe, refusal
-from autogluon_fastdad.export.frontends.training import provenance_of, training_summary
+from autogluon_fastdad.export.frontends.training import provenance_of, stored_rows, training_summary
 from autogluon_fastdad.export.reader import Packed, Reader
-from autogluon_fastdad.export.spec import NotExportable, Spec
+from autogluon_fastdad.export.spec import NotExportable, Spec, ValueAnswers
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.record import record_of
 from autogluon_fastdad.host.transform import OTHER_VALUE, RawColumn, UnreadableTransform, raw_rows
@@ -35,7 +37,15 @@ Predict = Callable[[pd.DataFrame], np.ndarray]
 """From raw rows to probabilities where there are any, and otherwise to predictions."""
 
 
-def read_spec(host: Host, name: str | None, data: pd.DataFrame | None) -> tuple[Spec, list[RawColumn], Summary]:
+@dataclass(frozen=True, repr=False)
+class Described:
+    spec: Spec
+    columns: list[RawColumn]
+    summary: Summary
+    objective: Objective
+
+
+def read_model(host: Host, name: str | None, data: pd.DataFrame | None) -> Described:
     """``data`` stands in for training rows of which the predictor has kept nothing."""
     if name is None:
         name = host.models.default_model()
@@ -43,15 +53,17 @@ def read_spec(host: Host, name: str | None, data: pd.DataFrame | None) -> tuple[
     if reason := refusal(host, name):
         raise ValueError(reason)
     try:
-        columns, [model] = host.raw_columns(), host.models.members(name)
+        columns, [model], rows = host.raw_columns(), host.models.members(name), stored_rows(host)
         summary = training_summary(host, record_of(model), data)
-        if not summary.background and data is None and host.rows.stored_if_any()[0] is None:
+        if not summary.background and data is None and rows is None:
             raise NotExportable(
                 "this predictor no longer has its training rows, as after save_space(). Pass them to an export as data."
             )
-        return describe(host, model, columns, summary, provenance_of(name, record_of(model))), columns, summary
+        real = None if rows is None else (without_copies(rows) if host.classifies else rows).features
+        spec = describe(host, model, columns, summary, provenance_of(name, record_of(model)), real)
     except (UnreadableTransform, NotExportable) as error:
         raise ValueError(f"Cannot export {name}: {error}") from error
+    return Described(spec, columns, summary, objective_of(model))
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,16 +72,19 @@ class Source:
     spec: Spec
     rows: pd.DataFrame
     meanings: Meanings
+    summary: Summary
+    objective: Objective
     unrounded: Source | None = None
 
     @classmethod
     def read(cls, host: Host, name: str | None, data: pd.DataFrame | str | None) -> Source:
         """Raise ``ValueError``, with the cause and the way out, if the model cannot be exported."""
         given = None if data is None else host.rows.raw(data, "data")
-        spec, columns, summary = read_spec(host, name, given)
-        rows = raw_rows(columns, _some(host.rows.stored("data")[0].features)) if given is None else given
-        meanings = Meanings(readings_of(columns, summary, year=0), is_silent=True)
-        return cls(host.predictor, spec, with_gaps_and_unseen_levels(rows, columns), meanings)
+        model = read_model(host, name, given)
+        rows = raw_rows(model.columns, _some(host.rows.stored("data")[0].features)) if given is None else given
+        meanings = Meanings(readings_of(model.columns, model.summary, year=0), is_silent=True)
+        rows = with_gaps_and_unseen_levels(rows, model.columns)
+        return cls(host.predictor, model.spec, rows, meanings, model.summary, model.objective)
 
     def packed(self, rows: pd.DataFrame) -> Packed:
         return Reader(self.spec.columns, is_silent=True).pack(Table(rows, self.spec.columns))
@@ -82,7 +97,20 @@ class Source:
         predictor = self.predictor
         predict = predictor.predict_proba if predictor.can_predict_proba else predictor.predict
         found = predict(self.meanings.features(predictor, rows), model=self.spec.name, transform_features=False)
+        if predictor.can_predict_proba:
+            found = found.loc[:, found.columns.isin(list(learnt_classes(predictor)))]
         return found.to_numpy().reshape(len(rows), -1)
+
+    def differences(self, found: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """Compare an export's answers with the predictor's. The export's bounds were rounded, so it may pass those."""
+        found = np.asarray(found, np.float64).reshape(expected.shape)
+        if isinstance(answers := self.spec.answers, ValueAnswers):
+            lowest, highest = self.objective.lowest, self.objective.highest
+            if answers.lowest != lowest:
+                found = np.maximum(found, lowest + answers.shifts)
+            if answers.highest != highest:
+                found = np.minimum(found, highest + answers.shifts)
+        return disagreements(self.predictor, found, expected)
 
     def check(self, predict: Predict, back_end: str) -> None:
         with at_verbosity(0), warnings.catch_warnings():  # both would warn of the gaps that the comparison adds
@@ -90,7 +118,7 @@ class Source:
             if self.unrounded is not None:
                 return self._check_rounded(self.unrounded, predict, back_end)
             expected = self.expected(self.rows)
-            differences = disagreements(self.predictor, predict(self.rows), expected)
+            differences = self.differences(predict(self.rows), expected)
             if n_wrong := (differences > TOLERANCE).sum():
                 raise RuntimeError(
                     f"The export of {self.spec.name} differs from the predictor on {n_wrong} of {len(self.rows)} rows, "
@@ -119,7 +147,7 @@ class Source:
                     f"The cause is the feature {name!r}, which is {wanted[wrong[0]]:g} in one row where the export "
                     f"makes it {found[wrong[0]]:g}. Fit again with the default feature_generator."
                 )
-        if (disagreements(self.predictor, self.reference(self.rows), expected) > TOLERANCE).any():
+        if (self.differences(self.reference(self.rows), expected) > TOLERANCE).any():
             return "Its numeric features agree, so the cause is a category's levels or one of the model's settings."
         return f"Its features and its model were read correctly, so the cause is in {back_end}."
 

@@ -30,6 +30,11 @@ class Host:
             self.n_outputs = trainer.num_classes
         self.feature_metadata = trainer.feature_metadata
 
+    @property
+    def n_training_rows(self) -> int:
+        """How many rows ``fit`` was given."""
+        return self.predictor._learner._pre_X_rows
+
     def raw_columns(self) -> list[RawColumn]:
         return read_transform(self.predictor._learner.feature_generator)
 

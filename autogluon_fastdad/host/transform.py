@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Real
@@ -11,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from autogluon.features import generators as ag
+from autogluon.tabular.learner import AbstractTabularLearner
 
 from autogluon_fastdad.host.text import (
     NgramCounts,
@@ -165,6 +167,46 @@ def remember_other_values() -> None:
         return stock(self, X)
 
     ag.AsTypeFeatureGenerator._convert_to_bool = _convert_to_bool
+
+
+def refuse_wrapped_integers() -> None:
+    """AutoGluon casts a column to its type in training, so 128 becomes -128 in ``int8``. Our models refuse that row."""
+    stock = AbstractTabularLearner.predict_proba
+    if hasattr(stock, "__wrapped__"):
+        return
+    signature = inspect.signature(stock)
+
+    @functools.wraps(stock)
+    def predict_proba(self: Any, *args: Any, **kwargs: Any) -> Any:
+        given = signature.bind(self, *args, **kwargs).arguments
+        if given.get("transform_features", True) and _is_ours(self.load_trainer(), given.get("model")):
+            _check_integers(self.feature_generator, given["X"])
+        return stock(self, *args, **kwargs)
+
+    AbstractTabularLearner.predict_proba = predict_proba
+
+
+def _is_ours(trainer: Any, model: Any) -> bool:
+    name = trainer.model_best if model is None else model
+    kind = trainer.model_graph.nodes.get(name, {}).get("type") if isinstance(name, str) else type(name)
+    return getattr(kind, "__module__", "").startswith("autogluon_fastdad.")
+
+
+def _check_integers(generator: Any, rows: pd.DataFrame) -> None:
+    casts = next((step for step in _steps(generator) if isinstance(step, ag.AsTypeFeatureGenerator)), None)
+    if casts is None:
+        return
+    trained = {name: dtype for name, dtype in casts._type_map_real_opt.items() if name not in casts._bool_features}
+    for name, given in rows.dtypes.items():
+        dtype = trained.get(str(name))
+        if not isinstance(dtype, np.dtype) or dtype.kind not in "iu" or given == dtype:
+            continue
+        values, limits = pd.to_numeric(rows[name], errors="coerce").dropna(), np.iinfo(dtype)
+        if len(outside := values[(values < limits.min) | (values > limits.max)]):
+            raise ValueError(
+                f"Column {name!r} was {dtype} in training, which cannot hold {outside.iloc[0]}, so AutoGluon would "
+                "wrap it round. An export takes any number. Or fit again with a wider type."
+            )
 
 
 def has_own_feature_generator(model: Any) -> bool:

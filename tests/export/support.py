@@ -20,7 +20,7 @@ from autogluon_fastdad.export.c.source import c_files
 from autogluon_fastdad.export.onnx.assembly import assemble
 from autogluon_fastdad.export.onnx.runner import OnnxPredictor
 from autogluon_fastdad.export.reader import Reader
-from autogluon_fastdad.export.verify import Source, disagreements
+from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.rows.tables import Table
 from tests.support import distill
@@ -93,7 +93,7 @@ def assert_back_ends_agree(source, rows, *, in_c=True):
             parts = [library.predict(packed_for_c(source, part), path) for part in (rows[:1], rows[1:4], rows[4:])]
             found[f"C path {path}"] = np.concatenate(parts)
         found["C, from text"] = library.predict_text(Table(rows, source.spec.columns), source.spec.columns)
-    worst = {name: disagreements(source.predictor, values, expected).max() for name, values in found.items()}
+    worst = {name: source.differences(values, expected).max() for name, values in found.items()}
     assert max(worst.values()) < 2e-5, (source.spec.name, worst)
 
 

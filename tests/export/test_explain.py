@@ -2,11 +2,14 @@ import io
 import itertools
 import math
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.special import logit
 
 from autogluon_fastdad import explain, export_wheel, plot_explanation
@@ -164,6 +167,38 @@ def test_the_background_keeps_related_columns_related():
     rows = pd.DataFrame({"a": a, "b": 0.3 * noise - a, "c": c})
     found = pd.DataFrame(background_of(LabelledRows(rows, np.zeros(2000)), [["a"], ["b"], ["c"]], []))
     np.testing.assert_allclose(found.corr(), rows.corr(), atol=0.25)
+
+
+def some_rows(rng, n_rows):
+    features = pd.DataFrame({"a": rng.normal(size=n_rows), "b": rng.poisson(2, n_rows), "w": rng.poisson(1, n_rows)})
+    features["c"] = pd.Categorical(rng.integers(4, size=n_rows))
+    return LabelledRows(features.mask(rng.random(features.shape) < [0.1, 0, 0, 0.1]), rng.normal(size=n_rows))
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 2**32 - 1), st.sampled_from([1, 7, 300, 25_000]), st.booleans())
+def test_the_background_is_the_same_for_any_order_of_the_rows(seed, n_rows, has_weights):
+    rng = np.random.default_rng(seed)
+    rows = replace(some_rows(rng, n_rows), weights=rng.exponential(size=n_rows) if has_weights else None)
+    found = [background_of(rows.take(rng.permutation(n_rows)), [["a"], ["b"], ["c"]], ["w"]) for _ in range(2)]
+    np.testing.assert_equal(*found)
+
+
+@pytest.mark.parametrize("period", [2, 3, 4])
+def test_the_background_of_a_large_table_has_each_of_the_kinds_that_take_turns(period):
+    rows = pd.DataFrame({"kind": np.arange(20_000 * period - period) % period})
+    found = background_of(LabelledRows(rows, np.zeros(len(rows))), [["kind"]], [])["kind"]
+    np.testing.assert_allclose(np.bincount(np.int64(found), minlength=period), 16 / period, atol=1)
+
+
+def test_the_base_follows_weights_that_undo_a_down_sampling():
+    table = mixed_table("regression", 5000)
+    is_large = table["x"] > 1.3
+    sample = table.assign(weight=np.where(is_large, 1.0, 10.0))[is_large | (table.index % 10 == 0)]
+    predictor = fit(sample, "regression", sample_weight="weight")
+    [student] = quick_students(predictor)
+    everyone, sampled = (float(predictor.predict(rows, model=student).mean()) for rows in (table, sample))
+    assert explain(predictor, table[:1]).base.item() == pytest.approx(everyone, abs=0.2 * (sampled - everyone))
 
 
 @pytest.mark.parametrize("source", ["wheel", "predictor"])

@@ -38,11 +38,16 @@ def test_labels_keep_their_type_whichever_class_is_positive(names):
 
 
 @pytest.mark.parametrize("problem_type", ["binary", "multiclass"])
-def test_a_class_that_fit_dropped_has_probability_zero(problem_type):
+def test_a_class_that_fit_dropped_is_left_out(problem_type):
     table = mixed_table(problem_type)
     table.loc[:1, "y"] = "m rare"
     predictor = fit(table, "multiclass", eval_metric="accuracy")
-    assert assert_agrees(predictor, quick_students(predictor)[0], table).predict_proba(table)["m rare"].max() == 0
+    [student] = quick_students(predictor)
+    exported = load_onnx(export_onnx(predictor, "student.onnx"))
+    expected = predictor.predict_proba(table, model=student).drop(columns="m rare")
+    assert exported.classes == list(expected)
+    np.testing.assert_allclose(exported.predict_proba(table), expected, atol=1e-5)
+    assert exported.predict(table).tolist() == predictor.predict(table, model=student).tolist()
 
 
 @pytest.mark.parametrize("columns", [["colour"], ["x"], ["flag"]])
@@ -95,11 +100,11 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(predictor, tmp_path, mo
         raise OSError("No space left on device")
 
     [student], path = quick_students(predictor), tmp_path / "model.onnx"
-    path.write_text("old")
+    old = export_onnx(predictor, path, model=student).read_bytes()
     monkeypatch.setattr(type(path), "write_bytes", write_half)
     with pytest.raises(OSError, match="No space"):
         export_onnx(predictor, path, model=student)
-    assert {file: file.read_text() for file in tmp_path.glob("*onnx*")} == {path: "old"}
+    assert {file: file.read_bytes() for file in tmp_path.glob("*onnx*")} == {path: old}
 
 
 def test_models_that_cannot_be_exported_are_named_with_the_way_out(predictor_for):

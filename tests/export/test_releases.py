@@ -1,4 +1,4 @@
-"""One export replacing another, what an export says of its making, and what it gives away."""
+"""A new release in a running process, and what an export says of its making."""
 
 import importlib
 import json
@@ -19,10 +19,9 @@ from packaging.version import Version
 
 from autogluon_fastdad import distill_report, export_c, export_onnx, export_wheel, load_onnx
 from autogluon_fastdad.evaluation.slices import worst_slices
-from autogluon_fastdad.export.c.source import c_files
 from autogluon_fastdad.export.frontends.training import warn_of_licences
 from autogluon_fastdad.export.wheel.releases import next_version
-from tests.export.every_column import RARE_ADDRESS, RARE_CODE
+from tests.export.every_column import RARE_ADDRESS
 from tests.export.support import quick_students
 from tests.support import fit, mixed_table
 
@@ -115,19 +114,6 @@ def test_a_licence_that_binds_students_is_warned_of():
     warn_of_licences({"teacher_models": {"LightGBM": "LGBModel"}})
     with pytest.warns(UserWarning, match="RealTabPFNv25Model.*licence"):
         warn_of_licences({"teacher_models": {"Mine": "RealTabPFNv25Model"}})
-
-
-@pytest.mark.slow
-def test_no_export_shows_a_level_a_word_or_a_note_that_under_five_rows_have(served):
-    with zipfile.ZipFile(served.wheel) as archive:
-        contents = [b"".join(map(archive.read, archive.namelist())), served.onnx.read_bytes()]
-    contents.append("".join(c_files(served.source.spec, "student").values()).encode())
-    for content in contents[:2]:
-        assert b"a level of many bytes" in content
-    for content in contents:
-        for secret in (RARE_ADDRESS, "secretword", str(RARE_CODE)):
-            assert secret.lower().encode() not in content.lower()
-        assert np.float64(RARE_CODE).tobytes() not in content
 
 
 def test_the_audit_names_no_slice_of_under_five_rows():

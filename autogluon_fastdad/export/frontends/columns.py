@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.columns.summary import MIN_SHOWN_ROWS, Summary
+from autogluon_fastdad.columns.privacy import MIN_SHOWN_ROWS, rounded
+from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.dates import NANOSECONDS
 from autogluon_fastdad.export.reader import INPUTS, NO_LEVEL_NUMBER, NO_LEVEL_TEXT, Column
@@ -126,17 +127,21 @@ class Features:
         )
 
 
-def nearer_value(flag: Reading) -> dict[str, Any]:
-    """The ``sign`` and ``threshold`` of a flag of numbers."""
-    if flag.column.input != "numbers":
+def nearer_value(binary: Reading) -> dict[str, Any]:
+    """The ``sign`` and ``threshold`` of a column of two numbers. The threshold must not give a rare one away."""
+    if binary.column.input != "numbers":
         return {}
-    true, other = flag.keys[1], flag.keys.get(0)
+    values = {at: float(value) for at, value in binary.raw.flag_values.items() if value is not None}
+    true, other = values[1], values.get(0)
     if other is not None and math.isfinite(middle := true / 2 + other / 2):
+        middle = rounded(middle, abs(true / 2 - other / 2)) if binary.digests else middle
         return {"sign": 1, "threshold": middle} if true > other else {"sign": -1, "threshold": -middle}
-    if other is None and flag.column.lists_all_levels:  # the other value was a missing one
+    if other is None and binary.column.lists_all_levels:  # the other value was a missing one
         return {"sign": 1, "threshold": -math.inf}
     # AutoGluon tests for the greater value, but in a category for the later one.
-    return {} if flag.raw.was_category else {"sign": 1, "threshold": min([true, *roundings([true])])}
+    if binary.raw.was_category or 1 in binary.digests:
+        return {}
+    return {"sign": 1, "threshold": min([true, *roundings([true])])}
 
 
 def _other(raw: RawColumn, summary: Summary, year: int) -> Reading:
@@ -171,7 +176,9 @@ def _category(raw: RawColumn, summary: Summary) -> Reading:
     if len({NO_LEVEL_TEXT, *keys.values()}) <= len(keys):
         raise form.NotExportable(f"{raw.name!r} has different levels that read alike. Make them all text.")
 
-    shown = set(keys) if is_flag and column.input == "numbers" else set(summary.common.get(raw.name, ()))
+    shown = set(summary.common.get(raw.name, ()))
+    if is_flag and column.input == "numbers":  # 0 and 1 say nothing of a row
+        shown |= {at for at, key in keys.items() if key in (0, 1)}
     typical = summary.typical.get(raw.name) if gap is None and knows_all and column.kind == "category" else None
     typical = int(typical) if typical in shown else None
     folds = Counter(map(folded_level, keys.values())) if column.input == "strings" and column.kind == "category" else {}

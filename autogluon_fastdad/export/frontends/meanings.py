@@ -47,6 +47,8 @@ def _values(reading: Reading, packed: np.ndarray) -> Any:
         return packed if column.typical is None else np.where(np.isnan(packed), column.typical, packed)
     positions = {key: at for at, key in reading.keys.items()}
     positions |= {packed_digest(found, column.input): at for at, found in reading.digests.items()}
+    if column.packs_rare_levels_as_they_are:
+        positions |= {float(reading.raw_value(at)): at for at in reading.digests}
     nearer = nearer_value(reading) if column.is_flag else {}
 
     def raw_value(key: Any) -> Any:

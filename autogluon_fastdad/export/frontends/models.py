@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
+from autogluon_fastdad.columns.background import Background, unlike_rare_rows
 from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.export import spec as form
-from autogluon_fastdad.export.frontends.answers import read_answers
+from autogluon_fastdad.export.frontends.answers import objective_of, read_answers
 from autogluon_fastdad.export.frontends.background import read_background
 from autogluon_fastdad.export.frontends.catboost import read_catboost
 from autogluon_fastdad.export.frontends.columns import Features, readings_of
@@ -38,14 +41,18 @@ def refusal(host: Host, name: str) -> str | None:
 
 
 def describe(
-    host: Host, model: Any, raw_columns: list[RawColumn], summary: Summary, provenance: dict[str, Any]
+    host: Host,
+    model: Any,
+    raw_columns: list[RawColumn],
+    summary: Summary,
+    provenance: dict[str, Any],
+    rows: pd.DataFrame | None = None,
 ) -> form.Spec:
-    """The plain form of a loaded model."""
+    """The form of a loaded model. ``rows`` are the features of training, which its background must not show."""
     if has_own_feature_generator(model):
         raise form.NotExportable("it has a feature generator of its own. Train it without one.")
     is_network = model.library == "network"
     layout = model.model.layout if is_network else model.tree_input.layout
-    objective = model.model.objective if is_network else model.objective
     number_names, code_names = list(layout.number_columns), list(layout.levels)
     features = Features(
         readings_of(raw_columns, summary, time_of(provenance).year), {*number_names, *code_names}, summary
@@ -67,8 +74,8 @@ def describe(
         numbers,
         [features.codes(name, of_positions) for name, of_positions in codes.items()],
         plain,
-        objective.n_outputs,
-        read_answers(predictor, model, objective),
+        objective_of(model).n_outputs,
+        read_answers(predictor, model, summary),
         vocabularies,
         number_names,
         features.unread_lookups([*number_names, *code_names]),
@@ -76,7 +83,17 @@ def describe(
         word_features,
         list(map(str, predictor.original_features)),
     )
-    return replace(spec, background=read_background(spec, summary.background, codes))
+    background = summary.background
+    if rows is not None:  # a made-up row can still be a real one in the few columns that this model reads
+        background = unlike_rare_rows(background, _read_by_column(spec, raw_columns, code_names, background), rows)
+    return replace(spec, background=read_background(spec, background, codes))
+
+
+def _read_by_column(
+    spec: form.Spec, raw_columns: list[RawColumn], code_names: list[str], background: Background
+) -> list[list[str]]:
+    read = (background.keys() & {*spec.number_names, *code_names}).difference(*spec.word_features)
+    return [names for raw in raw_columns if (names := [name for name in raw.features if name in read])]
 
 
 def _read_trees(model: Any) -> Any:

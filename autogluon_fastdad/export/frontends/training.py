@@ -9,8 +9,10 @@ from datetime import datetime, timezone
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.columns.privacy import rounded_among
 from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.host.predictor import Host
@@ -23,19 +25,51 @@ BINDING_LICENCES = ("TabPFN",)
 def training_summary(host: Host, record: Record | None, data: pd.DataFrame | None) -> Summary:
     """From the stored rows. Without those, from the record, and failing that from the raw rows that were given."""
     recorded = None if record is None or record.summary is None else Summary(**record.summary)
-    if stored := [rows for rows in host.rows.stored_if_any() if rows is not None]:
-        found = host.summary_of(LabelledRows.join(stored))
+    is_current = recorded is not None and recorded.common_labels is not None
+    if (rows := stored_rows(host)) is not None:
+        found = host.summary_of(rows)
         # A student may have learnt from other rows too, and from their missing values.
         typical = {name: value for name, value in found.typical.items() if recorded is None or name in recorded.typical}
-        return Summary(typical, found.common, (recorded and recorded.background) or found.background)
-    if data is None or (recorded and recorded.background):
-        return recorded or Summary({}, {})
-    features = host.rows.unlabelled(data, "data")[0]
-    found = host.summary_of(LabelledRows(features, pd.Series(0, features.index).to_numpy()))
-    if recorded is not None:
-        return replace(recorded, background=found.background)
-    # Only a column of integers is sure to have had no gaps in training.
-    return replace(found, typical={name: found.typical[name] for name in found.typical.keys() & host.whole_numbers()})
+        if recorded is not None and is_current:
+            return replace(recorded, typical=typical, common=found.common)
+        return replace(found, typical=typical)
+    if recorded is not None and is_current:
+        return recorded
+    found = Summary({}, {}) if data is None else _summary_of_data(host, data)
+    if recorded is None:
+        # Only a column of integers is sure to have had no gaps in training.
+        whole = found.typical.keys() & host.whole_numbers()
+        return replace(found, typical={name: found.typical[name] for name in whole})
+    recorded = _with_rounded_numbers(recorded)
+    return replace(recorded, background=recorded.background or found.background, common_labels=found.common_labels)
+
+
+def stored_rows(host: Host) -> LabelledRows | None:
+    stored = [rows for rows in host.rows.stored_if_any() if rows is not None]
+    return LabelledRows.join(stored) if stored else None
+
+
+def _summary_of_data(host: Host, data: pd.DataFrame) -> Summary:
+    """The labels are counted only in as many rows as training had, since every class is rare in a small sample."""
+    if host.predictor.label in data and len(data) >= host.n_training_rows:
+        return host.summary_of(host.rows.labelled(data, "data", needs_weights=False)[0])
+    features, weights = host.rows.unlabelled(data, "data")
+    return replace(host.summary_of(LabelledRows(features, np.zeros(len(features)), weights)), common_labels=None)
+
+
+def _with_rounded_numbers(summary: Summary) -> Summary:
+    """A record of format 4 has numbers as single rows had them. One that its background repeats counts as common."""
+
+    def shown(name: str, value: float) -> float:
+        quantiles = summary.background.get(name, [])
+        is_position = name in summary.common
+        return value if is_position or quantiles.count(value) > 1 else rounded_among(value, quantiles)
+
+    return replace(
+        summary,
+        typical={name: shown(name, value) for name, value in summary.typical.items()},
+        background={name: [shown(name, value) for value in values] for name, values in summary.background.items()},
+    )
 
 
 def provenance_of(name: str, record: Record | None) -> dict[str, Any]:

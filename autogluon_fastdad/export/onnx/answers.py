@@ -15,10 +15,7 @@ def add_class_answers(graph: Graph, raw: str, n_raw: int, answers: form.ClassAns
         probabilities = graph("Softmax", logits)
     else:
         probabilities = _calibrated(graph, logits, answers, is_binary=is_binary)
-    if has_dropped_class := -1 in answers.sources:
-        probabilities = graph("Pad", probabilities, integers([0, 0, 0, 1]))
-    sources = [n_learnt if source < 0 else source for source in answers.sources]
-    probabilities = graph.columns(probabilities, sources, out_of=n_learnt + has_dropped_class)
+    probabilities = graph.columns(probabilities, answers.sources, out_of=n_learnt)
 
     if answers.threshold not in (None, 0.5):
         positive = graph("Gather", probabilities, integers(1), axis=1)

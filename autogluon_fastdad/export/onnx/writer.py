@@ -90,7 +90,7 @@ def _predecessor(path: Path, spec: Spec) -> tuple[Path, ...]:
 
 def _description_in(path: Path) -> dict[str, Any] | None:
     import onnx
-    from google.protobuf.message import DecodeError
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
     try:
         entries = onnx.load_from_string(path.read_bytes()).metadata_props

@@ -40,7 +40,7 @@ static void make_answers(const float *raw, float *outputs, double *learnt) {
         for (int k = 0; k < N_LEARNT; k++) learnt[k] = log(learnt[k]) / TEMPERATURE;
         softmax(learnt);
     }
-    for (int k = 0; k < STUDENT_N_OUTPUTS; k++) outputs[k] = class_sources[k] < 0 ? 0 : (float)learnt[class_sources[k]];
+    for (int k = 0; k < STUDENT_N_OUTPUTS; k++) outputs[k] = (float)learnt[class_sources[k]];
 }
 
 /* The class that is explained, among those that were learnt. */
