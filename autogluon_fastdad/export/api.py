@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from autogluon_fastdad.export.form.passes.int8 import PRECISIONS
 from autogluon_fastdad.export.frontends.answers import warn_of_classes
 from autogluon_fastdad.export.frontends.training import warn_of_licences
-from autogluon_fastdad.export.int8 import PRECISIONS
 from autogluon_fastdad.export.replacing import check_free
 from autogluon_fastdad.export.rounding import in_int8
 from autogluon_fastdad.export.verify import Predict, Source

@@ -1,4 +1,4 @@
-"""What an export costs to serve, worked out from its plain form with no compiler and no clock.
+"""What an export costs to serve, worked out from its model form with no compiler and no clock.
 
 The figures are fitted to wheels and ONNX files on the Zen 3 machine of benchmarks/README.md.
 ``benchmarks.export_costs`` fits them again.
@@ -10,7 +10,7 @@ from dataclasses import fields, is_dataclass
 
 import numpy as np
 
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import spec as form
 
 CACHED_WEIGHTS = 200_000
 CACHED_NODES = 60_000

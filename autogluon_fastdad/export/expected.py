@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from autogluon_fastdad.export.form.reader import Column
 from autogluon_fastdad.export.metadata import columns_of
-from autogluon_fastdad.export.reader import Column
 from autogluon_fastdad.tables.expected import Expected, Kind
 
 KINDS_OF_INPUTS: dict[str, Kind] = {"numbers": "number", "datetimes": "date", "strings": "text"}

@@ -7,8 +7,8 @@ from datetime import date
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from autogluon_fastdad.export import spec as form
-from autogluon_fastdad.export.reader import MAX_TEXT_BYTES, Column
+from autogluon_fastdad.export.form import spec as form
+from autogluon_fastdad.export.form.reader import MAX_TEXT_BYTES, Column
 
 FORMAT_VERSION = 3
 GENERATOR = "autogluon-fastdad"

@@ -17,10 +17,10 @@ import pandas as pd
 from autogluon_fastdad.export.c.compiler import required_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.expected import columns_of_export, columns_of_older_wheel
+from autogluon_fastdad.export.form.reader import Reader
 from autogluon_fastdad.export.js.archive import description_in, files_in
 from autogluon_fastdad.export.js.node import OLDEST_NODE, OUTPUTS, find_node, outputs_in_node
 from autogluon_fastdad.export.metadata import columns_of
-from autogluon_fastdad.export.reader import Reader
 from autogluon_fastdad.export.wheel.loading import check_importable, imported
 from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.tables.expected import Expected

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.metadata import FORMAT_VERSION, as_json, metadata_of
-from autogluon_fastdad.export.spec import Spec
 
 WAY_OUT = "Export under another name or to another folder, or delete it."
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.export.form.passes.int8 import rounded
+from autogluon_fastdad.export.form.spec import ClassAnswers
 from autogluon_fastdad.export.frontends.training import stored_rows
-from autogluon_fastdad.export.int8 import rounded
-from autogluon_fastdad.export.spec import ClassAnswers
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.transform import raw_rows

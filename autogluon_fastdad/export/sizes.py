@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 
 from autogluon_fastdad.export import cost
-from autogluon_fastdad.export.spec import Spec
+from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.wheel.archive import package_of, wheel_of
 from autogluon_fastdad.export.wheel.targets import this_target
 

@@ -1,4 +1,4 @@
-"""A model on its way out: its plain form, and the comparison with its predictor that every export must pass."""
+"""A model on its way out: its model form, and the comparison with its predictor that every export must pass."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from autogluon.tabular import TabularPredictor
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.columns.summary import Summary, without_copies
 from autogluon_fastdad.columns.targets import Objective
-from autogluon_fastdad.export import reference
+from autogluon_fastdad.export.form import reference
+from autogluon_fastdad.export.form.reader import Packed, Reader
+from autogluon_fastdad.export.form.spec import NotExportable, Spec, ValueAnswers
 from autogluon_fastdad.export.frontends.answers import learnt_classes, objective_of
 from autogluon_fastdad.export.frontends.columns import readings_of
 from autogluon_fastdad.export.frontends.meanings import Meanings
 from autogluon_fastdad.export.frontends.models import describe, refusal
 from autogluon_fastdad.export.frontends.training import provenance_of, stored_rows, training_summary
-from autogluon_fastdad.export.reader import Packed, Reader
-from autogluon_fastdad.export.spec import NotExportable, Spec, ValueAnswers
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.record import record_of
 from autogluon_fastdad.host.transform import OTHER_VALUE, RawColumn, UnreadableTransform, raw_rows

@@ -16,8 +16,8 @@ from autogluon_fastdad import explain, export_wheel, plot_explanation
 from autogluon_fastdad.cli.main import main
 from autogluon_fastdad.columns.background import background_of
 from autogluon_fastdad.columns.targets import LabelledRows
-from autogluon_fastdad.export import reference
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import reference
+from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.export.wheel.loading import imported
 from autogluon_fastdad.rows.tables import Table
 from tests.export.every_column import training_table

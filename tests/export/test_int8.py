@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autogluon_fastdad import export_c, export_wheel
-from autogluon_fastdad.export import int8
-from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.c import writer
 from autogluon_fastdad.export.c.source import c_files
+from autogluon_fastdad.export.form import spec as form
+from autogluon_fastdad.export.form.passes import int8
 from autogluon_fastdad.export.verify import disagreements
 from autogluon_fastdad.export.wheel.loading import imported
 from tests.export.support import library_of, packed_for_c, quick_students, source_of

@@ -18,8 +18,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from autogluon_fastdad import load_onnx
+from autogluon_fastdad.export.form.reader import MAX_TEXT_BYTES, Reader
 from autogluon_fastdad.export.onnx.runner import import_onnxruntime
-from autogluon_fastdad.export.reader import MAX_TEXT_BYTES, Reader
 from autogluon_fastdad.export.wheel.loading import imported
 from autogluon_fastdad.rows.tables import Table
 from tests.export.every_column import MODEL, RARE_ADDRESS, RARE_CODE, training_table

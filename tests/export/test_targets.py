@@ -11,8 +11,8 @@ from packaging import tags
 from packaging.utils import parse_wheel_filename
 
 from autogluon_fastdad import export_wheel
-from autogluon_fastdad.export import int8
 from autogluon_fastdad.export.c.source import c_files
+from autogluon_fastdad.export.form.passes import int8
 from autogluon_fastdad.export.verify import disagreements
 from autogluon_fastdad.export.wheel.extension import write_sources
 from tests.export.support import COMPILER, STRICT, installed, quick_students, run, source_of

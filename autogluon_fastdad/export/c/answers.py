@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.c.data import Data
+from autogluon_fastdad.export.form import spec as form
 
 
 def write_answers(data: Data, answers: form.ClassAnswers | form.ValueAnswers, n_raw: int) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from autogluon_fastdad.export.c.compiler import SHARED_LIBRARY, compile_c
-from autogluon_fastdad.export.reader import Column, Packed
+from autogluon_fastdad.export.form.reader import Column, Packed
 from autogluon_fastdad.rows.cells import NOTES, cell_text, refusal, warn
 from autogluon_fastdad.rows.tables import Table
 

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.c.data import Data, Pool, padded_for_search
-from autogluon_fastdad.export.int8 import in_words
-from autogluon_fastdad.export.reference import leaky
+from autogluon_fastdad.export.form import spec as form
+from autogluon_fastdad.export.form.passes.int8 import in_words
+from autogluon_fastdad.export.form.passes.networks import as_pieces, fold_levels
 
 VECTOR = 16
 PANEL = 32
@@ -107,57 +106,24 @@ def _write_numbers(data: Data, writer: _Writer, numbers: form.NumberEmbedding | 
     else:
         data.define(D_NUMBER=numbers.weight.shape[1], TAKES_ASINH=numbers.takes_asinh, LARGEST_SCALED=numbers.limit)
         for at, (center, scale) in enumerate(zip(numbers.center, numbers.scale, strict=True)):
-            knots, pieces = _pieces(numbers, at)
-            padded, half = padded_for_search(knots, np.inf)
-            places = {"knots_at": writer.weights.add(padded), "pieces_at": writer.weights.add(pieces)}
-            rows.append({"center": center, "scale": scale, "half": half, "n_knots": len(knots), **places})
+            pieces = as_pieces(numbers, at)
+            padded, half = padded_for_search(pieces.knots, np.inf)
+            lines = np.hstack([pieces.origins, pieces.vectors, pieces.rises])
+            places = {"knots_at": writer.weights.add(padded), "pieces_at": writer.weights.add(lines)}
+            rows.append({"center": center, "scale": scale, "half": half, "n_knots": len(pieces.knots), **places})
     data.structs("number_fields", "number_field", rows)
-
-
-def _pieces(numbers: form.NumberEmbedding, at: int) -> tuple[np.ndarray, np.ndarray]:
-    """One number's knots. Then a piece for below them, one from each knot on, and one for a missing value."""
-    starts, slopes = numbers.ramp_start[at].astype(np.float64), numbers.ramp_slope[at].astype(np.float64)
-    weight, ramps = numbers.weight[at], numbers.ramp_weight[at]
-    ends = np.append(starts[1:], starts[-1:] + 1 / np.where(slopes[-1:] > 0, slopes[-1:], np.inf))
-    knots = np.unique(np.array([starts[slopes > 0], ends[slopes > 0]], np.float32))
-    origins = np.concatenate([knots[:1] if len(knots) else [0], knots, [0]])[:, None]
-    vectors = origins * weight + numbers.bias[at] + ((origins - starts) * slopes).clip(0, 1) @ ramps
-    rises = weight + ((origins == starts) * slopes) @ ramps
-    rises[0] = weight
-    vectors[-1] += numbers.missing[at]
-    return knots, np.hstack([origins, vectors, rises])
 
 
 def _write_levels(data: Data, writer: _Writer, network: form.Network, raw_stride: int) -> form.Block:
     """Return the first block, without the inputs of the columns that were folded into tables."""
-    block, rows = network.blocks[0], []
-    first, start = block.layers[0], 0 if network.numbers is None else network.numbers.weight.size
-    is_kept = np.ones(len(first.weight), dtype=bool)
-    for table in network.levels:
-        own, start = slice(start, start + table.shape[1]), start + table.shape[1]
-        is_folded = network.interaction is None and len(network.blocks) == 1 and len(table) <= MAX_FOLDED_CODES
-        if is_folded:
-            is_kept[own] = False
-            hidden = _gated(block.gate, own, table) @ first.weight[own]
-            raw = (
-                np.zeros((len(table), 1))
-                if block.skip is None
-                else _gated(block.skip_gate, own, table) @ block.skip.weight[own]
-            )
-            table = np.hstack([_padded(hidden, PANEL), _padded(raw, raw_stride)])
-        rows.append({"table_at": writer.weights.add(table), "is_folded": is_folded})
+    (block, folded), rows = fold_levels(network, MAX_FOLDED_CODES), []
+    for table, own in zip(network.levels, folded, strict=True):
+        stored = table if own is None else np.hstack([_padded(own.hidden, PANEL), _padded(own.raw, raw_stride)])
+        rows.append({"table_at": writer.weights.add(stored), "is_folded": own is not None})
     data.structs("level_fields", "level_field", rows)
-    data.define(D_LEVEL=network.levels[0].shape[1] if rows else 1, D_FIRST_LAYER=_rounded_up(len(first.bias), PANEL))
-
-    gate, skip_gate = (
-        gate and form.Gate(gate.weight[is_kept], gate.bias[is_kept]) for gate in (block.gate, block.skip_gate)
-    )
-    skip = block.skip and replace(block.skip, weight=block.skip.weight[is_kept])
-    return form.Block(gate, [replace(first, weight=first.weight[is_kept]), *block.layers[1:]], skip_gate, skip)
-
-
-def _gated(gate: form.Gate | None, own: slice, table: np.ndarray) -> np.ndarray:
-    return table if gate is None else leaky(table * gate.weight[own] + gate.bias[own])
+    d_first_layer = _rounded_up(len(block.layers[0].bias), PANEL)
+    data.define(D_LEVEL=network.levels[0].shape[1] if rows else 1, D_FIRST_LAYER=d_first_layer)
+    return block
 
 
 def _write_interaction(data: Data, writer: _Writer, interaction: form.Interaction, n_fields: int) -> int:

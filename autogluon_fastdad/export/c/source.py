@@ -7,15 +7,15 @@ import re
 import sys
 from pathlib import Path
 
-from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.c.answers import write_answers
 from autogluon_fastdad.export.c.data import Data
 from autogluon_fastdad.export.c.explanations import write_background
 from autogluon_fastdad.export.c.features import write_features
 from autogluon_fastdad.export.c.networks import write_network
 from autogluon_fastdad.export.c.trees import write_trees
+from autogluon_fastdad.export.form import spec as form
+from autogluon_fastdad.export.form.reader import MAX_TEXT_BYTES
 from autogluon_fastdad.export.metadata import metadata_of
-from autogluon_fastdad.export.reader import MAX_TEXT_BYTES
 
 RUNTIME = Path(__file__).parent / "runtime"
 RUNTIME_NAME = "student"

@@ -10,9 +10,9 @@ from operator import itemgetter
 
 import numpy as np
 
-from autogluon_fastdad.export import spec as form
 from autogluon_fastdad.export.c.data import Data, Name, Pool
 from autogluon_fastdad.export.c.tables import HashTables
+from autogluon_fastdad.export.form import spec as form
 
 IS_WORD, IS_SPACE, IS_CASED, IS_CASE_IGNORABLE = 1, 2, 4, 8
 SIGMA, FINAL_SIGMA = "\u03a3", "\u03c2"

@@ -15,9 +15,9 @@ from autogluon_fastdad.export.api import Built, export
 from autogluon_fastdad.export.c.compiler import any_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.c.source import c_files, check_c_name
+from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.metadata import GENERATOR, as_json, metadata_of
 from autogluon_fastdad.export.replacing import check_free, replaced_description
-from autogluon_fastdad.export.spec import Spec
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.rows.tables import Table

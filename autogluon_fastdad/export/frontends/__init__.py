@@ -1,1 +1,1 @@
-"""A front end for each library: each reads its fitted model into the plain form of ``export.spec``."""
+"""A front end for each library: each reads its fitted model into the model form of ``form/spec.py``."""

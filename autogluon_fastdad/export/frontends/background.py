@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import spec as form
 
 
 def read_background(spec: form.Spec, found: dict[str, list[float]], codes: dict[str, np.ndarray]) -> form.Background:

@@ -14,13 +14,14 @@ import pandas as pd
 
 from autogluon_fastdad.columns.privacy import MIN_SHOWN_ROWS, rounded
 from autogluon_fastdad.columns.summary import Summary
-from autogluon_fastdad.export import spec as form
-from autogluon_fastdad.export.dates import NANOSECONDS
-from autogluon_fastdad.export.reader import INPUTS, NO_LEVEL_NUMBER, NO_LEVEL_TEXT, Column
+from autogluon_fastdad.export.form import spec as form
+from autogluon_fastdad.export.form.dates import NANOSECONDS
+from autogluon_fastdad.export.form.levels import digest, graph_digest, roundings
+from autogluon_fastdad.export.form.reader import INPUTS, NO_LEVEL_NUMBER, NO_LEVEL_TEXT, Column
 from autogluon_fastdad.host.transform import RawColumn
 from autogluon_fastdad.rows.cells import level_text
+from autogluon_fastdad.rows.spellings import folded_level
 from autogluon_fastdad.rows.tables import LARGEST_EXACT_INTEGER, TICKS_PER_SECOND
-from autogluon_fastdad.tables.levels import digest, folded_level, graph_digest, roundings
 
 YEARS_BEFORE = 50
 """pandas puts a year of two digits within this many of the present one."""
@@ -33,7 +34,7 @@ class Reading:
     raw: RawColumn
     column: Column
     keys: dict[int, Any]
-    """From a level's position, or a flag's 0 or 1, to its packed value."""
+    """From a level's position, or a binary column's 0 or 1, to its packed value."""
     digests: dict[int, int]
     graph_digests: dict[int, int]
     """The same for the rare ones."""
@@ -53,7 +54,7 @@ def readings_of(raw_columns: list[RawColumn], summary: Summary, year: int) -> li
 
 
 class Features:
-    """The columns that some features need, and each feature in the plain form."""
+    """The columns that some features need, and each feature in the model form."""
 
     def __init__(self, readings: list[Reading], needed: set[str], summary: Summary) -> None:
         self._read = {one.raw.name: one for one in readings if needed.intersection(one.raw.features)}
@@ -166,7 +167,7 @@ def _other(raw: RawColumn, summary: Summary, year: int) -> Reading:
 def _category(raw: RawColumn, summary: Summary) -> Reading:
     is_flag = raw.kind == "flag"
     levels = dict(raw.flag_values) if is_flag else dict(enumerate(raw.levels))
-    # AutoGluon fills the gaps of an object column with empty text, but only after it has made the flags.
+    # AutoGluon fills the gaps of an object column with empty text, but only after it has made the binary columns.
     fills_gaps = not is_flag and not isinstance(raw.dtype, pd.CategoricalDtype)
     gap = next((at for at, level in levels.items() if level is None or (fills_gaps and _is_empty_text(level))), None)
     knows_all = not is_flag or len(levels) == 2

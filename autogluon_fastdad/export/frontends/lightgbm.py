@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.export.frontends.trees import Tree, check_size, in_order_of_depth, joined
 
 DEFAULT_LEFT = 2

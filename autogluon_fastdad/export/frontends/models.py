@@ -1,4 +1,4 @@
-"""Which models can be exported, and the whole plain form of one."""
+"""Which models can be exported, and the whole model form of one."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from autogluon_fastdad.columns.background import Background, unlike_rare_rows
 from autogluon_fastdad.columns.summary import Summary
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.export.frontends.answers import objective_of, read_answers
 from autogluon_fastdad.export.frontends.background import read_background
 from autogluon_fastdad.export.frontends.catboost import read_catboost

@@ -10,7 +10,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from autogluon_fastdad.columns.scaling import LARGEST_SCALED, NumberScaler
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.nets.autoint import InteractingLayer, TokenMixing
 from autogluon_fastdad.nets.embeddings import RAMP_GAIN, NumberEmbedding
 from autogluon_fastdad.nets.estimator import NetworkEstimator

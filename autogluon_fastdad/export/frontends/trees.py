@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from autogluon_fastdad.columns.tree_input import TreeInput
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import spec as form
 
 MAX_TREE_CELLS = 16_000_000
 """Nodes and leaf values together. With more, ONNX's builder and C compilers each need several gigabytes."""

@@ -15,9 +15,9 @@ from typing import Any
 
 from autogluon_fastdad.export.c.compiler import compile_and_link
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
+from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.js.sections import code_and_data
 from autogluon_fastdad.export.metadata import GENERATOR, as_json, metadata_of
-from autogluon_fastdad.export.spec import Spec
 from autogluon_fastdad.rows.cells import NOTES
 from autogluon_fastdad.rows.tables import LARGEST_EXACT_INTEGER
 

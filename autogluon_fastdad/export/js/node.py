@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from autogluon_fastdad.export.c.library import cell_texts
-from autogluon_fastdad.export.reader import Column
+from autogluon_fastdad.export.form.reader import Column
 from autogluon_fastdad.rows.tables import Table
 
 OLDEST_NODE = 18

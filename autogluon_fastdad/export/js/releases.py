@@ -8,9 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.js.archive import description_in, files_in
 from autogluon_fastdad.export.replacing import check_predecessor
-from autogluon_fastdad.export.spec import Spec
 
 NUMBER = "(0|[1-9][0-9]{0,14})"
 PRE_RELEASE_PART = rf"({NUMBER}|[0-9]*[A-Za-z-][0-9A-Za-z-]*)"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.export.onnx.graph import Graph, doubles, floats, integers
 
 

@@ -6,7 +6,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.export.metadata import metadata_of
 from autogluon_fastdad.export.onnx.answers import add_class_answers, add_value_answers
 from autogluon_fastdad.export.onnx.features import Features, add_features, text_features

@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.export.onnx.features import Features
 from autogluon_fastdad.export.onnx.graph import Graph, doubles, floats, integers
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from autogluon_fastdad.export.form.reader import Packed, Reader
+from autogluon_fastdad.export.form.spec import NgramCount, TextStatistic, Vocabulary
+from autogluon_fastdad.export.form.text import TextFeatures
 from autogluon_fastdad.export.metadata import columns_of
-from autogluon_fastdad.export.reader import Packed, Reader
-from autogluon_fastdad.export.spec import NgramCount, TextStatistic, Vocabulary
-from autogluon_fastdad.export.text import TextFeatures
 from autogluon_fastdad.rows.tables import Table, is_one_row, pick
 from autogluon_fastdad.runtime.checks import check_installed
 

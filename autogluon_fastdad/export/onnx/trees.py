@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import spec as form
+from autogluon_fastdad.export.form.reference import LARGEST_ZERO
 from autogluon_fastdad.export.onnx.features import Features
 from autogluon_fastdad.export.onnx.graph import Graph, doubles, floats, integers
-from autogluon_fastdad.export.reference import LARGEST_ZERO
 
 MAX_DEPTH_IN_A_BYTE = 8
 

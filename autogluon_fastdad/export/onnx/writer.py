@@ -14,10 +14,10 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.export.api import Built, export
 from autogluon_fastdad.export.cost import onnx_bytes
+from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.metadata import as_json
 from autogluon_fastdad.export.onnx.runner import METADATA_KEY, OnnxPredictor, import_onnxruntime
 from autogluon_fastdad.export.replacing import check_free, check_predecessor, replaced_description
-from autogluon_fastdad.export.spec import Spec
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.runtime.checks import check_installed

@@ -11,12 +11,13 @@ from pathlib import Path
 from string import Template
 
 from autogluon_fastdad import rows
+from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.metadata import as_json, metadata_of
-from autogluon_fastdad.export.spec import Spec
 from autogluon_fastdad.export.wheel.extension import build_extension
 from autogluon_fastdad.export.wheel.targets import Target
 
 TEMPLATES = Path(__file__).parent / "package"
+COPIED_FROM_ROWS = ("__init__.py", "cells.py", "explanations.py", "tables.py")
 PYTHON_TAG = "cp310-abi3"
 FIXED_TIME = (1980, 1, 1, 0, 0, 0)
 """So that one model always gives the same bytes."""
@@ -31,8 +32,8 @@ def package_of(spec: Spec, target: Target) -> dict[str, bytes]:
     answer_type = class_type if classes else "dict[float, float]" if metadata["quantile_levels"] else "float"
     texts = {file.stem: file.read_text(encoding="utf-8") for file in sorted(TEMPLATES.glob("*.in"))}
     texts["__init__.pyi"] = Template(texts["__init__.pyi"]).substitute(class_type=class_type, answer_type=answer_type)
-    for file in sorted(Path(rows.__file__).parent.glob("*.py")):
-        texts[f"_rows/{file.name}"] = file.read_text(encoding="utf-8")
+    for file in COPIED_FROM_ROWS:
+        texts[f"_rows/{file}"] = Path(rows.__file__).with_name(file).read_text(encoding="utf-8")
     names, inputs = ([getattr(column, key) for column in spec.columns] for key in ("name", "input"))
     # ascii() escapes whatever a name holds.
     texts["names.txt"] = ascii((extension_file, names, inputs, classes, tuple(metadata["outputs"]))) + "\n"

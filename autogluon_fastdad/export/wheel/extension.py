@@ -7,7 +7,7 @@ from pathlib import Path
 from autogluon_fastdad.export.c.compiler import compile_and_link
 from autogluon_fastdad.export.c.data import Data
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
-from autogluon_fastdad.export.spec import Spec, ValueAnswers
+from autogluon_fastdad.export.form.spec import Spec, ValueAnswers
 from autogluon_fastdad.export.wheel.targets import Target
 
 NATIVE = Path(__file__).parent / "native"

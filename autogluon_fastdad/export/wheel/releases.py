@@ -15,8 +15,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from autogluon_fastdad.export.c.source import check_name
+from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.replacing import check_predecessor
-from autogluon_fastdad.export.spec import Spec
 from autogluon_fastdad.export.wheel.loading import GENERATOR, is_ours
 
 SERVED_BESIDE = (

@@ -1,4 +1,4 @@
-"""The rule for raw values, in Python, for ``load_onnx`` and to check the C runtime's reader against.
+"""How raw values are parsed, in Python, for ``load_onnx`` and to check the C runtime's reader against.
 
 A value like those of training gets the predictor's answer. Another value with one clear meaning gets that meaning.
 Any other is an error that names the column.
@@ -16,10 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from autogluon_fastdad.export.dates import NOT_A_DATE, TimeRule
+from autogluon_fastdad.export.form.dates import NOT_A_DATE, TimeParsing
+from autogluon_fastdad.export.form.levels import digest, packed_digest, roundings
 from autogluon_fastdad.rows.cells import FILLED, UNSEEN, cell_text, refusal, warn
+from autogluon_fastdad.rows.spellings import MISSING_WORDS, folded, folded_level, spellings
 from autogluon_fastdad.rows.tables import NOT_A_TIME, Table
-from autogluon_fastdad.tables import levels as matching
 
 INPUTS = ("numbers", "strings", "datetimes")
 DTYPES: dict[str, Any] = {"numbers": np.float64, "strings": object, "datetimes": np.int64}
@@ -34,7 +35,7 @@ Packed = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Column(TimeRule):
+class Column(TimeParsing):
     """One raw column. docs/exports.md describes the fields, as keys of its description."""
 
     name: str
@@ -61,13 +62,13 @@ class Column(TimeRule):
             text = value if type(value) is str else cell_text(value, self.input)
             if self.input == "strings":
                 return self._string(text)
-            short = "" if text is None else matching.folded(text)
+            short = "" if text is None else folded(text)
             return self._found(self._number(short) if self.input == "numbers" else self._time(short))
         except (TypeError, ValueError, ArithmeticError) as error:
             raise refusal(self.name, self.input, value, error) from error
 
     def _number(self, text: str | None) -> float:
-        if text in matching.MISSING_WORDS:
+        if text in MISSING_WORDS:
             return math.nan
         if text is not None and (text in TRUTHS or NUMBER.fullmatch(text)):
             return TRUTHS[text] if text in TRUTHS else float(text) + 0.0
@@ -78,7 +79,7 @@ class Column(TimeRule):
     def _time(self, text: str | None) -> int:
         if text is None:
             raise ValueError(NOT_A_DATE)
-        return NOT_A_TIME if text in matching.MISSING_WORDS else self.ticks(text, is_level=self.kind == "category")
+        return NOT_A_TIME if text in MISSING_WORDS else self.ticks(text, is_level=self.kind == "category")
 
     def _found(self, key: Any) -> tuple[Any, int]:
         if key != key or (self.input == "datetimes" and key == NOT_A_TIME):
@@ -102,19 +103,19 @@ class Column(TimeRule):
             return self.renamed[text], 0
         if rare := self._rare(text):
             return rare
-        short = matching.folded_level(text)
+        short = folded_level(text)
         if short in self._spellings:
             return self._spellings[short], 0
         if short is not None and (rare := self._rare(short, is_folded=True)):
             return rare
-        if short in matching.MISSING_WORDS or text == NO_LEVEL_TEXT:  # which is how some columns pack a gap
+        if short in MISSING_WORDS or text == NO_LEVEL_TEXT:  # which is how some columns pack a gap
             return self.missing_text, self._note_of_a_gap
         return f"{NO_LEVEL_TEXT}?" if text.startswith(NO_LEVEL_TEXT) else text, UNSEEN * self.lists_all_levels
 
     def _rare(self, key: Any, *, is_folded: bool = False) -> tuple[Any, int] | None:
-        if not self.rare_levels or (found := matching.digest(key, is_folded=is_folded)) not in self._digests:
+        if not self.rare_levels or (found := digest(key, is_folded=is_folded)) not in self._digests:
             return None
-        return key if self.packs_rare_levels_as_they_are else matching.packed_digest(found, self.input), 0
+        return key if self.packs_rare_levels_as_they_are else packed_digest(found, self.input), 0
 
     @property
     def packs_rare_levels_as_they_are(self) -> bool:
@@ -135,11 +136,11 @@ class Column(TimeRule):
 
     @cached_property
     def _spellings(self) -> dict[Any, str]:
-        return matching.spellings(self.levels)
+        return spellings(self.levels)
 
     @cached_property
     def _roundings(self) -> dict[float, float]:
-        return matching.roundings(self.levels) if self.input == "numbers" else {}
+        return roundings(self.levels) if self.input == "numbers" else {}
 
 
 class Reader:

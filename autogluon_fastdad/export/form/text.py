@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from autogluon_fastdad.export.spec import NgramCount, TextStatistic, Vocabulary
+from autogluon_fastdad.export.form.spec import NgramCount, TextStatistic, Vocabulary
 
 WORD = re.compile(r"\b\w\w+\b")
 CHARACTERS = {

@@ -1,4 +1,4 @@
-"""A pass over the plain form, which rounds the weights between a network's hidden layers to signed bytes."""
+"""A pass over the model form, which rounds the weights between a network's hidden layers to signed bytes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from autogluon_fastdad.export import spec as form
+from autogluon_fastdad.export.form import spec as form
 
 PRECISIONS = ("float32", "int8")
 LARGEST_WEIGHT = 127

@@ -49,7 +49,7 @@ NOT_LOCAL = "the zone's clocks skip or repeat that time, or it is outside 1900 t
 
 
 @dataclass(frozen=True)
-class TimeRule:
+class TimeParsing:
     """docs/exports.md describes these, as keys of a column's description."""
 
     unit: str = "ns"

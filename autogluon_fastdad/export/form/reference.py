@@ -1,4 +1,4 @@
-"""The plain form's meaning, in NumPy. It is written to be read, and the back ends are tested against it."""
+"""The model form's meaning, in NumPy. It is written to be read, and the back ends are tested against it."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import expit, log_expit, logit, softmax
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
-from autogluon_fastdad.export import spec as form
-from autogluon_fastdad.export.reader import Packed
-from autogluon_fastdad.export.text import TextFeatures
+from autogluon_fastdad.export.form import spec as form
+from autogluon_fastdad.export.form.levels import digest
+from autogluon_fastdad.export.form.reader import Packed
+from autogluon_fastdad.export.form.text import TextFeatures
 from autogluon_fastdad.rows.tables import NOT_A_TIME
-from autogluon_fastdad.tables.levels import digest
 
 LARGEST_ZERO = np.float32(1e-35)
 """What LightGBM still counts as zero."""
@@ -129,7 +129,7 @@ def _network(network: form.Network, numbers: np.ndarray, codes: np.ndarray) -> n
     raw = _blocks(network.blocks, flat)
     if (interaction := network.interaction) is None:
         return raw
-    fields = _gated(interaction.gate, flat).reshape(len(flat), -1, interaction.d_field)
+    fields = gated(interaction.gate, flat).reshape(len(flat), -1, interaction.d_field)
     if interaction.token_mixing is not None:
         fields = interaction.token_mixing.T @ fields
     for layer in interaction.attention:
@@ -147,12 +147,12 @@ def _embedded(embedding: form.NumberEmbedding, numbers: np.ndarray) -> np.ndarra
     return (vectors + np.isnan(scaled)[:, :, None] * embedding.missing).reshape(len(numbers), -1)
 
 
-def leaky(x: np.ndarray) -> np.ndarray:
+def _leaky(x: np.ndarray) -> np.ndarray:
     return np.maximum(x, form.LEAKY_SLOPE * x)
 
 
-def _gated(gate: form.Gate | None, x: np.ndarray) -> np.ndarray:
-    return x if gate is None else leaky(x * gate.weight + gate.bias)
+def gated(gate: form.Gate | None, x: np.ndarray) -> np.ndarray:
+    return x if gate is None else _leaky(x * gate.weight + gate.bias)
 
 
 def _blocks(blocks: list[form.Block], x: np.ndarray) -> np.ndarray:
@@ -160,12 +160,12 @@ def _blocks(blocks: list[form.Block], x: np.ndarray) -> np.ndarray:
 
 
 def _block(block: form.Block, x: np.ndarray) -> np.ndarray:
-    hidden = _gated(block.gate, x)
+    hidden = gated(block.gate, x)
     for layer in block.layers[:-1]:
         product = _in_bytes(layer, hidden) if isinstance(layer, form.RoundedDense) else hidden @ layer.weight
-        hidden = leaky(product + layer.bias)
+        hidden = _leaky(product + layer.bias)
     raw = hidden @ block.layers[-1].weight + block.layers[-1].bias
-    return raw if block.skip is None else raw + _gated(block.skip_gate, x) @ block.skip.weight + block.skip.bias
+    return raw if block.skip is None else raw + gated(block.skip_gate, x) @ block.skip.weight + block.skip.bias
 
 
 def _in_bytes(layer: form.RoundedDense, x: np.ndarray) -> np.ndarray:
@@ -192,7 +192,7 @@ def _attention(layer: form.Attention, fields: np.ndarray) -> np.ndarray:
     attended = softmax(query @ key.transpose(0, 1, 3, 2), axis=3) @ value
     output = attended.transpose(0, 2, 1, 3).reshape(*fields.shape[:2], -1)
     output = output if layer.residual is None else output + fields @ layer.residual
-    output = leaky(output) if layer.is_leaky else output
+    output = _leaky(output) if layer.is_leaky else output
     centred = output - output.mean(axis=2, keepdims=True)
     return (
         centred / np.sqrt(output.var(axis=2, keepdims=True) + layer.norm_epsilon) * layer.norm_weight + layer.norm_bias
