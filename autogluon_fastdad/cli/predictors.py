@@ -45,10 +45,10 @@ def default_model(host: Host, name: str | None) -> str:
 def from_predictor(folder: Path, chosen: str | None, explains: bool) -> Model:
     host = load_predictor(folder)
     from autogluon_fastdad.export.explanations import Explainer
+    from autogluon_fastdad.export.form.spec import NotExportable
     from autogluon_fastdad.export.frontends.columns import readings_of
     from autogluon_fastdad.export.frontends.meanings import Meanings
     from autogluon_fastdad.export.frontends.training import training_summary
-    from autogluon_fastdad.export.spec import NotExportable
     from autogluon_fastdad.host.files import columns_of_predictor
     from autogluon_fastdad.host.transform import UnreadableTransform
 

@@ -16,9 +16,9 @@ from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.evaluation.measure import median_seconds
 from autogluon_fastdad.export import cost
+from autogluon_fastdad.export.form.spec import NotExportable, Spec
 from autogluon_fastdad.export.frontends.models import LIBRARIES, describe
 from autogluon_fastdad.export.sizes import SMALLEST_WHEEL_LIMIT, measured_bytes
-from autogluon_fastdad.export.spec import NotExportable, Spec
 from autogluon_fastdad.host.transform import UnreadableTransform, raw_rows
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.log import logger

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autogluon_fastdad.rows.cells import level_text
+from autogluon_fastdad.rows.spellings import MISSING_WORDS, folded_level, spellings
 from autogluon_fastdad.tables.expected import Expected
-from autogluon_fastdad.tables.levels import MISSING_WORDS, folded_level, spellings
 from autogluon_fastdad.tables.numbers import NumberStyle, UnreadableCell
 from autogluon_fastdad.tables.options import CsvOptions
 

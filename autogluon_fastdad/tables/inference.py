@@ -7,9 +7,9 @@ from collections import Counter
 
 import pandas as pd
 
+from autogluon_fastdad.rows.spellings import MISSING_WORDS
 from autogluon_fastdad.tables.cells import DAY_AND_MONTH
 from autogluon_fastdad.tables.expected import Expected
-from autogluon_fastdad.tables.levels import MISSING_WORDS
 from autogluon_fastdad.tables.options import CsvOptions
 from autogluon_fastdad.tables.source import CODE_WITH_LEADING_ZERO, Chunk, Source
 

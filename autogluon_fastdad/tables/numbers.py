@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autogluon_fastdad.tables.levels import MISSING_WORDS
+from autogluon_fastdad.rows.spellings import MISSING_WORDS
 from autogluon_fastdad.tables.options import CsvOptions
 
 OTHER_MARK = {".": ",", ",": "."}
