@@ -16,7 +16,8 @@ def _config(name: str, priority: int, **options: Any) -> dict[str, Any]:
     return {**options, "ag_args": {"name_suffix": name, "priority": priority}, "ag.max_time_limit_ratio": TIME_SHARE}
 
 
-# `benchmarks.portfolio` chose the first two. The third is for large tables with little noise, which dropout blurs.
+# `benchmarks.networks.portfolio` chose the first two.
+# The third is for large tables with little noise, which dropout blurs.
 # AutoGluon's own priorities are 90 for LightGBM, 80 for forests, 70 for CatBoost, 40 for XGBoost and 25 for NN_TORCH.
 PORTFOLIO: list[tuple[str, dict[str, Any]]] = [
     ("MLPPLUS", _config("_Members", 85)),

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from autogluon_fastdad.nets.options import AutoIntOptions, PNNOptions
-from benchmarks import results_page
+from benchmarks.pages import results as results_page
 from tests.processes import in_subprocess
 from tests.support import REPOSITORY, mixed_table
 

@@ -1,0 +1,1 @@
+"""Benchmarks of a distillation: its students, its stated scores, the gate, its time and its scale."""

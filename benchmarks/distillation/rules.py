@@ -1,0 +1,125 @@
+"""Students under a deployment's rules, beside plain models under the same rules. One core."""
+
+from __future__ import annotations
+
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from autogluon_fastdad import audit, export_onnx, export_wheel
+from autogluon_fastdad.distill import pipeline
+from autogluon_fastdad.evaluation.figures import finish, new_figure
+from autogluon_fastdad.export.wheel.loading import imported
+from benchmarks.harness.command import benchmark_parser, show
+from benchmarks.harness.results import Results
+from benchmarks.harness.scoring import error_of
+from benchmarks.harness.tables import LABEL, Table, sampled_table
+from benchmarks.harness.teachers import TEACHERS, cached_teacher, least_work, working_copy
+from benchmarks.serving.export_costs import one_row_seconds
+
+N_TRAIN_ROWS = 2000
+MONOTONE = {
+    "adult": {"education-num": 1, "hours-per-week": 1},
+    "bank_marketing": {"duration": 1, "campaign": -1},
+    "blastchar": {"tenure": -1, "MonthlyCharges": 1},
+    "shrutime": {"CreditScore": -1, "IsActiveMember": -1},
+    "melbourne_housing": {"Rooms": 1, "Distance": -1},
+    "bike_sharing": {"hum": -1, "windspeed": -1},
+}
+"""Directions that common sense gives."""
+LATENCY_SHARES = {"latency 1/2": 0.5, "latency 1/4": 0.25, "latency 1/10": 0.1}
+SIZE_SHARE = 0.1
+PICTURE = Path(__file__).parents[1] / "reports" / "latency.png"
+
+
+def measure(table: Table, folder: Path, rule: dict[str, Any]) -> dict[str, Any]:
+    """Every call has the least work. The fits that only measure a rule's cost are skipped."""
+    no_controls = mock.patch.object(pipeline, "rule_costs", return_value={})
+    with working_copy(folder) as predictor, least_work(), no_controls, tempfile.TemporaryDirectory() as scratch:
+        try:
+            returned = predictor.distill(augment_method="gibbs", teacher=TEACHERS["stacked"], num_cpus=1, **rule)
+        except ValueError as error:
+            if "No student can meet" not in str(error):
+                raise
+            return {"refusal": str(error)}
+        student = returned[0]
+        record = predictor._trainer.load_model(student).distillation
+        found = {
+            "model": student,
+            "error": error_of(predictor, student, table.test),
+            "stated_error": -record["measurements"][student]["score_val"],
+            "plain_error": error_of(predictor, record["undistilled"], table.test),
+        }
+        if "monotone" in rule:
+            return {
+                **found,
+                "holds": bool(audit(predictor, table.test[:500].drop(columns=LABEL), student).rules["holds"].all()),
+            }
+        if "columns" in rule:
+            return found
+        wheel, onnx = (
+            export_wheel(predictor, scratch, student),
+            export_onnx(predictor, Path(scratch, "student.onnx"), student),
+        )
+        with imported(wheel) as module:
+            seconds = one_row_seconds(module, table.test.head(300))
+        return {**found, "seconds": seconds, "onnx_bytes": onnx.stat().st_size, "wheel_bytes": wheel.stat().st_size}
+
+
+def draw(frame: pd.DataFrame) -> None:
+    figure = new_figure(7, 4)
+    axes = figure.subplots()
+    for name, runs in frame[frame["rule"].isin(["none", *LATENCY_SHARES])].dropna(subset="seconds").groupby("table"):
+        runs = runs.sort_values("seconds")
+        axes.plot(1e6 * runs["seconds"], 100 * (runs["over_free"] - 1), "o-", label=name)
+    axes.set(
+        xscale="log", xlabel="One row through the wheel (µs)", ylabel="Test error over the student with no limit (%)"
+    )
+    axes.set_yscale("symlog", linthresh=2)
+    axes.set_ylim(-3, 400)
+    axes.set_yticks([-2, 0, 2, 5, 20, 50, 200], labels=["-2", "0", "2", "5", "20", "50", "200"])
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
+    axes.legend(frameon=False, loc="upper center", ncols=2)
+    finish(figure, PICTURE)
+
+
+def main() -> None:
+    arguments = benchmark_parser(__doc__, list(MONOTONE)).parse_args()
+    results = Results(arguments.cache, "rules")
+    with threadpool_limits(1):
+        for name in arguments.tables:
+            table = sampled_table(arguments.data, name, N_TRAIN_ROWS)
+            run = partial(measure, table, cached_teacher(table, arguments.cache))
+            results.measure(partial(run, {}), table=name, rule="none", asked=None)
+            [free] = results.find(table=name, rule="none")
+            rules: dict[str, dict[str, Any]] = {
+                "monotone": {"monotone": MONOTONE[name]},
+                "columns": {"columns": list(table.train.columns.drop(LABEL)[::2])},
+                **{title: {"latency_limit": share * free["seconds"]} for title, share in LATENCY_SHARES.items()},
+                "size 1/10": {"size_limit": SIZE_SHARE * free["onnx_bytes"]},
+            }
+            for title, rule in rules.items():
+                results.measure(
+                    partial(run, rule), table=name, rule=title, asked=rule.get("latency_limit", rule.get("size_limit"))
+                )
+    frame = results.frame()
+    frame["over_free"] = frame["error"] / frame["table"].map(frame[frame["rule"] == "none"].set_index("table")["error"])
+    frame["over_plain"], frame["stated"] = frame["error"] / frame["plain_error"], frame["stated_error"] / frame["error"]
+    frame["budget_used"] = (
+        frame["seconds"].where(frame["rule"].isin(LATENCY_SHARES), frame["onnx_bytes"]) / frame["asked"]
+    )
+    show(
+        "Each call",
+        frame[["table", "rule", "model", "over_free", "over_plain", "stated", "seconds", "budget_used", "holds"]],
+    )
+    draw(frame)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Benchmarks of the networks, alone and in AutoGluon's ensembles."""

@@ -1,0 +1,1 @@
+"""Benchmarks of the sampler's speed and of the quality of its rows."""

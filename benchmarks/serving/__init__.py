@@ -1,0 +1,1 @@
+"""Benchmarks of the exports: their speed, their answers and their explanations."""
