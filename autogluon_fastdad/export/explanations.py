@@ -14,6 +14,7 @@ from autogluon.tabular import TabularPredictor
 from autogluon_fastdad.export.c.compiler import required_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
+from autogluon_fastdad.export.form.outputs import Output
 from autogluon_fastdad.export.metadata import metadata_of
 from autogluon_fastdad.export.verify import read_model
 from autogluon_fastdad.host.predictor import Host
@@ -54,7 +55,8 @@ class Explainer:
     def __init__(self, host: Host, model: str | None) -> None:
         compiler, spec = required_compiler("explain"), read_model(host, model, None).spec
         self._columns, self._unread = spec.columns, metadata_of(spec)["unread_columns"]
-        self._library, self._lock = _compiled(tuple(c_files(spec, RUNTIME_NAME).items()), tuple(compiler))
+        files = tuple(c_files(spec, RUNTIME_NAME).items())
+        self._library, self._lock = _compiled(files, tuple(spec.outputs), tuple(compiler))
 
     @property
     def names(self) -> list[str]:
@@ -70,10 +72,12 @@ class Explainer:
         """Each row's base, and then its contributions."""
         table = Table(rows, self._columns)
         with self._lock:
-            return self._library.explain_text(table, self._columns), table
+            return self._library.answer_text(table, self._columns, ["explanation"])[0], table
 
 
 @functools.lru_cache(maxsize=1)
-def _compiled(files: tuple[tuple[str, str], ...], compiler: tuple[str, ...]) -> tuple[Library, threading.Lock]:
+def _compiled(
+    files: tuple[tuple[str, str], ...], outputs: tuple[Output, ...], compiler: tuple[str, ...]
+) -> tuple[Library, threading.Lock]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        return Library(dict(files), RUNTIME_NAME, compiler, Path(scratch)), threading.Lock()
+        return Library(dict(files), RUNTIME_NAME, outputs, compiler, Path(scratch)), threading.Lock()

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from datetime import date
-from decimal import Decimal, InvalidOperation
+from dataclasses import asdict
 from typing import Any
 
+from autogluon_fastdad.export import older
 from autogluon_fastdad.export.form import spec as form
+from autogluon_fastdad.export.form.outputs import Output
 from autogluon_fastdad.export.form.reader import MAX_TEXT_BYTES, Column
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 GENERATOR = "autogluon-fastdad"
 SETTINGS = {
     "numbers": (),
@@ -18,7 +19,6 @@ SETTINGS = {
     "datetimes": ("unit", "zone", "takes_zones", "unreadable_is_missing", "earliest_year"),
 }
 OF_CATEGORIES = ("levels", "rare_levels", "is_flag", "lists_all_levels")
-KINDS_IN_FORMAT_1 = {"numbers": "number", "strings": "text", "datetimes": "datetime"}
 
 
 def metadata_of(spec: form.Spec) -> dict[str, Any]:
@@ -39,6 +39,7 @@ def metadata_of(spec: form.Spec) -> dict[str, Any]:
         "precision": spec.precision,
         "max_text_bytes": MAX_TEXT_BYTES,
         "outputs": described["classes"] or described["quantile_levels"] or [spec.label],
+        "named_outputs": list(map(asdict, spec.outputs)),
         **described,
         "provenance": spec.provenance,
     }
@@ -50,34 +51,21 @@ def as_json(metadata: dict[str, Any]) -> bytes:
 
 def columns_of(metadata: dict[str, Any]) -> list[Column]:
     """From a description of any format."""
+    return [Column.from_description(column) for column in _current(metadata)["columns"]]
+
+
+def outputs_of(metadata: dict[str, Any]) -> list[Output]:
+    """From a description of any format."""
+    return [Output(**output) for output in _current(metadata)["named_outputs"]]
+
+
+def _current(metadata: dict[str, Any]) -> dict[str, Any]:
     if metadata["format_version"] > FORMAT_VERSION:
         raise ValueError(
             f"This export has format version {metadata['format_version']}, and this release of "
             f"autogluon-fastdad reads up to version {FORMAT_VERSION}. Upgrade autogluon-fastdad."
         )
-    described = metadata.get("columns") or [
-        {"name": name, "input": to, "kind": KINDS_IN_FORMAT_1[to]}
-        for to, names in metadata["inputs"].items()
-        for name in names
-    ]
-    return [Column.from_description(one if metadata["format_version"] > 2 else _upgraded(one)) for one in described]
-
-
-def _upgraded(column: dict[str, Any]) -> dict[str, Any]:
-    """Formats 1 and 2 read every date as pandas does, and wrote a level that was a float with all its digits."""
-    renamed = {"True": "1", "False": "0"}
-    for text in column.get("non_text_levels", ()):
-        try:
-            renamed[repr(float(Decimal(text)))] = text
-        except (InvalidOperation, ValueError):
-            continue
-    levels = column.get("levels", ())
-    return {
-        **column,
-        "earliest_year": date.today().year - 50,
-        "renamed": {spelt: text for spelt, text in renamed.items() if text in column.get("non_text_levels", ())},
-        "lists_all_levels": bool(levels) and not column.get("is_flag"),
-    }
+    return older.description(metadata)
 
 
 def _described(column: Column) -> dict[str, Any]:

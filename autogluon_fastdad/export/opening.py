@@ -4,33 +4,28 @@ from __future__ import annotations
 
 import json
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from autogluon_fastdad.export import older
 from autogluon_fastdad.export.c.compiler import required_compiler
 from autogluon_fastdad.export.c.library import Library
-from autogluon_fastdad.export.expected import columns_of_export, columns_of_older_wheel
+from autogluon_fastdad.export.expected import columns_of_export
 from autogluon_fastdad.export.form.reader import Reader
+from autogluon_fastdad.export.frames import frame_of, outputs_from_frames
 from autogluon_fastdad.export.js.archive import description_in, files_in
-from autogluon_fastdad.export.js.node import OLDEST_NODE, OUTPUTS, find_node, outputs_in_node
-from autogluon_fastdad.export.metadata import columns_of
+from autogluon_fastdad.export.js.node import OLDEST_NODE, find_node, outputs_in_node
+from autogluon_fastdad.export.metadata import columns_of, outputs_of
+from autogluon_fastdad.export.onnx.runner import load_onnx
 from autogluon_fastdad.export.wheel.loading import check_importable, imported
 from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.tables.expected import Expected
-from autogluon_fastdad.tables.reader import as_frame
-
-SUFFIXES = (".whl", ".onnx", ".c", ".tgz")
-WITH_CLASSES = f"{OUTPUTS}.map((one, at) => [...one, model.classes?.indexOf(model.predict(rows[at])) ?? -1])"
-EXPLANATIONS = (
-    "rows.map((row) => model.explain(row)).map((one) => [one.base, ...model.columns.map((name) => one.values[name])])"
-)
 
 
 @dataclass(frozen=True)
@@ -39,98 +34,102 @@ class Export:
 
     path: Path
     metadata: dict[str, Any]
-    answer: Callable[[Any], tuple[np.ndarray, np.ndarray | None]]
-    """Gives a matrix of outputs, and the position of each row's class."""
-    explain: Callable[[Any], np.ndarray] | None = None
-    """Gives each row's base, and then a contribution for each column."""
+    output_names: Sequence[str]
+    """It can give these named outputs."""
+    outputs: Callable[[Any, Sequence[str]], list[np.ndarray]]
+    """It takes rows and some of those names, and gives a (rows, width) array for each name."""
     module: Any = None
-    """A wheel's."""
+    """A wheel has one."""
 
     @property
     def columns(self) -> list[Expected]:
-        if self.module is not None and self.metadata["format_version"] < 3:
-            return columns_of_older_wheel(self.metadata)
-        return columns_of_export(columns_of(self.metadata))
+        columns = columns_of_export(columns_of(self.metadata))
+        return columns if self.module is None else older.wheel_columns(columns, self.metadata)
+
+    def answer(self, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The values, and the position of each row's class."""
+        values, classes = self.outputs(rows, ["values", "class"])
+        return values, classes[:, 0]
+
+    @property
+    def explain(self) -> Callable[[Any], np.ndarray] | None:
+        """It gives each row's base, and then a contribution for each column. An ONNX file has none."""
+        if "explanation" not in self.output_names:
+            return None
+        return lambda rows: self.outputs(rows, ["explanation"])[0]
 
 
 @contextmanager
-def opened_export(path: Path, n_threads: int = 1) -> Iterator[Export]:
-    """``path`` can also be a folder that holds one."""
-    if path.is_dir():
-        if len(found := [file for file in path.iterdir() if file.suffix.lower() in SUFFIXES]) != 1:
-            raise ValueError(f"{path} must hold one export, but it has {len(found)}")
-        [path] = found
-    if (suffix := path.suffix.lower()) == ".onnx":
-        from autogluon_fastdad.export.onnx.runner import load_onnx
+def _wheel(path: Path, n_threads: int) -> Iterator[Export]:
+    check_importable(path)
+    with imported(path) as module:
+        model, known = older.wheel_model(module), {one.name: one for one in outputs_of(module.metadata)}
 
-        loaded = load_onnx(path)
-        yield Export(path, loaded.metadata, partial(_through_frames, loaded))
-    elif suffix == ".whl":
-        check_importable(path)
-        with imported(path) as module:
-            yield _from_wheel(path, module, n_threads)
-    elif suffix in SUFFIXES:
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            yield (_from_c if suffix == ".c" else _from_tarball)(path, Path(scratch))
-    else:
-        raise ValueError(f"An export's name must end in .whl, .onnx, .c or .tgz, but this is {path}")
+        def outputs(rows: Any, names: Sequence[str]) -> list[np.ndarray]:
+            found = zip(names, model.named_outputs(rows, names, n_threads), strict=True)
+            return [np.frombuffer(cells, known[name].type).reshape(-1, known[name].width) for name, cells in found]
+
+        yield Export(path, module.metadata, list(known), outputs, module)
 
 
-def _frame(rows: Any) -> pd.DataFrame:
-    return rows if isinstance(rows, pd.DataFrame) else as_frame(rows)
+@contextmanager
+def _onnx(path: Path, n_threads: int) -> Iterator[Export]:
+    model = load_onnx(path)
+    yield Export(path, model.metadata, ["values", "class"], partial(outputs_from_frames, model))
 
 
-def _through_frames(model: Any, rows: Any) -> tuple[np.ndarray, np.ndarray | None]:
-    frame = _frame(rows)
-    if model.classes is None:
-        return np.asarray(model.predict(frame)).reshape(len(frame), -1), None
-    return np.asarray(model.predict_proba(frame)), pd.Index(model.classes).get_indexer(model.predict(frame))
-
-
-def _from_wheel(path: Path, module: Any, n_threads: int) -> Export:
-    if module.metadata["format_version"] < 3:
-        return Export(path, module.metadata, partial(_through_frames, module), module=module)
-    inner, width = module._model, len(module.metadata["outputs"])  # noqa: SLF001
-
-    def answer(rows: Any) -> tuple[np.ndarray, np.ndarray]:
-        outputs, classes = inner.outputs_and_classes(rows, n_threads)
-        return np.frombuffer(outputs, np.float32).reshape(-1, width), np.frombuffer(classes, np.int32)
-
-    def explain(rows: Any) -> np.ndarray:
-        return np.frombuffer(inner.explained(rows, n_threads)[0]).reshape(-1, 1 + len(module.columns))
-
-    return Export(path, module.metadata, answer, explain, module)
-
-
-def _from_c(path: Path, scratch: Path) -> Export:
+@contextmanager
+def _c(path: Path, n_threads: int) -> Iterator[Export]:
     compiler, metadata = required_compiler("A C export"), json.loads(path.with_suffix(".json").read_bytes())
+    columns, known, reader = columns_of(metadata), outputs_of(metadata), Reader(columns_of(metadata))
     files = {file.name: file.read_text(encoding="utf-8") for file in (path, path.with_suffix(".h"))}
-    library, columns = Library(files, path.stem, compiler, scratch), columns_of(metadata)
-    reader, reads_text = Reader(columns), metadata["format_version"] > 2
+    files[path.name] = older.c_source(files[path.name], path.stem, metadata)
+    reads_text = older.c_reads_text(metadata)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        library = Library(files, path.stem, known, compiler, Path(scratch), reads_text=reads_text)
 
-    def answer(rows: Any) -> tuple[np.ndarray, np.ndarray]:
-        table = Table(_frame(rows), columns)
-        outputs = library.predict_text(table, columns) if reads_text else library.predict(reader.pack(table))
-        return outputs, library.class_indices(outputs)
+        def outputs(rows: Any, names: Sequence[str]) -> list[np.ndarray]:
+            table = Table(frame_of(rows), columns)
+            if reads_text:
+                return library.answer_text(table, columns, names)
+            return library.answer(reader.pack(table), names)
 
-    def explain(rows: Any) -> np.ndarray:
-        return library.explain_text(Table(_frame(rows), columns), columns)
-
-    return Export(path, metadata, answer, explain if reads_text else None)
+        yield Export(path, metadata, [one.name for one in known], outputs)
 
 
-def _from_tarball(path: Path, scratch: Path) -> Export:
+@contextmanager
+def _npm_package(path: Path, n_threads: int) -> Iterator[Export]:
     if (node := find_node()) is None:
         raise ValueError(f"Opening {path} needs Node {OLDEST_NODE} or later")
     if (files := files_in(path)) is None:  # opening it runs its code
         raise ValueError(f"{path} is not a whole package from export_js")
-    for file, content in files.items():
-        (scratch / file).write_bytes(content)
     metadata = description_in(files)
-    run = partial(outputs_in_node, node, scratch, columns_of(metadata))
+    columns, known = columns_of(metadata), {one.name: one for one in outputs_of(metadata)}
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        for file, content in files.items():
+            Path(scratch, file).write_bytes(content)
 
-    def answer(rows: Any) -> tuple[np.ndarray, np.ndarray]:
-        found = run(_frame(rows), WITH_CLASSES)
-        return found[:, :-1].astype(np.float32), found[:, -1].astype(np.int32)
+        def outputs(rows: Any, names: Sequence[str]) -> list[np.ndarray]:
+            return outputs_in_node(node, Path(scratch), columns, frame_of(rows), [known[name] for name in names])
 
-    return Export(path, metadata, answer, lambda rows: run(_frame(rows), EXPLANATIONS))
+        yield Export(path, metadata, list(known), outputs)
+
+
+OPENERS: dict[str, Callable[[Path, int], AbstractContextManager[Export]]] = {
+    ".whl": _wheel,
+    ".onnx": _onnx,
+    ".c": _c,
+    ".tgz": _npm_package,
+}
+
+
+def opened_export(path: Path, n_threads: int = 1) -> AbstractContextManager[Export]:
+    """``path`` can also be a folder that holds one. Only a wheel uses more than one thread."""
+    if path.is_dir():
+        if len(found := [file for file in path.iterdir() if file.suffix.lower() in OPENERS]) != 1:
+            raise ValueError(f"{path} must hold one export, but it has {len(found)}")
+        [path] = found
+    if (opener := OPENERS.get(path.suffix.lower())) is None:
+        *others, last = OPENERS
+        raise ValueError(f"An export's name must end in {', '.join(others)} or {last}, but this is {path}")
+    return opener(path, n_threads)

@@ -54,7 +54,7 @@ class RawColumn:
 
     name: str
     kind: Literal["number", "levels", "flag", "datetime", "text"]
-    """A flag had two values in training. Its feature is 1 for ``levels[0]``, and 0 for anything else.
+    """A ``"flag"`` is a binary column: it had two values in training. Its feature is 1 only for ``levels[0]``.
 
     Free text that often repeats itself is also a category, and then its kind is ``"levels"``.
     """
@@ -68,10 +68,10 @@ class RawColumn:
     ngram_counts: tuple[NgramCounts, ...] = ()
     """Those that read this column. They may read other columns too."""
     flag_values: dict[int, Any] = field(default_factory=dict)
-    """What a flag's 1 stands for, and its 0 where that is known. ``None`` is a missing value."""
+    """What a binary column's 1 stands for, and its 0 where that is known. ``None`` is a missing value."""
     was_category: bool = False
     category_type: pd.CategoricalDtype | None = None
-    """Of a flag that was a category, where it was recorded."""
+    """A binary column that was a category has its type here, if that was recorded."""
 
     @property
     def features(self) -> list[str]:
@@ -146,7 +146,7 @@ def input_levels(generator: Any) -> dict[Any, tuple[list[Any], bool]]:
 
 
 def remember_other_values() -> None:
-    """AutoGluon keeps one of a flag's two values. Exports need the other too, and ``monotone`` needs their order."""
+    """AutoGluon keeps one of a binary column's values. Exports need the other too, and ``monotone`` their order."""
     stock = ag.AsTypeFeatureGenerator._convert_to_bool
     if hasattr(stock, "__wrapped__"):
         return

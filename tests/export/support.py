@@ -54,6 +54,12 @@ def source_of(predictor, model):
 
 
 class OpenLibrary(Library):
+    def predict(self, packed, path=None):
+        return self.answer(packed, ["values"], path)[0]
+
+    def explain_text(self, table, columns, path=None):
+        return self.answer_text(table, columns, ["explanation"], path)[0]
+
     def forget_notes(self):
         self._library.check_start(self._workspace.ctypes)
         self._noted.clear()
@@ -69,7 +75,9 @@ class OpenLibrary(Library):
 
 def library_of(source):
     with tempfile.TemporaryDirectory() as folder:
-        return OpenLibrary(c_files(source.spec, "model"), "model", [*COMPILER, *STRICT], Path(folder))
+        return OpenLibrary(
+            c_files(source.spec, "model"), "model", source.spec.outputs, [*COMPILER, *STRICT], Path(folder)
+        )
 
 
 def onnx_of(source):

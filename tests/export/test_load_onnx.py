@@ -113,7 +113,7 @@ def test_cut_foreign_and_newer_files_are_refused(path, model):
     file = onnx.load(path)
     for metadata, message in [
         ({}, "not written by export_onnx"),
-        ({"autogluon_fastdad": json.dumps({**model.metadata, "format_version": 4})}, "format version 4"),
+        ({"autogluon_fastdad": json.dumps({**model.metadata, "format_version": 99})}, "format version 99"),
     ]:
         onnx.helper.set_model_props(file, metadata)
         onnx.save(file, "other.onnx")

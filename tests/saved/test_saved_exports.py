@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from autogluon_fastdad import audit
 from autogluon_fastdad.cli.main import main
@@ -52,6 +53,20 @@ def test_a_saved_export_answers_the_same_and_is_audited_as_a_predecessor(saved, 
     of_true_class = probabilities[np.arange(len(rows)), pd.Index(successor.class_labels).get_indexer(rows["y"])]
     scores = audit(successor, "rows.csv", against=folder).scores.set_index("role")["score"]
     assert scores["predecessor"] == pytest.approx(np.log(of_true_class).mean(), abs=1e-3)
+
+
+def test_a_saved_export_gives_every_named_output_that_its_format_had(saved):
+    rows = pd.read_csv("rows.csv", parse_dates=["when"])
+    for folder, probabilities in saved.items():
+        with opened_export(Path(folder)) as export:
+            names = list(reversed(export.output_names))
+            found = dict(zip(names, export.outputs(rows, names), strict=True))
+            np.testing.assert_array_equal(export.outputs(rows, ["class"])[0], found["class"])
+            assert (export.explain is None) == (export.metadata["format_version"] < 3)
+        np.testing.assert_allclose(found["values"], probabilities, atol=1e-4)
+        np.testing.assert_array_equal(found["class"][:, 0], probabilities.argmax(axis=1))
+        if "explanation" in found:
+            np.testing.assert_allclose(expit(found["explanation"].sum(axis=1)), probabilities.max(axis=1), atol=1e-4)
 
 
 def test_the_command_answers_a_file_with_a_saved_export(saved, successor):

@@ -37,17 +37,17 @@ def write_features(data: Data, spec: form.Spec) -> None:
     data.structs("plain_numbers", "number_feature", sorted(numbers, key=lambda row: str(row["cast"])))
     data.structs("date_parts", "date_feature", dates)
     data.structs("lookups", "lookup_feature", lookups)
-    _write_rules(data, spec.columns)
+    _write_parsings(data, spec.columns)
     write_text(data, spec, tables)
     tables.write(data)
 
 
-def _write_rules(data: Data, columns: list[Column]) -> None:
+def _write_parsings(data: Data, columns: list[Column]) -> None:
     periods: list[dict[str, int]] = []
-    starts, rules = {}, []
+    starts, parsings = {}, []
     for column in columns:
-        rules.append(
-            rule := dict[str, Any](
+        parsings.append(
+            parsing := dict[str, Any](
                 is_level=column.kind == "category" and not (column.is_flag and column.input == "numbers")
             )
         )
@@ -55,7 +55,7 @@ def _write_rules(data: Data, columns: list[Column]) -> None:
             if column.zone not in starts:
                 starts[column.zone] = len(periods)
                 periods += [{"start": start, "offset": offset} for start, offset in zone_periods(column.zone)]
-            rule.update(
+            parsing.update(
                 ticks_per_second=TICKS_PER_SECOND[column.unit],
                 takes_zones=column.takes_zones,
                 unreadable_is_missing=column.unreadable_is_missing,
@@ -63,7 +63,7 @@ def _write_rules(data: Data, columns: list[Column]) -> None:
                 periods_at=starts[column.zone],
                 n_periods=len(zone_periods(column.zone)),
             )
-    data.structs("column_rules", "column_rule", rules)
+    data.structs("column_parsings", "column_parsing", parsings)
     data.structs("zone_periods", "zone_period", periods)
 
 

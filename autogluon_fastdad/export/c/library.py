@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from autogluon_fastdad.export.c.compiler import SHARED_LIBRARY, compile_c
+from autogluon_fastdad.export.form.outputs import Output
 from autogluon_fastdad.export.form.reader import Column, Packed
 from autogluon_fastdad.rows.cells import NOTES, cell_text, refusal, warn
 from autogluon_fastdad.rows.tables import Table
 
-CALLER = """#include "{name}.c"
+PACKED_CALLER = """#include "{name}.c"
 
-const size_t check_size = sizeof({name}_workspace), check_width = {upper}_N_OUTPUTS;
+const size_t check_size = sizeof({name}_workspace);
 
 int check_start({name}_workspace *workspace) {{
     {name}_init(workspace);
@@ -25,20 +26,21 @@ int check_start({name}_workspace *workspace) {{
 }}
 
 int check_run({name}_workspace *workspace, int path, size_t n_rows, const double *numbers, const {name}_string *strings,
-              const int64_t *datetimes, float *outputs) {{
+              const int64_t *datetimes, void *const *into) {{
     workspace->path = path;
-    return {name}_predict_batch(workspace, n_rows, numbers, strings, datetimes, outputs);
+    return {name}_answer(workspace, n_rows, numbers, strings, datetimes, into);
 }}
-
-#ifdef {upper}_N_COLUMNS
-int check_text({name}_workspace *workspace, int path, size_t n_rows, const {name}_string *cells, int explains,
-               void *outputs, size_t *row, int *column, unsigned char *notes) {{
+"""
+TEXT_CALLER = """
+int check_text({name}_workspace *workspace, int path, size_t n_rows, const {name}_string *cells, void **into,
+               size_t *row, int *column, unsigned char *notes) {{
+    static const size_t row_bytes[] = {{{row_bytes}}};
     int status = 0;
     workspace->path = path;
     for (*row = 0; *row < n_rows && !status; *row += !status, cells += {upper}_N_COLUMNS) {{
-        double *base = (double *)outputs + (explains ? *row * (1 + {upper}_N_COLUMNS) : 0);
-        status = explains ? {name}_explain_text(workspace, cells, base, base + 1)
-                          : {name}_predict_text(workspace, cells, (float *)outputs + *row * check_width);
+        status = {name}_answer_text(workspace, cells, into);
+        for (size_t at = 0; at < sizeof row_bytes / sizeof *row_bytes; at++)
+            if (into[at]) into[at] = (char *)into[at] + row_bytes[at];
     }}
     *column = workspace->refused_column;
     memcpy(notes, workspace->notes, sizeof workspace->notes);
@@ -46,11 +48,6 @@ int check_text({name}_workspace *workspace, int path, size_t n_rows, const {name
 }}
 
 const char *check_message(int status) {{ return {name}_error_message(status); }}
-#endif
-
-void check_classes(size_t n_rows, const float *outputs, int32_t *indices) {{
-    for (size_t row = 0; row < n_rows; row++) indices[row] = {name}_class_index(outputs + row * check_width);
-}}
 """
 
 
@@ -59,43 +56,52 @@ class _String(ctypes.Structure):
 
 
 class Library:
-    def __init__(self, files: dict[str, str], name: str, compiler: Sequence[str], folder: Path) -> None:
-        for file, text in {**files, "_check.c": CALLER.format(name=name, upper=name.upper())}.items():
+    """Its methods take ``path`` to choose a slower set of instructions than the CPU's fastest."""
+
+    def __init__(
+        self,
+        files: dict[str, str],
+        name: str,
+        outputs: Sequence[Output],
+        compiler: Sequence[str],
+        folder: Path,
+        *,
+        reads_text: bool = True,
+    ) -> None:
+        caller = PACKED_CALLER + TEXT_CALLER if reads_text else PACKED_CALLER
+        caller = caller.format(name=name, upper=name.upper(), row_bytes=", ".join(str(o.row_bytes) for o in outputs))
+        for file, text in {**files, "_check.c": caller}.items():
             (folder / file).write_text(text, encoding="utf-8")
         compile_c(compiler, [*SHARED_LIBRARY, "_check.c", "-o", "check.so", "-lm"], folder)
         self._library = ctypes.CDLL(str(folder / "check.so"))
-        size, self._width = (ctypes.c_size_t.in_dll(self._library, key).value for key in ("check_size", "check_width"))
-        self._workspace, self._noted = np.empty(size // 8 + 1), set[tuple[int, int]]()
+        self._outputs = {output.name: output for output in outputs}
+        self._workspace = np.empty(ctypes.c_size_t.in_dll(self._library, "check_size").value // 8 + 1)
+        self._noted = set[tuple[int, int]]()
         self.fastest_path: int = self._library.check_start(self._workspace.ctypes)
 
-    def predict(self, packed: Packed, path: int | None = None) -> np.ndarray:
+    def answer(self, packed: Packed, names: Sequence[str], path: int | None = None) -> list[np.ndarray]:
+        """A (rows, width) array for each of these named outputs."""
         texts = [text.encode() for text in packed["strings"].ravel()]
         strings = (_String * len(texts))(*(_String(text, len(text)) for text in texts))
         numbers, datetimes = (np.ascontiguousarray(packed[name]) for name in ("numbers", "datetimes"))
-        outputs = np.empty((len(numbers), self._width), np.float32)
-        arrays = (numbers.ctypes, strings, datetimes.ctypes, outputs.ctypes)
-        n_rows = ctypes.c_size_t(len(numbers))
-        if status := self._library.check_run(self._workspace.ctypes, path or self.fastest_path, n_rows, *arrays):
+        found, into = self._buffers(names, len(numbers))
+        arguments = (ctypes.c_size_t(len(numbers)), numbers.ctypes, strings, datetimes.ctypes, into)
+        if status := self._library.check_run(self._workspace.ctypes, path or self.fastest_path, *arguments):
             raise ValueError(f"The C export refused the rows, with status {status}")
-        return outputs
+        return found
 
-    def predict_text(self, table: Table, columns: Sequence[Column], path: int | None = None) -> np.ndarray:
-        """Through the runtime's own reader. It warns as a wheel does."""
-        return self._from_text(table, columns, path, np.empty((table.n_rows, self._width), np.float32))
-
-    def explain_text(self, table: Table, columns: Sequence[Column], path: int | None = None) -> np.ndarray:
-        """Each row's base, and then its contributions."""
-        return self._from_text(table, columns, path, np.empty((table.n_rows, 1 + len(columns)), np.float64))
-
-    def _from_text(self, table: Table, columns: Sequence[Column], path: int | None, outputs: np.ndarray) -> np.ndarray:
+    def answer_text(
+        self, table: Table, columns: Sequence[Column], names: Sequence[str], path: int | None = None
+    ) -> list[np.ndarray]:
+        """The same, through the runtime's own reader. It warns as a wheel does."""
         rows = list(zip(*map(cell_texts, table.cells, columns), strict=True))
         cells = (_String * (len(rows) * len(columns)))(
             *(_String(text, len(text or b"")) for row in rows for text in row)
         )
-        row, at, size = ctypes.c_size_t(), ctypes.c_int(), ctypes.c_size_t(len(rows))
-        notes, explains = np.zeros(len(columns), np.uint8), int(outputs.dtype == np.float64)
-        found = (explains, outputs.ctypes, ctypes.byref(row), ctypes.byref(at), notes.ctypes)
-        if status := self._library.check_text(self._workspace.ctypes, path or self.fastest_path, size, cells, *found):
+        found, into = self._buffers(names, len(rows))
+        row, at, notes = ctypes.c_size_t(), ctypes.c_int(), np.zeros(len(columns), np.uint8)
+        arguments = (ctypes.c_size_t(len(rows)), cells, into, ctypes.byref(row), ctypes.byref(at), notes.ctypes)
+        if status := self._library.check_text(self._workspace.ctypes, path or self.fastest_path, *arguments):
             self._library.check_message.restype, column = ctypes.c_char_p, columns[at.value]
             cell = (rows[row.value][at.value] or b"").decode()
             raise refusal(column.name, column.input, cell, self._library.check_message(status).decode())
@@ -103,12 +109,16 @@ class Library:
             if notes[position] & note and (position, note) not in self._noted:
                 warn(columns[position].name, note)
                 self._noted.add((position, note))
-        return outputs
+        return found
 
-    def class_indices(self, probabilities: np.ndarray) -> np.ndarray:
-        indices = np.empty(len(probabilities), np.int32)
-        self._library.check_classes(ctypes.c_size_t(len(indices)), probabilities.ctypes, indices.ctypes)
-        return indices
+    def predict_text(self, table: Table, columns: Sequence[Column]) -> np.ndarray:
+        return self.answer_text(table, columns, ["values"])[0]
+
+    def _buffers(self, names: Sequence[str], n_rows: int) -> tuple[list[np.ndarray], Any]:
+        """An array for each name, and the runtime's ``into``."""
+        found = {name: np.empty((n_rows, self._outputs[name].width), self._outputs[name].type) for name in names}
+        addresses = [found[name].ctypes.data if name in found else None for name in self._outputs]
+        return [found[name] for name in names], (ctypes.c_void_p * len(addresses))(*addresses)
 
 
 def cell_texts(cells: Any, column: Column) -> list[bytes | None]:

@@ -7,6 +7,8 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from autogluon_fastdad.export.c.answers import write_answers
 from autogluon_fastdad.export.c.data import Data
 from autogluon_fastdad.export.c.explanations import write_background
@@ -58,7 +60,9 @@ def c_files(spec: form.Spec, name: str) -> dict[str, str]:
         data.files |= {"byte_kernels.c": "", "dot_path.c": ""}
     write_answers(data, spec.answers, spec.n_raw)
     write_background(data, spec)
-    data.define(BLOCK_ROWS=n_rows, RAW_STRIDE=raw_stride)
+    row_bytes = [output.row_bytes for output in spec.outputs]
+    data.array("output_bytes", row_bytes, np.uint32)
+    data.define(BLOCK_ROWS=n_rows, RAW_STRIDE=raw_stride, MOST_OUTPUT_BYTES=max(row_bytes))
     data.strings(f"const char *const {name}_column_names[]", [column.name for column in spec.columns])
     data.strings(f"const char *const {name}_output_names[]", map(str, metadata_of(spec)["outputs"]))
 
@@ -68,6 +72,8 @@ def c_files(spec: form.Spec, name: str) -> dict[str, str]:
         "N_COLUMNS": len(spec.columns),
         "N_FEATURES": len(spec.numbers) + len(spec.codes) + 1,
         "N_OUTPUTS": spec.n_outputs,
+        "N_NAMED_OUTPUTS": len(spec.outputs),
+        **{f"OUTPUT_{output.name.upper()}": position for position, output in enumerate(spec.outputs)},
         "MAX_TEXT_BYTES": MAX_TEXT_BYTES,
         "WORKSPACE_DOUBLES": n_rows * len(spec.numbers) + needed["doubles"],
         "WORKSPACE_INTEGERS": n_rows * len(spec.codes) + max(needed["integers"], n_rows),

@@ -79,7 +79,7 @@ def _build(folder: Path, name: str, source: Source) -> Iterator[Built]:
     files[folder / f"{name}.json"] = as_json(metadata_of(source.spec))
     if compiler := any_compiler():
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            library = Library(texts, name, compiler, Path(scratch))
+            library = Library(texts, name, source.spec.outputs, compiler, Path(scratch))
             yield Built(files, lambda rows: library.predict_text(Table(rows, columns), columns), "the C code", replaced)
     else:
         logger.warning("There is no C compiler, so only the model's data is checked. The compile extra brings one.")

@@ -2,7 +2,7 @@
 
 A row goes through four stages. Its raw values are packed as the ``columns`` say. The packed values become ``numbers``
 and ``codes``. The ``model`` turns those into raw outputs. The ``answers`` turn raw outputs into what the predictor
-gives. ``reference.py`` states each stage's arithmetic.
+gives. ``reference.py`` states each stage's arithmetic, and ``outputs.py`` names what a caller can ask for.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from typing import Any, Literal
 import numpy as np
 
 from autogluon_fastdad.export.form.levels import packed_digest
+from autogluon_fastdad.export.form.outputs import Output, named_outputs
 from autogluon_fastdad.export.form.reader import INPUTS, Column
 from autogluon_fastdad.rows.tables import NOT_A_TIME
 
@@ -363,3 +364,7 @@ class Spec:
     @property
     def n_outputs(self) -> int:
         return len(self.answers.classes) if isinstance(self.answers, ClassAnswers) else self.n_raw
+
+    @property
+    def outputs(self) -> list[Output]:
+        return named_outputs(self.n_outputs, len(self.columns))

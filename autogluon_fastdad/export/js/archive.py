@@ -13,6 +13,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from autogluon_fastdad.export import older
 from autogluon_fastdad.export.c.compiler import compile_and_link
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
 from autogluon_fastdad.export.form.spec import Spec
@@ -99,9 +100,7 @@ def files_in(tarball: Path) -> dict[str, bytes] | None:
 
 
 def description_in(files: dict[str, bytes]) -> dict[str, Any]:
-    if "metadata.json" in files:
-        return json.loads(files["metadata.json"])
-    return json.loads(files["model.js"].partition(b"\n")[0].partition(b" = ")[2].rstrip(b";"))
+    return json.loads(files["metadata.json"]) if "metadata.json" in files else older.description_in_package(files)
 
 
 def _fixed_text(file: str) -> str:

@@ -5,10 +5,10 @@
 #define EXPORT(name) __attribute__((export_name(#name))) name
 
 static student_workspace workspace;
-static double numbers[BLOCK_ROWS * STUDENT_N_NUMBERS + 1], explanation[1 + STUDENT_N_COLUMNS];
+static double numbers[BLOCK_ROWS * STUDENT_N_NUMBERS + 1];
 static student_string strings[BLOCK_ROWS * STUDENT_N_STRINGS + 1];
 static int64_t datetimes[BLOCK_ROWS * STUDENT_N_DATETIMES + 1];
-static float outputs[BLOCK_ROWS * STUDENT_N_OUTPUTS];
+static double answers[BLOCK_ROWS * MOST_OUTPUT_BYTES / sizeof(double) + 1]; /* of any one output. Doubles align it. */
 extern char __heap_base;
 
 int memcmp(const void *first, const void *second, size_t size) {
@@ -19,8 +19,8 @@ int memcmp(const void *first, const void *second, size_t size) {
 
 /* Returns the rows in a block, and then where each array starts. */
 const uintptr_t *EXPORT(start)(void) {
-    static const uintptr_t layout[] = {BLOCK_ROWS, (uintptr_t)numbers, (uintptr_t)strings, (uintptr_t)outputs,
-                                       (uintptr_t)explanation, (uintptr_t)workspace.notes, (uintptr_t)&__heap_base};
+    static const uintptr_t layout[] = {BLOCK_ROWS, (uintptr_t)numbers, (uintptr_t)strings, (uintptr_t)answers,
+                                       (uintptr_t)workspace.notes, (uintptr_t)&__heap_base};
     student_init(&workspace);
     return layout;
 }
@@ -31,11 +31,12 @@ int EXPORT(readCell)(size_t row, int column, const char *text, size_t size) {
                              datetimes + (is_number ? 0 : row * STUDENT_N_DATETIMES + (size_t)(column - FIRST_DATETIME)));
 }
 
-int EXPORT(predictRows)(size_t n_rows) { return student_predict_batch(&workspace, n_rows, numbers, strings, datetimes, outputs); }
-
-int EXPORT(explainRow)(void) { return student_explain(&workspace, numbers, strings, datetimes, explanation, explanation + 1); }
-
-int EXPORT(classIndex)(size_t row) { return student_class_index(outputs + row * STUDENT_N_OUTPUTS); }
+/* Puts one named output of the packed rows into `answers`. */
+int EXPORT(answerRows)(int output, size_t n_rows) {
+    void *into[STUDENT_N_NAMED_OUTPUTS] = {NULL};
+    into[output] = answers;
+    return student_answer(&workspace, n_rows, numbers, strings, datetimes, into);
+}
 
 int EXPORT(takeNewNotes)(void) {
     const int found = workspace.has_new_notes;

@@ -6,12 +6,14 @@ import json
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from autogluon_fastdad.export.c.library import cell_texts
+from autogluon_fastdad.export.form.outputs import Output
 from autogluon_fastdad.export.form.reader import Column
 from autogluon_fastdad.rows.tables import Table
 
@@ -20,6 +22,15 @@ OUTPUTS = (
     "(model.classes ? model.predictProba(rows) : model.predict(rows))"
     ".map((one) => model.metadata.outputs.map((key) => one[key] ?? one))"
 )
+EXPRESSIONS = {
+    "values": OUTPUTS,
+    "class": "model.predict(rows).map((one) => model.classes?.indexOf(one) ?? -1)",
+    "explanation": (
+        "rows.map((row) => model.explain(row))"
+        ".map((one) => [one.base, ...model.columns.map((name) => one.values[name])])"
+    ),
+}
+"""Each named output, through the package's public functions."""
 
 
 def find_node() -> str | None:
@@ -45,11 +56,12 @@ def evaluate(node: str, package: Path, expression: str, rows: Any) -> Any:
 
 
 def outputs_in_node(
-    node: str, package: Path, columns: list[Column], rows: Any, expression: str = OUTPUTS
-) -> np.ndarray:
+    node: str, package: Path, columns: list[Column], rows: Any, outputs: Sequence[Output]
+) -> list[np.ndarray]:
     texts = zip(*map(cell_texts, Table(rows, columns).cells, columns), strict=True)
     objects = [
         {column.name: None if cell is None else cell.decode() for column, cell in zip(columns, row, strict=True)}
         for row in texts
     ]
-    return np.array(evaluate(node, package, expression, objects), np.float64)
+    found = evaluate(node, package, f"[{', '.join(EXPRESSIONS[output.name] for output in outputs)}]", objects)
+    return [np.array(cells, one.type).reshape(-1, one.width) for one, cells in zip(outputs, found, strict=True)]

@@ -90,9 +90,9 @@ def _build(folder: Path, name: str, version: str | None, source: Source) -> Iter
         if node := find_node():
             for file, text in package.items():
                 Path(scratch, file).write_text(text, encoding="utf-8")
-            yield Built(files, partial(outputs_in_node, node, Path(scratch), columns), "the WebAssembly", replaced)
+            run, values = partial(outputs_in_node, node, Path(scratch), columns), source.spec.outputs[:1]
+            yield Built(files, lambda rows: run(rows, values)[0], "the WebAssembly", replaced)
         else:
-            own = Library(
-                c_files(source.spec, RUNTIME_NAME), RUNTIME_NAME, required_compiler("export_js"), Path(scratch)
-            )
+            texts, compiler = c_files(source.spec, RUNTIME_NAME), required_compiler("export_js")
+            own = Library(texts, RUNTIME_NAME, source.spec.outputs, compiler, Path(scratch))
             yield Built(files, lambda rows: own.predict_text(Table(rows, columns), columns), "the C", replaced)

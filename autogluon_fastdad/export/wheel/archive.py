@@ -35,8 +35,9 @@ def package_of(spec: Spec, target: Target) -> dict[str, bytes]:
     for file in COPIED_FROM_ROWS:
         texts[f"_rows/{file}"] = Path(rows.__file__).with_name(file).read_text(encoding="utf-8")
     names, inputs = ([getattr(column, key) for column in spec.columns] for key in ("name", "input"))
+    row_bytes = {output.name: output.row_bytes for output in spec.outputs}
     # ascii() escapes whatever a name holds.
-    texts["names.txt"] = ascii((extension_file, names, inputs, classes, tuple(metadata["outputs"]))) + "\n"
+    texts["names.txt"] = ascii((extension_file, names, inputs, classes, tuple(metadata["outputs"]), row_bytes)) + "\n"
     texts["py.typed"] = ""
     files = {file: text.encode() for file, text in texts.items()}
     return {**files, "metadata.json": as_json(metadata), extension_file: extension}

@@ -106,10 +106,10 @@ int student_read_cell(int column, student_string cell, double *number, int64_t *
     int is_missing = size >= 0 && is_missing_word(text, size);
     if (!is_number) {
         *ticks = STUDENT_NOT_A_TIME;
-        return is_missing ? 0 : size < 0 ? STUDENT_NOT_A_DATE : read_time(text, size, column_rules + column, ticks);
+        return is_missing ? 0 : size < 0 ? STUDENT_NOT_A_DATE : read_time(text, size, column_parsings + column, ticks);
     }
     *number = NAN;
     if (is_missing || (size > 0 && read_number(text, size, number))) return 0;
     *number = DBL_MAX; /* which is no level */
-    return column_rules[column].is_level ? 0 : STUDENT_NOT_A_NUMBER;
+    return column_parsings[column].is_level ? 0 : STUDENT_NOT_A_NUMBER;
 }

@@ -51,7 +51,7 @@ static int explained_output(const float *raw, double *spare) {
 }
 
 /* Its log-odds. They are not taken from the probabilities, which are rounded to 0 or 1 where a model is sure. */
-static double explained_answer(const float *raw, int output, double *logits) {
+static double explained_value(const float *raw, int output, double *logits) {
     double largest = -INFINITY, others = 0;
     for (int k = 0; k < N_RAW; k++) {
         const double own = RAW_IS_PROBABILITY ? between(raw[k], RAW_FLOOR) : raw[k];

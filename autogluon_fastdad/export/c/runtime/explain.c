@@ -38,7 +38,7 @@ static void run_rows(walker *walk, int is_walk) {
 }
 
 static double answer_at(const walker *walk, size_t row) {
-    return explained_answer(walk->block.raw + row * RAW_STRIDE, walk->output, walk->block.spare.doubles);
+    return explained_value(walk->block.raw + row * RAW_STRIDE, walk->output, walk->block.spare.doubles);
 }
 
 static void credit_steps(walker *walk) {

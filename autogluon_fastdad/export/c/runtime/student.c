@@ -1,6 +1,6 @@
 /* A model that autogluon-fastdad exported: its data, and then fixed code. It is C99, and needs only libm.
  *
- * Rows are taken in blocks. A block's packed inputs become features, then raw outputs, then answers. */
+ * Rows are taken in blocks. A block's packed inputs become features, then raw outputs, then named outputs. */
 
 #include "student.h"
 
@@ -48,23 +48,8 @@ static row_block block_of(student_workspace *workspace) {
     return block;
 }
 
-static int run(student_workspace *workspace, packed_rows rows, size_t n_rows, float *outputs) {
-    if (!is_ready(workspace)) return STUDENT_WORKSPACE_NOT_READY;
-    const row_block block = block_of(workspace);
-    rows.workspace = workspace;
-    for (rows.first = 0; rows.first < n_rows; rows.first += BLOCK_ROWS) {
-        size_t n = n_rows - rows.first < BLOCK_ROWS ? n_rows - rows.first : BLOCK_ROWS;
-        int status = make_features(&rows, n, block.numbers, block.codes, block.spare);
-        if (status) return status;
-        run_model(workspace->path, n, block.numbers, block.codes, block.raw, block.spare, 0);
-        for (size_t row = 0; row < n; row++) {
-            make_answers(block.raw + row * RAW_STRIDE, outputs + (rows.first + row) * STUDENT_N_OUTPUTS, block.spare.doubles);
-        }
-    }
-    return 0;
-}
-
 #include "explain.c"
+#include "outputs.c"
 
 static packed_rows row_by_row(const double *numbers, const student_string *strings, const int64_t *datetimes) {
     packed_rows rows = {.numbers = numbers, .strings = strings, .datetimes = datetimes, .column_step = 1,
@@ -77,11 +62,19 @@ static int lacks_input(const packed_rows *rows) {
            (!rows->datetimes && rows->row_step[DATETIMES]);
 }
 
+int student_answer(student_workspace *workspace, size_t n_rows, const double *numbers, const student_string *strings,
+                   const int64_t *datetimes, void *const *into) {
+    const packed_rows rows = row_by_row(numbers, strings, datetimes);
+    if (!workspace || !into || (n_rows && lacks_input(&rows))) return STUDENT_NULL_ARGUMENT;
+    return answer(workspace, rows, n_rows, into);
+}
+
 int student_predict_batch(student_workspace *workspace, size_t n_rows, const double *numbers,
                           const student_string *strings, const int64_t *datetimes, float *outputs) {
-    const packed_rows rows = row_by_row(numbers, strings, datetimes);
-    if (!workspace || (n_rows && (lacks_input(&rows) || !outputs))) return STUDENT_NULL_ARGUMENT;
-    return run(workspace, rows, n_rows, outputs);
+    void *into[STUDENT_N_NAMED_OUTPUTS] = {NULL};
+    if (n_rows && !outputs) return STUDENT_NULL_ARGUMENT;
+    into[STUDENT_OUTPUT_VALUES] = outputs;
+    return student_answer(workspace, n_rows, numbers, strings, datetimes, into);
 }
 
 int student_predict(student_workspace *workspace, const double *numbers, const student_string *strings,
@@ -107,6 +100,12 @@ static int pack_text(student_workspace *workspace, const student_string *cells) 
     }
     workspace->refused_column = -1;
     return 0;
+}
+
+int student_answer_text(student_workspace *workspace, const student_string *cells, void *const *into) {
+    int status = pack_text(workspace, cells);
+    if (status) return status;
+    return student_answer(workspace, 1, workspace->row_numbers, cells + STUDENT_N_NUMBERS, workspace->row_datetimes, into);
 }
 
 int student_predict_text(student_workspace *workspace, const student_string *cells, float *outputs) {

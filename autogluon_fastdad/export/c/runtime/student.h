@@ -45,19 +45,20 @@ typedef struct {
 
 /* Scratch memory for one thread. It can be too large for a stack, so make it static or allocate it. */
 typedef struct {
-    uint32_t ready;
-    int path; /* student_init chooses the fastest that the CPU has. You may lower it. */
-    int refused_column; /* after student_predict_text has refused a cell, its position; otherwise -1 */
-    int has_new_notes;  /* set whenever a bit of `notes` is. Both stay set until you clear them. */
-    unsigned char notes[STUDENT_N_COLUMNS];
-    double row_numbers[STUDENT_N_NUMBERS + 1];
-    int64_t row_datetimes[STUDENT_N_DATETIMES + 1];
-    double own_features[STUDENT_N_FEATURES], walked_features[STUDENT_N_FEATURES];
-    student_string walked_strings[STUDENT_N_STRINGS + 1];
-    double doubles[STUDENT_WORKSPACE_DOUBLES];
-    uint32_t integers[STUDENT_WORKSPACE_INTEGERS];
-    float floats[STUDENT_WORKSPACE_FLOATS];
-    unsigned char bytes[STUDENT_WORKSPACE_BYTES];
+    uint32_t ready;                                      /* student_init sets it */
+    int path;                                            /* student_init chooses the CPU's fastest. You may lower it. */
+    int refused_column;                                  /* the position of the cell of text that was refused, or -1 */
+    int has_new_notes;                                   /* set whenever a bit of `notes` is, until you clear it */
+    unsigned char notes[STUDENT_N_COLUMNS];              /* bits of STUDENT_NOTE_..., set until you clear them */
+    double row_numbers[STUDENT_N_NUMBERS + 1];           /* the packed numbers of a row that came as text */
+    int64_t row_datetimes[STUDENT_N_DATETIMES + 1];      /* and its packed times */
+    double own_features[STUDENT_N_FEATURES];             /* of the row that is explained */
+    double walked_features[STUDENT_N_FEATURES];          /* of a row between that one and the background */
+    student_string walked_strings[STUDENT_N_STRINGS + 1]; /* and that row's text */
+    double doubles[STUDENT_WORKSPACE_DOUBLES];           /* a block's numbers, and then spare memory */
+    uint32_t integers[STUDENT_WORKSPACE_INTEGERS];       /* a block's codes, and then spare memory */
+    float floats[STUDENT_WORKSPACE_FLOATS];              /* a block's raw outputs, and then spare memory */
+    unsigned char bytes[STUDENT_WORKSPACE_BYTES];        /* spare memory */
 } student_workspace;
 
 /* The names of the numbers, then the strings, then the datetimes; and the names of the outputs. A null ends each. */
@@ -87,6 +88,12 @@ int student_predict_batch(student_workspace *workspace, size_t n_rows, const dou
 int student_explain_text(student_workspace *workspace, const student_string *cells, double *base, double *values);
 int student_explain(student_workspace *workspace, const double *numbers, const student_string *strings,
                     const int64_t *datetimes, double *base, double *values);
+
+/* Any of the named outputs, in one pass. `into` has STUDENT_N_NAMED_OUTPUTS pointers, at the positions STUDENT_OUTPUT_...
+ * Each is null, or has room for every row. student.json gives each output's type and width, under "named_outputs". */
+int student_answer_text(student_workspace *workspace, const student_string *cells, void *const *into);
+int student_answer(student_workspace *workspace, size_t n_rows, const double *numbers, const student_string *strings,
+                   const int64_t *datetimes, void *const *into);
 
 /* The position of the predicted class among one row's outputs, under the decision threshold. Without classes, -1. */
 int student_class_index(const float *outputs);

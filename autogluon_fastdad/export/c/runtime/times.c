@@ -126,15 +126,15 @@ static int is_placeholder(const char *text, int size, int is_spelt_as_a_date) {
 }
 
 /* Fails unless the zone's clocks show that time exactly once. */
-static int make_universal(const column_rule *rule, int64_t *seconds) {
-    const zone_period *period = zone_periods + rule->periods_at;
+static int make_universal(const column_parsing *parsing, int64_t *seconds) {
+    const zone_period *period = zone_periods + parsing->periods_at;
     const int64_t local = *seconds;
     int n_found = 0;
     uint32_t at = 0;
-    for (uint32_t step = rule->n_periods > 2 ? 1024 : 0; step; step /= 2) { /* no offset is as long as a day */
-        if (at + step < rule->n_periods && period[at + step].start < local - 86400) at += step;
+    for (uint32_t step = parsing->n_periods > 2 ? 1024 : 0; step; step /= 2) { /* no offset is as long as a day */
+        if (at + step < parsing->n_periods && period[at + step].start < local - 86400) at += step;
     }
-    for (; at + 1 < rule->n_periods && period[at].start <= local + 86400; at++) {
+    for (; at + 1 < parsing->n_periods && period[at].start <= local + 86400; at++) {
         int64_t universal = local - period[at].offset;
         if (universal >= period[at].start && universal < period[at + 1].start) *seconds = universal, n_found++;
     }
@@ -142,40 +142,40 @@ static int make_universal(const column_rule *rule, int64_t *seconds) {
 }
 
 /* From seconds since 1970: in UTC if the time has a zone, and otherwise on the clocks of the column's zone. */
-static int ticks_at(int64_t seconds, int64_t nanosecond, int has_zone, const column_rule *rule, int64_t *ticks) {
+static int ticks_at(int64_t seconds, int64_t nanosecond, int has_zone, const column_parsing *parsing, int64_t *ticks) {
     *ticks = STUDENT_NOT_A_TIME;
-    if (has_zone && !rule->takes_zones) return STUDENT_UNEXPECTED_ZONE;
-    if (!has_zone && !make_universal(rule, &seconds)) return STUDENT_NOT_A_LOCAL_TIME;
-    if ((seconds < 0 ? -seconds : seconds) >= INT64_MAX / rule->ticks_per_second) {
-        *ticks += (int64_t)rule->is_level; /* which is no level */
-        return rule->is_level || rule->unreadable_is_missing ? 0 : STUDENT_TIME_OUT_OF_RANGE;
+    if (has_zone && !parsing->takes_zones) return STUDENT_UNEXPECTED_ZONE;
+    if (!has_zone && !make_universal(parsing, &seconds)) return STUDENT_NOT_A_LOCAL_TIME;
+    if ((seconds < 0 ? -seconds : seconds) >= INT64_MAX / parsing->ticks_per_second) {
+        *ticks += (int64_t)parsing->is_level; /* which is no level */
+        return parsing->is_level || parsing->unreadable_is_missing ? 0 : STUDENT_TIME_OUT_OF_RANGE;
     }
-    *ticks = seconds * rule->ticks_per_second + (nanosecond ? nanosecond / (1000000000 / rule->ticks_per_second) : 0);
+    *ticks = seconds * parsing->ticks_per_second + (nanosecond ? nanosecond / (1000000000 / parsing->ticks_per_second) : 0);
     return 0;
 }
 
-static int ticks_of(time_parts parts, const column_rule *rule, int64_t *ticks) {
+static int ticks_of(time_parts parts, const column_parsing *parsing, int64_t *ticks) {
     static const int month_days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
     *ticks = STUDENT_NOT_A_TIME;
-    if (!rule->earliest_year && (parts.has_short_year || parts.is_ambiguous)) return STUDENT_AMBIGUOUS_DATE;
+    if (!parsing->earliest_year && (parts.has_short_year || parts.is_ambiguous)) return STUDENT_AMBIGUOUS_DATE;
 
     int year = parts.year, month = parts.month, day = parts.day;
-    if (parts.has_short_year) year = rule->earliest_year + (year + 100 - rule->earliest_year % 100) % 100;
+    if (parts.has_short_year) year = parsing->earliest_year + (year + 100 - parsing->earliest_year % 100) % 100;
     if (!year || month < 1 || month > 12 || day < 1 || day > 31 || parts.hour >= 24) return STUDENT_NOT_A_DATE;
     int is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    if (day > month_days[month - 1] + (month == 2 && is_leap)) return rule->unreadable_is_missing ? 0 : STUDENT_NOT_A_DATE;
+    if (day > month_days[month - 1] + (month == 2 && is_leap)) return parsing->unreadable_is_missing ? 0 : STUDENT_NOT_A_DATE;
     year -= month < 3; /* years that start in March */
     int64_t days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * ((month + 9) % 12) + 2) / 5 + day - 719469;
     int64_t seconds = 86400 * days + 3600 * parts.hour + 60 * parts.minute + parts.second - parts.offset;
-    return ticks_at(seconds, parts.nanosecond, parts.has_zone, rule, ticks);
+    return ticks_at(seconds, parts.nanosecond, parts.has_zone, parsing, ticks);
 }
 
-static int read_time(const char *start, int size, const column_rule *rule, int64_t *ticks) {
+static int read_time(const char *start, int size, const column_parsing *parsing, int64_t *ticks) {
     time_reader text = {start, 1};
     time_parts parts = {0};
     read_day(&text, &parts);
     if (skips(&text, 't') || skips(&text, ' ')) read_clock(&text, &parts);
     text.is_valid &= text.at == start + size;
-    if (rule->unreadable_is_missing && is_placeholder(start, size, text.is_valid)) return 0;
-    return text.is_valid ? ticks_of(parts, rule, ticks) : STUDENT_NOT_A_DATE;
+    if (parsing->unreadable_is_missing && is_placeholder(start, size, text.is_valid)) return 0;
+    return text.is_valid ? ticks_of(parts, parsing, ticks) : STUDENT_NOT_A_DATE;
 }

@@ -18,7 +18,7 @@ static int explained_output(const float *raw, double *spare) {
     return EXPLAINED_OUTPUT;
 }
 
-static double explained_answer(const float *raw, int output, double *spare) {
+static double explained_value(const float *raw, int output, double *spare) {
     float outputs[N_RAW];
     make_answers(raw, outputs, spare);
     return outputs[output];

@@ -7,52 +7,50 @@ const labels = metadata.classes && [...metadata.classes];
 const keys = metadata.outputs.map(String);
 const blank = Object.fromEntries(keys.map((key) => [key, 0]));
 
-function byKey(position) {
+// `read` gets the view of the output's type, and the index at which a row's cells start.
+function answering(name, read) {
+  const output = metadata.named_outputs.findIndex((one) => one.name === name);
+  const { type, width } = metadata.named_outputs[output];
+  const start = layout.answers / memory[type].BYTES_PER_ELEMENT;
+  return (rows) => {
+    if (!Array.isArray(rows)) {
+      pack(rows, 0);
+      finish(wasm.answerRows(output, 1));
+      return read(memory[type], start);
+    }
+    const answers = [];
+    for (let first = 0; first < rows.length; first += layout.blockRows) {
+      const n = Math.min(layout.blockRows, rows.length - first);
+      for (let position = 0; position < n; position++) pack(rows[first + position], position);
+      finish(wasm.answerRows(output, n));
+      const cells = memory[type];
+      for (let position = 0; position < n; position++) answers.push(read(cells, start + position * width));
+    }
+    return answers;
+  };
+}
+
+const byKey = answering("values", (cells, at) => {
   const answer = { ...blank };
-  for (let k = 0; k < keys.length; k++) answer[keys[k]] = memory.floats[layout.outputs + position * keys.length + k];
+  for (let k = 0; k < keys.length; k++) answer[keys[k]] = cells[at + k];
   return answer;
-}
+});
+const byClass = answering("class", (cells, at) => labels[cells[at]]);
+const byValue = answering("values", (cells, at) => cells[at]);
+const byColumn = answering("explanation", (cells, at) => {
+  const pairs = names.map((name, column) => [name, cells[at + 1 + column]]);
+  pairs.sort((first, second) => Math.abs(second[1]) - Math.abs(first[1]));
+  return { base: cells[at], values: Object.fromEntries([...pairs, ...metadata.unread_columns.map((name) => [name, 0])]) };
+});
 
-const byClass = (position) => labels[wasm.classIndex(position)];
-const byValue = (position) => memory.floats[layout.outputs + position];
-const prediction = labels ? byClass : metadata.quantile_levels ? byKey : byValue;
-
-function answer(rows, read) {
-  if (!Array.isArray(rows)) {
-    pack(rows, 0);
-    finish(wasm.predictRows(1));
-    return read(0);
-  }
-  const answers = [];
-  for (let first = 0; first < rows.length; first += layout.blockRows) {
-    const n = Math.min(layout.blockRows, rows.length - first);
-    for (let position = 0; position < n; position++) pack(rows[first + position], position);
-    finish(wasm.predictRows(n));
-    for (let position = 0; position < n; position++) answers.push(read(position));
-  }
-  return answers;
-}
-
-function predict(rows) {
-  return answer(rows, prediction);
-}
+const predict = labels ? byClass : metadata.quantile_levels ? byKey : byValue;
 
 function predictProba(rows) {
   if (!labels) throw new TypeError(`A ${metadata.problem_type} model has no probabilities. Use predict.`);
-  return answer(rows, byKey);
-}
-
-function explainRow(row) {
-  pack(row, 0);
-  finish(wasm.explainRow());
-  const pairs = names.map((name, column) => [name, memory.doubles[layout.explanation + 1 + column]]);
-  pairs.sort((first, second) => Math.abs(second[1]) - Math.abs(first[1]));
-  const values = Object.fromEntries([...pairs, ...metadata.unread_columns.map((name) => [name, 0])]);
-  return { base: memory.doubles[layout.explanation], values };
+  return byKey(rows);
 }
 
 function explain(rows) {
-  if (!Array.isArray(rows)) return explainRow(rows);
-  const each = Array.from(rows, explainRow);
-  return { base: each.map((one) => one.base), values: each.map((one) => one.values) };
+  const found = byColumn(rows);
+  return Array.isArray(rows) ? { base: found.map((one) => one.base), values: found.map((one) => one.values) } : found;
 }

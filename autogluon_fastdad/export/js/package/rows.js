@@ -66,7 +66,7 @@ function pack(row, position) {
   for (let column = 0; column < names.length; column++) {
     const value = row[names[column]];
     if (column < nNumbers && typeof value === "number") {
-      memory.doubles[layout.numbers + position * nNumbers + column] = value;
+      memory.float64[layout.numbers + position * nNumbers + column] = value;
       continue;
     }
     if (value === undefined && !(names[column] in row)) {

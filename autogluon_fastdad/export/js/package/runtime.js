@@ -38,18 +38,20 @@ for (const [address, base64] of DATA) memory.bytes.set(decoded(base64), address)
 
 const layout = layoutAt(wasm.start());
 
-// Each place is an index into the view of its own type.
+// `numbers` and `strings` are indices into the views of their own types. The other places are in bytes.
 function layoutAt(address) {
-  const [blockRows, numbers, strings, outputs, explanation, notes, text] = memory.words.subarray(address / 4);
-  return { blockRows, numbers: numbers / 8, strings: strings / 4, outputs: outputs / 4, explanation: explanation / 8, notes, text };
+  const [blockRows, numbers, strings, answers, notes, text] = memory.words.subarray(address / 4);
+  return { blockRows, numbers: numbers / 8, strings: strings / 4, answers, notes, text };
 }
 
+// A named output is read through the view that has the name of its type.
 function renewViews() {
   const { buffer } = wasm.memory;
   memory.bytes = new Uint8Array(buffer);
   memory.words = new Uint32Array(buffer);
-  memory.floats = new Float32Array(buffer);
-  memory.doubles = new Float64Array(buffer);
+  memory.int32 = new Int32Array(buffer);
+  memory.float32 = new Float32Array(buffer);
+  memory.float64 = new Float64Array(buffer);
 }
 
 function reserve(end) {

@@ -137,12 +137,12 @@ INLINE student_string text_at(char type, const arrow_array *array, int64_t at) {
     return (student_string){data ? data + start : "", (size_t)(end - start)};
 }
 
-static int time_at(const arrow_column *source, const void *values, int64_t at, const column_rule *rule, int64_t *ticks) {
+static int time_at(const arrow_column *source, const void *values, int64_t at, const column_parsing *parsing, int64_t *ticks) {
     const int64_t unit = source->ticks_per_second;
-    if (!unit) return ticks_at(INT64_C(86400) * ((const int32_t *)values)[at], 0, 0, rule, ticks);
+    if (!unit) return ticks_at(INT64_C(86400) * ((const int32_t *)values)[at], 0, 0, parsing, ticks);
     const int64_t count = ((const int64_t *)values)[at], rest = count % unit, seconds = floor_quotient(count, unit);
     if (seconds <= -(INT64_C(1) << 62) || seconds >= INT64_C(1) << 62) return STUDENT_TIME_OUT_OF_RANGE;
-    return ticks_at(seconds, (rest < 0 ? rest + unit : rest) * (1000000000 / unit), source->has_zone, rule, ticks);
+    return ticks_at(seconds, (rest < 0 ? rest + unit : rest) * (1000000000 / unit), source->has_zone, parsing, ticks);
 }
 
 INLINE int pack_arrow_cell(const arrow_column *source, const arrow_array *array, int64_t at, int column, chunk *rows, size_t row) {
@@ -163,7 +163,7 @@ INLINE int pack_arrow_cell(const arrow_column *source, const arrow_array *array,
         return text.size > STUDENT_MAX_TEXT_BYTES ? STUDENT_TEXT_TOO_LONG : 0;
     }
     int64_t *ticks = rows->datetimes + (size_t)(column - FIRST_DATETIME) * rows->n + row;
-    return is_text || is_null ? student_read_cell(column, text, NULL, ticks) : time_at(source, array->buffers[1], at, column_rules + column, ticks);
+    return is_text || is_null ? student_read_cell(column, text, NULL, ticks) : time_at(source, array->buffers[1], at, column_parsings + column, ticks);
 }
 
 /* The usual types, in loops that ask nothing of each cell. Returns how many of the n cells from `at` it has packed. */

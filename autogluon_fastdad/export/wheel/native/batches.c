@@ -3,24 +3,21 @@
 #define ROWS_PER_CHUNK (BLOCK_ROWS * (1 + (1 << 15) / (BLOCK_ROWS * N_COLUMNS)))
 #define EXPLAINED_ROWS_PER_CHUNK 16
 
-enum { WANTS_OUTPUTS, WANTS_CLASSES, WANTS_BOTH, WANTS_EXPLANATIONS };
-
-/* A list, an Arrow column, or a NumPy array of objects, of packed values, or of int32 positions among `levels`. */
 typedef struct {
-    PyObject *list;
-    const arrow_column *arrow;
-    const char *address;
-    PyObject *const *levels;
-    Py_ssize_t stride;
-    int holds_objects;
+    PyObject *list;            /* the column is a list */
+    const arrow_column *arrow; /* or it is an Arrow column */
+    const char *address;       /* or it is a NumPy array: of objects, of packed values, or of int32 positions */
+    PyObject *const *levels;   /* what such positions are among */
+    Py_ssize_t stride;         /* from one of the array's cells to the next, in bytes */
+    int holds_objects;         /* its cells are packed under the GIL */
 } column_source;
 
 typedef struct {
-    column_source columns[N_COLUMNS];
-    student_workspace *workspace;
-    int wanted, refused_column;
-    size_t refused_row;
-    char *outputs, *classes;
+    column_source columns[N_COLUMNS];    /* in the order of student_column_names */
+    student_workspace *workspace;        /* this call's own */
+    void *into[STUDENT_N_NAMED_OUTPUTS]; /* room for all the rows of each wanted output, or null */
+    int refused_column;                  /* of an Arrow cell that could not be read, or -1 */
+    size_t refused_row;                  /* of that cell */
 } batch;
 
 static int open_source(column_source *source, PyObject *cells, size_t n_rows) {
@@ -92,20 +89,10 @@ static int pack_in_place(batch *job, chunk *rows, size_t first) {
 }
 
 static int answer_chunk(batch *job, chunk *rows, size_t first) {
-    packed_rows packed = packed_of(rows);
-    int status = pack_in_place(job, rows, first);
-    if (job->wanted == WANTS_EXPLANATIONS) {
-        for (; !status && packed.first < rows->n; packed.first++) {
-            double *base = (double *)job->outputs + (first + packed.first) * (1 + N_COLUMNS);
-            status = explain(job->workspace, packed, base, base + 1);
-        }
-        return status;
-    }
-    float *outputs = job->wanted == WANTS_CLASSES ? rows->outputs : (float *)job->outputs + first * STUDENT_N_OUTPUTS;
-    status = status ? status : run(job->workspace, packed, rows->n, outputs);
-    for (size_t row = 0; !status && job->wanted != WANTS_OUTPUTS && row < rows->n; row++)
-        ((int32_t *)job->classes)[first + row] = student_class_index(outputs + row * STUDENT_N_OUTPUTS);
-    return status;
+    void *into[STUDENT_N_NAMED_OUTPUTS];
+    for (int output = 0; output < STUDENT_N_NAMED_OUTPUTS; output++) into[output] = place_of(job->into, output, first);
+    const int status = pack_in_place(job, rows, first);
+    return status ? status : answer(job->workspace, packed_of(rows), rows->n, into);
 }
 
 static int run_chunk(module_state *state, batch *job, size_t first, size_t n) {
@@ -124,34 +111,40 @@ static int run_chunk(module_state *state, batch *job, size_t first, size_t n) {
     return status ? status : PyErr_CheckSignals();
 }
 
-/* Takes the columns, a range of rows, what is wanted, and two bytearrays with room for all rows: for the outputs or the
- * explanations, and for the classes' positions. Returns None, or a refused Arrow cell's column, row and reason. */
+/* `buffers` has None for each named output that is not wanted, and otherwise a bytearray with room for the rows. */
+static int open_buffers(batch *job, PyObject *buffers, Py_ssize_t n_rows) {
+    if (PyTuple_Size(buffers) != STUDENT_N_NAMED_OUTPUTS) return failed(STUDENT_NULL_ARGUMENT);
+    for (int output = 0; output < STUDENT_N_NAMED_OUTPUTS; output++) {
+        PyObject *buffer = PyTuple_GetItem(buffers, output);
+        if (buffer == Py_None) continue;
+        if (buffer->ob_type != &PyByteArray_Type || PyByteArray_Size(buffer) / (Py_ssize_t)output_bytes[output] < n_rows)
+            return failed(STUDENT_NULL_ARGUMENT);
+        job->into[output] = PyByteArray_AsString(buffer);
+    }
+    return 0;
+}
+
+/* Takes the columns, a range of rows, and the buffers. Returns None, or a refused Arrow cell's column, row and reason. */
 static PyObject *answer_rows(PyObject *module, PyObject *arguments) {
     module_state *state = state_of(module);
-    PyObject *columns, *outputs, *classes, *answer = NULL;
+    PyObject *columns, *buffers, *result = NULL;
     Py_ssize_t start, end;
-    int wanted, status = 0;
-    if (!state || !PyArg_ParseTuple(arguments, "O!nniO!O!", &PyTuple_Type, &columns, &start, &end, &wanted,
-                                    &PyByteArray_Type, &outputs, &PyByteArray_Type, &classes))
+    if (!state || !PyArg_ParseTuple(arguments, "O!nnO!", &PyTuple_Type, &columns, &start, &end, &PyTuple_Type, &buffers))
         return NULL;
-    const Py_ssize_t row_bytes = wanted == WANTS_EXPLANATIONS ? 8 * (1 + N_COLUMNS) : 4 * STUDENT_N_OUTPUTS;
-    const int lacks_room = (wanted != WANTS_CLASSES && PyByteArray_Size(outputs) / row_bytes < end) ||
-                           ((wanted == WANTS_CLASSES || wanted == WANTS_BOTH) && PyByteArray_Size(classes) / 4 < end);
-    if (start < 0 || end < start || lacks_room || PyTuple_Size(columns) != N_COLUMNS) return failed(STUDENT_NULL_ARGUMENT), NULL;
+    if (start < 0 || end < start || PyTuple_Size(columns) != N_COLUMNS) return failed(STUDENT_NULL_ARGUMENT), NULL;
     batch *job = calloc(1, sizeof *job);
     if (!job) return PyErr_NoMemory();
-    job->wanted = wanted, job->refused_column = -1;
-    job->outputs = PyByteArray_AsString(outputs), job->classes = PyByteArray_AsString(classes);
-    status = -!(job->workspace = new_workspace(state->row_workspace->path));
+    job->refused_column = -1;
+    int status = open_buffers(job, buffers, end) || !(job->workspace = new_workspace(state->row_workspace->path)) ? -1 : 0;
     for (int at = 0; !status && at < N_COLUMNS; at++) status = -!!open_source(job->columns + at, PyTuple_GetItem(columns, at), (size_t)end);
-    const size_t size = wanted == WANTS_EXPLANATIONS ? EXPLAINED_ROWS_PER_CHUNK : ROWS_PER_CHUNK;
+    const size_t size = job->into[STUDENT_OUTPUT_EXPLANATION] ? EXPLAINED_ROWS_PER_CHUNK : ROWS_PER_CHUNK;
     for (size_t first = (size_t)start; !status && first < (size_t)end; first += size)
         status = run_chunk(state, job, first, (size_t)end - first < size ? (size_t)end - first : size);
     if (job->refused_column >= 0) {
-        answer = Py_BuildValue("ins", job->refused_column, (Py_ssize_t)job->refused_row, student_error_message(status));
+        result = Py_BuildValue("ins", job->refused_column, (Py_ssize_t)job->refused_row, student_error_message(status));
     } else if (status >= 0 && !failed(status) && !warn_of_notes(state, job->workspace)) {
-        answer = retained(Py_None);
+        result = retained(Py_None);
     }
     free(job->workspace), free(job);
-    return answer;
+    return result;
 }

@@ -15,18 +15,20 @@ static PyObject *answer_of(module_state *state, const float *outputs, int wants_
     if (!HAS_KEYS) return PyFloat_FromDouble(outputs[0]);
     int index = wants_probabilities ? -1 : student_class_index(outputs);
     if (index >= 0) return retained(keys[index]);
-    PyObject *answer = PyDict_New();
-    for (int k = 0; answer && k < STUDENT_N_OUTPUTS; k++) {
+    PyObject *by_key = PyDict_New();
+    for (int k = 0; by_key && k < STUDENT_N_OUTPUTS; k++) {
         PyObject *value = PyFloat_FromDouble(outputs[k]);
-        if (!value || PyDict_SetItem(answer, keys[k], value)) clear_reference(&answer);
+        if (!value || PyDict_SetItem(by_key, keys[k], value)) clear_reference(&by_key);
         release(value);
     }
-    return answer;
+    return by_key;
 }
 
 static PyObject *answer_row(PyObject *module, PyObject *row, int wants_probabilities) {
     module_state *state = state_of(module);
-    PyObject *answer = NULL;
+    PyObject *result = NULL;
+    float values[STUDENT_N_OUTPUTS];
+    void *const into[STUDENT_N_NAMED_OUTPUTS] = {[STUDENT_OUTPUT_VALUES] = values};
     chunk rows;
     int column = 0;
     if (row->ob_type != &PyDict_Type) return PyErr_SetString(PyExc_TypeError, "A row must be a dict"), NULL;
@@ -37,12 +39,12 @@ static PyObject *answer_row(PyObject *module, PyObject *row, int wants_probabili
         if (!value || pack(state, &rows, column, 0, value)) break;
     }
     student_workspace *workspace = state->row_workspace;
-    if (column == N_COLUMNS && !failed(run(workspace, packed_of(&rows), 1, rows.outputs)) &&
+    if (column == N_COLUMNS && !failed(answer(workspace, packed_of(&rows), 1, into)) &&
         !(workspace->has_new_notes && warn_of_notes(state, workspace))) {
-        answer = answer_of(state, rows.outputs, wants_probabilities);
+        result = answer_of(state, values, wants_probabilities);
     }
     close_chunk(&rows);
-    return answer;
+    return result;
 }
 
 static PyObject *predict_row(PyObject *module, PyObject *row) { return answer_row(module, row, 0); }

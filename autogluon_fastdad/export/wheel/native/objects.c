@@ -1,25 +1,24 @@
 /* From Python's objects to packed cells. Any but a number or a usual kind of time becomes text, which the runtime reads. */
 
-/* Room for n rows, one column after another. `kept` holds the strings that the packed ones point into. */
+/* Room for some rows, one column after another. */
 typedef struct {
-    size_t n, n_kept;
-    double *numbers;
-    student_string *strings;
-    int64_t *datetimes;
-    PyObject **kept;
-    float *outputs;
+    size_t n;                /* the number of rows */
+    double *numbers;         /* packed, as are the next two */
+    student_string *strings; /* they point into the objects of `kept` */
+    int64_t *datetimes;      /* in each column's own unit */
+    PyObject **kept;         /* a reference to each text, until the chunk is closed */
+    size_t n_kept;           /* how many those are */
 } chunk;
 
 static int open_chunk(chunk *rows, size_t n) {
     size_t n_strings = n * STUDENT_N_STRINGS, n_cells = n * (STUDENT_N_NUMBERS + STUDENT_N_DATETIMES);
     size_t string_bytes = n_strings * (sizeof(student_string) + sizeof(PyObject *));
     rows->n = n, rows->n_kept = 0;
-    rows->numbers = PyMem_Malloc(8 * n_cells + string_bytes + n * STUDENT_N_OUTPUTS * sizeof(float));
+    rows->numbers = PyMem_Malloc(8 * n_cells + string_bytes);
     if (!rows->numbers) return PyErr_NoMemory(), -1;
     rows->datetimes = (int64_t *)(rows->numbers + n * STUDENT_N_NUMBERS);
     rows->strings = (student_string *)(rows->numbers + n_cells);
     rows->kept = (PyObject **)(rows->strings + n_strings);
-    rows->outputs = (float *)(rows->kept + n_strings);
     return 0;
 }
 
@@ -140,7 +139,7 @@ static int packs_time_by_parts(module_state *state, int column, PyObject *value,
     time_parts parts = {.year = (int)read[0], .month = (int)read[1], .day = (int)read[2], .hour = (int)read[3],
                         .minute = (int)read[4], .second = (int)read[5], .nanosecond = (int)(1000 * read[6] + read[7])};
     if (read[0] < 1 || read[0] > 9999 || (n > 3 && !read_offset(state->objects, value, &parts))) return 0;
-    return !ticks_of(parts, column_rules + column, ticks);
+    return !ticks_of(parts, column_parsings + column, ticks);
 }
 
 static int pack_time(module_state *state, int column, PyObject *value, int64_t *ticks) {
