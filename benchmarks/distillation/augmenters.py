@@ -24,7 +24,7 @@ from autogluon_fastdad.nets.options import NetworkOptions
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.scoring import SMALLEST_PROBABILITY
 from benchmarks.harness.tables import LABEL, Table, few_label_table
 from benchmarks.harness.teachers import IN_TURN, cached_fit, one_member
@@ -143,6 +143,11 @@ def relatedness(rows: pd.DataFrame) -> float:
     return float(correlations.mask(np.eye(len(correlations), dtype=bool)).max().mean())
 
 
+def measure(trial: Callable[[], Trial], unlabelled: pd.DataFrame, name: str, has_unlabelled: bool) -> dict[str, Any]:
+    """The trial is made only when a record is missing, since it fits a teacher."""
+    return {"relatedness": relatedness(unlabelled), **trial().run(name, has_unlabelled)}
+
+
 def summarize(frame: pd.DataFrame) -> None:
     found = frame.set_index(["labels", "unlabelled", "table", "seed", "augmenter"])
     for column in ("dev", "test", "distance"):
@@ -160,18 +165,17 @@ def main() -> None:
     parser = benchmark_parser(__doc__, TABLES)
     parser.add_argument("--labels", type=int, nargs="*", default=N_LABELS)
     arguments = parser.parse_args()
-    results = Results(arguments.cache, "augmenters")
+    records = Records("augmenters", arguments)
     with threadpool_limits(1):
         for n_labels, name, seed in product(arguments.labels, arguments.tables, range(3)):
             table, unlabelled = few_label_table(arguments.data, name, n_labels, seed)
             trial = cache(partial(Trial, table, unlabelled, arguments.cache / "few" / f"{name}-{n_labels}-{seed}"))
             runs = [*product([*AUGMENTERS, MIX], (False, True)), *[(DISAGREEMENT, False)] * (n_labels == N_LABELS[0])]
             for augmenter, has_unlabelled in runs:
-                key = {"labels": n_labels, "unlabelled": has_unlabelled, "seed": seed, "augmenter": augmenter}
-                if not results.find(table=name, **key):
-                    run = partial(trial().run, augmenter, has_unlabelled)
-                    results.measure(run, table=name, relatedness=relatedness(unlabelled), **key)
-    summarize(results.frame())
+                run = partial(measure, trial, unlabelled, augmenter, has_unlabelled)
+                key: dict[str, Any] = {"labels": n_labels, "unlabelled": has_unlabelled, "augmenter": augmenter}
+                records.measure(run, table=name, seed=seed, **key)
+    summarize(records.frame())
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """The default call on AutoGluon's own presets, beside what a user could do in its place. One core.
 
-Test results go to ``figures/presets.jsonl``, so a run can go on from another machine. With --dev, the older tables are
-scored on their dev rows, and the results stay in the cache. The teachers need AutoGluon's fastai and xgboost extras.
+With --dev, the older tables are scored on their dev rows, and their records are kept apart.
+The teachers need AutoGluon's fastai and xgboost extras.
 """
 
 from __future__ import annotations
 
+import argparse
 import tempfile
 import time
 from collections.abc import Callable
@@ -21,9 +22,9 @@ from threadpoolctl import threadpool_limits
 from autogluon_fastdad import export_wheel
 from autogluon_fastdad.distill import pipeline  # noqa: F401  # so that no call's time includes the imports
 from autogluon_fastdad.export.wheel.loading import imported
-from benchmarks.harness.command import benchmark_parser, show
+from benchmarks.harness.command import benchmark_parser, ranges, show
 from benchmarks.harness.machine import cpu_seconds, in_fresh_process, peak_gigabytes
-from benchmarks.harness.results import FIGURES, Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.scoring import error_of
 from benchmarks.harness.tables import LABEL, NEW_TABLES, Table, choosing_table, whole_table
 from benchmarks.harness.teachers import PRESET_SECONDS, cached_preset, fit_seconds, working_copy
@@ -107,15 +108,18 @@ def wheel_microseconds(predictor: TabularPredictor, model: str, rows: pd.DataFra
     return found
 
 
-def measure(table: Table, rows: pd.DataFrame, preset: str, methods: list[str], cache: Path) -> dict[str, Any]:
-    """All on one teacher, since a teacher that is fitted again differs. The alternatives get the student's time."""
-    folder, found = cached_preset(table, preset, cache), dict[str, Any]()
-    done = Results(folder, "methods")
-    for method in dict.fromkeys(["teacher", "student", *methods]):
-        seconds = found.get("student", {}).get("seconds", 0)
-        done.measure(partial(in_fresh_process, run_method, folder, rows, method, seconds), method=method)
-        [found[method]] = done.find(method=method)
-        del found[method]["method"]
+def measure(table: Table, rows: pd.DataFrame, preset: str, arguments: argparse.Namespace) -> dict[str, Any]:
+    """Every method has one teacher, since a teacher that is fitted again differs. Rivals get the student's time."""
+    folder, found = cached_preset(table, preset, arguments.cache), dict[str, Any]()
+    # A method can take a quarter of an hour, so each is kept beside its teacher until the whole record is made.
+    finished = Records("finished_methods", argparse.Namespace(**vars(arguments) | {"records": folder}))
+
+    def run(method: str) -> dict[str, Any]:
+        seconds = found["student"]["seconds"] if "student" in found else 0
+        return {"found": in_fresh_process(run_method, folder, rows, method, seconds)}
+
+    for method in METHODS if preset == "best_quality" else ("teacher", "student"):
+        found[method] = finished.measure(partial(run, method), method=method)["found"]
     return found
 
 
@@ -137,18 +141,17 @@ def main() -> None:
     arguments = parser.parse_args()
     if bool(arguments.dev) == bool(set(arguments.tables) & set(NEW_TABLES)):
         parser.error("the new tables are only reported, and the older ones need --dev")
-    results = Results(arguments.cache if arguments.dev else FIGURES, "presets")
+    records = Records("presets_dev" if arguments.dev else "presets", arguments)
     for name in arguments.tables:
         if arguments.dev:
             rows = (table := choosing_table(arguments.data, name, max_train_rows=MAX_DEV_TRAIN_ROWS)).dev
         else:
             rows = (table := whole_table(arguments.data, name)).test
         for preset in arguments.presets:
-            methods = list(METHODS) if preset == "best_quality" else []
-            results.measure(partial(measure, table, rows, preset, methods, arguments.cache), table=name, preset=preset)
-    found = ratios(results.frame())
+            records.measure(partial(measure, table, rows, preset, arguments), table=name, preset=preset)
+    found = ratios(records.frame())
     show("Every call", found)
-    show("Over the tables", found.drop(columns="table").groupby("preset").agg(["min", "median", "max"]).T)
+    show("Over the tables", ranges(found, "preset"))
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.tables import choosing_table
 from benchmarks.harness.teachers import cached_preset, working_copy
 
@@ -66,11 +66,11 @@ def projected_seconds(found: pd.Series, n_nodes: int) -> float:
 
 def main() -> None:
     arguments = benchmark_parser(__doc__, ["adult"]).parse_args()
-    results = Results(arguments.cache, "ray_workers")
+    records = Records("ray_workers", arguments)
     for name in arguments.tables:
         table = choosing_table(arguments.data, name, max_train_rows=20_000)
-        results.measure(partial(measure, cached_preset(table, "best_quality", arguments.cache)), table=name)
-    frame = results.frame().set_index("table")
+        records.measure(partial(measure, cached_preset(table, "best_quality", arguments.cache)), table=name)
+    frame = records.frame().set_index("table").filter(regex="seconds|megabytes")
     frame["speedup"] = frame["seconds_on_1"] / frame["seconds_on_2"]
     for n_nodes in (1, 10, 100):
         frame[f"projected_seconds_on_{n_nodes}_nodes"] = frame.apply(projected_seconds, axis="columns", n_nodes=n_nodes)

@@ -16,7 +16,7 @@ from autogluon_fastdad.distill import pipeline
 from autogluon_fastdad.evaluation.figures import finish, new_figure
 from autogluon_fastdad.export.wheel.loading import imported
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.scoring import error_of
 from benchmarks.harness.tables import LABEL, Table, sampled_table
 from benchmarks.harness.teachers import TEACHERS, cached_teacher, least_work, working_copy
@@ -34,22 +34,23 @@ MONOTONE = {
 """Directions that common sense gives."""
 LATENCY_SHARES = {"latency 1/2": 0.5, "latency 1/4": 0.25, "latency 1/10": 0.1}
 SIZE_SHARE = 0.1
-PICTURE = Path(__file__).parents[1] / "reports" / "latency.png"
 
 
 def measure(table: Table, folder: Path, rule: dict[str, Any]) -> dict[str, Any]:
     """Every call has the least work. The fits that only measure a rule's cost are skipped."""
     no_controls = mock.patch.object(pipeline, "rule_costs", return_value={})
+    asked = rule.get("latency_limit", rule.get("size_limit"))
     with working_copy(folder) as predictor, least_work(), no_controls, tempfile.TemporaryDirectory() as scratch:
         try:
             returned = predictor.distill(augment_method="gibbs", teacher=TEACHERS["stacked"], num_cpus=1, **rule)
         except ValueError as error:
             if "No student can meet" not in str(error):
                 raise
-            return {"refusal": str(error)}
+            return {"asked": asked, "refusal": str(error)}
         student = returned[0]
         record = predictor._trainer.load_model(student).distillation
         found = {
+            "asked": asked,
             "model": student,
             "error": error_of(predictor, student, table.test),
             "stated_error": -record["measurements"][student]["score_val"],
@@ -71,7 +72,7 @@ def measure(table: Table, folder: Path, rule: dict[str, Any]) -> dict[str, Any]:
         return {**found, "seconds": seconds, "onnx_bytes": onnx.stat().st_size, "wheel_bytes": wheel.stat().st_size}
 
 
-def draw(frame: pd.DataFrame) -> None:
+def draw(frame: pd.DataFrame, path: Path) -> None:
     figure = new_figure(7, 4)
     axes = figure.subplots()
     for name, runs in frame[frame["rule"].isin(["none", *LATENCY_SHARES])].dropna(subset="seconds").groupby("table"):
@@ -86,18 +87,19 @@ def draw(frame: pd.DataFrame) -> None:
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
     axes.legend(frameon=False, loc="upper center", ncols=2)
-    finish(figure, PICTURE)
+    finish(figure, path)
 
 
 def main() -> None:
-    arguments = benchmark_parser(__doc__, list(MONOTONE)).parse_args()
-    results = Results(arguments.cache, "rules")
+    parser = benchmark_parser(__doc__, list(MONOTONE))
+    parser.add_argument("--plot", type=Path, help="where to draw the error against the latency")
+    arguments = parser.parse_args()
+    records = Records("rules", arguments)
     with threadpool_limits(1):
         for name in arguments.tables:
             table = sampled_table(arguments.data, name, N_TRAIN_ROWS)
             run = partial(measure, table, cached_teacher(table, arguments.cache))
-            results.measure(partial(run, {}), table=name, rule="none", asked=None)
-            [free] = results.find(table=name, rule="none")
+            free = records.measure(partial(run, {}), table=name, rule="none")
             rules: dict[str, dict[str, Any]] = {
                 "monotone": {"monotone": MONOTONE[name]},
                 "columns": {"columns": list(table.train.columns.drop(LABEL)[::2])},
@@ -105,10 +107,8 @@ def main() -> None:
                 "size 1/10": {"size_limit": SIZE_SHARE * free["onnx_bytes"]},
             }
             for title, rule in rules.items():
-                results.measure(
-                    partial(run, rule), table=name, rule=title, asked=rule.get("latency_limit", rule.get("size_limit"))
-                )
-    frame = results.frame()
+                records.measure(partial(run, rule), table=name, rule=title)
+    frame = records.frame()
     frame["over_free"] = frame["error"] / frame["table"].map(frame[frame["rule"] == "none"].set_index("table")["error"])
     frame["over_plain"], frame["stated"] = frame["error"] / frame["plain_error"], frame["stated_error"] / frame["error"]
     frame["budget_used"] = (
@@ -118,7 +118,8 @@ def main() -> None:
         "Each call",
         frame[["table", "rule", "model", "over_free", "over_plain", "stated", "seconds", "budget_used", "holds"]],
     )
-    draw(frame)
+    if arguments.plot:
+        draw(frame, arguments.plot)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from autogluon.tabular import TabularPredictor
 
 from benchmarks.harness.command import benchmark_parser, show
 from benchmarks.harness.machine import in_fresh_process, peak_gigabytes
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.scoring import error_of
 from benchmarks.harness.tables import LABEL, read_table
 from benchmarks.harness.teachers import working_copy
@@ -99,17 +99,17 @@ def run(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     arguments = benchmark_parser(__doc__, TABLES).parse_args()
-    results = Results(arguments.cache, "scale")
+    records = Records("scale", arguments)
     for name in arguments.tables:
         folder, limit = light_teacher(arguments.data, name, arguments.cache), TIME_LIMITS.get(name, USUAL_TIME_LIMIT)
-        results.measure(partial(in_fresh_process, run, folder, {"time_limit": limit}), table=name, time_limit=limit)
+        records.measure(partial(in_fresh_process, run, folder, {"time_limit": limit}), table=name, time_limit=limit)
         for key, n_rows in product(SHORT_STUDENTS, STREAMED_ROWS) if name == STREAMED_TABLE else ():
             settings = {
                 "hyperparameters": {key: SHORT_STUDENTS[key]},
                 "augment_args": {"num_augmented_samples": n_rows},
             }
-            results.measure(partial(in_fresh_process, run, folder, settings), table=name, student=key, asked=n_rows)
-    show("One call each, in a fresh process", results.frame())
+            records.measure(partial(in_fresh_process, run, folder, settings), table=name, student=key, asked=n_rows)
+    show("One call each, in a fresh process", records.frame())
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from typing import Any
 
 from autogluon_fastdad.distill import pipeline  # noqa: F401  # so that no call's time includes the imports
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.setups import N_TRAIN_ROWS
 from benchmarks.harness.tables import sampled_table
 from benchmarks.harness.teachers import cached_teacher, working_copy
@@ -41,7 +41,7 @@ def main() -> None:
     parser = benchmark_parser(__doc__, ("phoneme", "adult", "letter", "melbourne_housing"))
     parser.add_argument("part", choices=["busy", "limits"])
     arguments = parser.parse_args()
-    results = Results(arguments.cache, f"timing_{arguments.part}")
+    records = Records(f"timing_{arguments.part}", arguments)
     for name in arguments.tables:
         call = partial(timed_call, cached_teacher(sampled_table(arguments.data, name, N_TRAIN_ROWS), arguments.cache))
         for setting in (False, True) if arguments.part == "busy" else TIME_LIMITS:
@@ -50,8 +50,8 @@ def main() -> None:
                 if arguments.part == "busy"
                 else partial(call, time_limit=setting, num_cpus=1)
             )
-            results.measure(run, table=name, setting=setting)
-    show("Seconds", results.frame().pivot(index="table", columns="setting", values="seconds"))
+            records.measure(run, table=name, setting=setting)
+    show("Seconds", records.frame().pivot(index="table", columns="setting", values="seconds"))
 
 
 if __name__ == "__main__":

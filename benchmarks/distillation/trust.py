@@ -16,7 +16,7 @@ from autogluon_fastdad.distill import pipeline  # noqa: F401  # so that no call'
 from autogluon_fastdad.evaluation.comparison import BEATS, BEHIND, MATCHES, NO_BETTER, TOO_FEW_ROWS
 from autogluon_fastdad.recipe import RECIPE
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.scoring import error_of
 from benchmarks.harness.setups import SETUPS, Setup
 from benchmarks.harness.tables import TUNING_TABLES
@@ -60,7 +60,9 @@ def first_models(records: list[dict[str, Any]], error: str) -> pd.DataFrame:
         [teacher] = models.index[roles == "teacher"]
         rows.append(
             {
-                **{key: record[key] for key in (*CALL, "first", "seconds")},
+                **{name: record["key"][name] for name in CALL},
+                "first": first,
+                "seconds": record["seconds"],
                 "error": errors[first],
                 "stated": stated.at[first, "score_val"],
                 "is_covered": stated.at[first, "score_high"] <= errors[first] <= stated.at[first, "score_low"],
@@ -108,13 +110,14 @@ def main() -> None:
     parser.add_argument("--rows", choices=["test", "dev"], default="test", help="dev is for choosing defaults")
     parser.add_argument("--teachers", nargs="*", default=kinds, choices=kinds)
     arguments = parser.parse_args()
-    results = Results(arguments.cache, "trust")
+    records = Records("trust", arguments)
+    found = []
     with threadpool_limits(1):
         for setup in SETUPS:
             if setup.table in arguments.tables and setup.teacher in arguments.teachers:
                 run = partial(measure, setup, arguments.data, arguments.cache)
-                results.measure(run, table=setup.table, teacher=setup.teacher)
-    calls = first_models(results.records(), f"{arguments.rows}_error")
+                found.append(records.measure(run, table=setup.table, teacher=setup.teacher))
+    calls = first_models(found, f"{arguments.rows}_error")
     show("The first model of each call", calls)
     by_kind = {kind: summary(some) for kind, some in calls.groupby("teacher", sort=False)}
     show("Summary", pd.DataFrame({**by_kind, "all": summary(calls)}))

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad.models.portfolio import PORTFOLIO
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.scoring import error_of
 from benchmarks.harness.setups import BAG
 from benchmarks.harness.tables import Table, whole_table
@@ -36,13 +36,13 @@ def measure(table: Table, cache: Path, method: str) -> dict[str, Any]:
 
 def main() -> None:
     arguments = benchmark_parser(__doc__, ["jungle-chess"]).parse_args()
-    results = Results(arguments.cache, "weak_teacher")
+    records = Records("weak_teacher", arguments)
     with threadpool_limits(1):
         for name in arguments.tables:
             for method in ("teacher", "network", "student"):
                 run = partial(measure, whole_table(arguments.data, name), arguments.cache, method)
-                results.measure(run, table=name, method=method)
-    show("Log loss", results.frame())
+                records.measure(run, table=name, method=method)
+    show("Log loss", records.frame())
 
 
 if __name__ == "__main__":

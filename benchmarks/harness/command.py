@@ -10,6 +10,8 @@ import pandas as pd
 
 from benchmarks.harness.records import add_record_arguments
 
+STAMPS = ["commit", "source", "processor", "recipe", "seed", "set"]
+
 
 def benchmark_parser(description: str | None, tables: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
@@ -20,5 +22,13 @@ def benchmark_parser(description: str | None, tables: Sequence[str]) -> argparse
     return parser
 
 
+def ranges(frame: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Return the least, the median and the greatest of each measured number, with a column for each group."""
+    numbers = frame.drop(columns=STAMPS, errors="ignore").select_dtypes("number")
+    return numbers.groupby(frame[by]).agg(["min", "median", "max"]).T
+
+
 def show(title: str, frame: pd.DataFrame) -> None:
+    """Print the figures without their stamps, which are alike for a whole run."""
+    frame = frame.drop(columns=STAMPS, errors="ignore")
     print(f"\n{title}\n{frame.to_string(float_format='{:.4g}'.format)}")

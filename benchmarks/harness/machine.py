@@ -10,6 +10,8 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
+from autogluon_fastdad import recipe
+
 
 def cpu_seconds(call: Callable[[], object], *, repeats: int = 1) -> float:
     """The least CPU time of a few calls, which other work on the machine disturbs less than wall time."""
@@ -39,4 +41,10 @@ def in_fresh_process(work: Callable[..., dict[str, Any]], *arguments: Any) -> di
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([])
     with ProcessPoolExecutor(1, mp_context=context) as pool:
-        return pool.submit(work, *arguments).result()
+        return pool.submit(_with_recipe, dict(vars(recipe.RECIPE)), work, *arguments).result()
+
+
+def _with_recipe(values: dict[str, Any], work: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    """A new process starts with the default recipe, and so would miss what ``--set`` has changed."""
+    vars(recipe.RECIPE).update(values)
+    return work(*arguments)

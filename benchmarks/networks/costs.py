@@ -13,7 +13,7 @@ from autogluon.tabular.registry import ag_model_registry
 
 from benchmarks.harness.command import benchmark_parser, show
 from benchmarks.harness.machine import cpu_seconds, in_fresh_process, peak_gigabytes
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.tables import LABEL, read_table
 
 MEMORY_CASES = (("adult", "MLPPLUS"), ("nomao", "MLPPLUS"), ("nomao", "PNN"), ("mfeat-factors", "AUTOINT"))
@@ -63,7 +63,7 @@ def memory(folder: Path, name: str, key: str) -> dict[str, Any]:
 
 def main() -> None:
     arguments = benchmark_parser(__doc__, []).parse_args()
-    steps, peaks = Results(arguments.cache, "ghost_step"), Results(arguments.cache, "network_memory")
+    steps, peaks = Records("ghost_step", arguments), Records("network_memory", arguments)
     steps.measure(partial(in_fresh_process, ghost_step), batch_size=2048, ghost_size=8)
     for name, key in MEMORY_CASES:
         peaks.measure(partial(in_fresh_process, memory, arguments.data, name, key), table=name, model=key)

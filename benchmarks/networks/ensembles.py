@@ -12,7 +12,7 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad import with_networks
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.scoring import error_of
 from benchmarks.harness.tables import LABEL, MAX_TEST_ROWS, REPORTED_TABLES, Table, split_table
 
@@ -52,16 +52,16 @@ def main() -> None:
     parser.add_argument("--best-quality", type=float, metavar="SECONDS", help="use that preset, with this time limit")
     arguments = parser.parse_args()
     limit = arguments.best_quality
-    results = Results(arguments.cache, "ensembles" if limit is None else f"ensembles_best_quality_{limit:g}")
+    records = Records("ensembles", arguments)
     name, settings = ("default", {}) if limit is None else ("zeroshot", {**BEST_QUALITY, "time_limit": limit})
     warm_up = split_table(arguments.data, "blood")  # so that no timed fit pays for an import
     fit_ensemble(warm_up, with_networks("default"))
     for table in (split_table(arguments.data, name) for name in arguments.tables):
-        results.measure(partial(fit_ensemble, table, name, **settings), table=table.name, ensemble="stock")
-        [stock] = results.find(table=table.name, ensemble="stock")
+        measure = partial(records.measure, table=table.name, best_quality_seconds=limit)
+        stock = measure(partial(fit_ensemble, table, name, **settings), ensemble="stock")
         ours = partial(fit_ensemble, table, with_networks(name), **{"time_limit": stock["cpu_seconds"], **settings})
-        results.measure(ours, table=table.name, ensemble="with networks")
-    summarize(results.frame())
+        measure(ours, ensemble="with networks")
+    summarize(records.frame())
 
 
 if __name__ == "__main__":

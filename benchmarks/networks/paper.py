@@ -13,7 +13,7 @@ from autogluon.tabular import TabularPredictor
 from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.tables import LABEL, read_table
 from benchmarks.harness.teachers import one_member
 
@@ -101,15 +101,15 @@ def main() -> None:
     parser = benchmark_parser(__doc__, [*PAPER, *OTHER_TABLES])
     parser.add_argument("--models", nargs="*", default=list(MODELS), choices=MODELS)
     arguments = parser.parse_args()
-    results = Results(arguments.cache, "networks")
+    records = Records("networks_paper", arguments)
     for name in arguments.tables:
         frame, problem_type = load(arguments.data, name)
         for fold in range(1 if name == "dota2games" else OTHER_TABLES.get(name, 5)):
             for model in arguments.models:
                 if name in SMALL_TABLES or model not in ONLY_ON_SMALL_TABLES:
                     run = partial(run_fold, frame, problem_type, fold, *MODELS[model])
-                    results.measure(run, table=name, fold=fold, model=model)
-    summarize(results.frame())
+                    records.measure(run, table=name, fold=fold, model=model)
+    summarize(records.frame())
 
 
 if __name__ == "__main__":

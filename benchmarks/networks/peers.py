@@ -11,7 +11,7 @@ import pandas as pd
 from autogluon.tabular import TabularPredictor
 
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.scoring import error_of
 from benchmarks.harness.tables import LABEL, MAX_TEST_ROWS, REPORTED_TABLES, Table, split_table
 
@@ -62,17 +62,17 @@ def main() -> None:
     parser.add_argument("--models", nargs="*", default=[*OURS, *PEERS], choices=[*OURS, *PEERS])
     parser.add_argument("--ours", default="MLPPLUS", choices=OURS, help="the network whose time the peers are given")
     arguments = parser.parse_args()
-    results = Results(arguments.cache, "peers")
-    for key in arguments.models:  # so that no timed fit pays for an import
+    records = Records("network_peers", arguments)
+    models = list(dict.fromkeys([arguments.ours, *arguments.models]))
+    for key in models:  # so that no timed fit pays for an import
         fit_alone(split_table(arguments.data, "yacht"), key, {"ag.max_time_limit": 3})
     for name in arguments.tables:
         table = split_table(arguments.data, name, max_train_rows=MAX_TRAIN_ROWS)
-        for key in arguments.models:
-            results.measure(partial(fit_alone, table, key, {}), table=name, model=key)
-            for own in results.find(table=name, model=arguments.ours) if key in PEERS else ():
-                limited = partial(fit_alone, table, key, {"ag.max_time_limit": own["cpu_seconds"]})
-                results.measure(limited, table=name, model=f"{key}, equal time")
-    summarize(results.frame(), arguments.ours)
+        found = {key: records.measure(partial(fit_alone, table, key, {}), table=name, model=key) for key in models}
+        for key in (key for key in PEERS if key in found):
+            limited = partial(fit_alone, table, key, {"ag.max_time_limit": found[arguments.ours]["cpu_seconds"]})
+            records.measure(limited, table=name, model=f"{key}, equal time", time_of=arguments.ours)
+    summarize(records.frame(), arguments.ours)
 
 
 if __name__ == "__main__":

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.harness.command import benchmark_parser, show
+from benchmarks.harness.records import Records
 from benchmarks.harness.tables import PORTFOLIO_TABLES, choosing_table
 from benchmarks.networks.predictions import TablePredictions
 
@@ -42,28 +45,41 @@ CANDIDATES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
+def measure(predictions: Callable[[], TablePredictions], networks: list[str]) -> dict[str, float]:
+    """The ensemble's error and the last network's time are each given over that of the default models."""
+    table = predictions()
+    default = list(table.default.values())
+    added = [table.network(*CANDIDATES[name]) for name in networks]
+    return {
+        "error_ratio": float(table.dev_error([*default, *added]) / table.dev_error(default)),
+        "time_ratio": float(added[-1].seconds / sum(model.seconds for model in default)),
+    }
+
+
 def main() -> None:
     parser = benchmark_parser(__doc__, PORTFOLIO_TABLES)
     parser.add_argument("--candidates", nargs="*", default=list(CANDIDATES), choices=CANDIDATES)
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "The y_prob values do not sum to one")  # by float32's rounding
-    tables = []
+    records, tables = Records("portfolio", arguments), {}
     for name in arguments.tables:
         table = choosing_table(arguments.data, name, max_train_rows=MAX_TRAIN_ROWS.get(name, USUAL_MAX_TRAIN_ROWS))
-        tables.append(TablePredictions(table, arguments.cache))
+        tables[name] = cache(partial(TablePredictions, table, arguments.cache))
 
-    def errors(chosen: list[str]) -> np.ndarray:
-        return np.array(
-            [t.dev_error([*t.default.values(), *(t.network(*CANDIDATES[name]) for name in chosen)]) for t in tables]
-        )
+    def on_each_table(networks: list[str]) -> pd.DataFrame:
+        found = [
+            records.measure(partial(measure, predictions, networks), table=name, networks=networks)
+            for name, predictions in tables.items()
+        ]
+        return pd.DataFrame(found, index=list(tables))
 
-    default, default_seconds = errors([]), np.array([sum(m.seconds for m in t.default.values()) for t in tables])
     chosen: list[str] = []
     best = 1.0
     while left := [name for name in arguments.candidates if name not in chosen]:
-        ratios = pd.DataFrame({name: errors([*chosen, name]) / default for name in left}, arguments.tables).T
+        found = {name: on_each_table([*chosen, name]) for name in left}
+        ratios = pd.DataFrame({name: found[name]["error_ratio"] for name in left}).T
         ratios.insert(0, "geometric mean", np.exp(np.log(ratios).mean(axis=1)))
-        seconds = [np.median([t.network(*CANDIDATES[name]).seconds for t in tables] / default_seconds) for name in left]
+        seconds = [found[name]["time_ratio"].median() for name in left]
         show(f"Error over the default ensemble's, with {chosen} and one more", ratios.assign(time=seconds))
         if ratios["geometric mean"].min() > best - SMALLEST_GAIN:
             break

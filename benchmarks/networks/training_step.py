@@ -6,6 +6,7 @@ forward and backward, against the machine's rate on large matrices of the same p
 
 from __future__ import annotations
 
+import argparse
 from functools import partial
 from typing import Any
 from unittest.mock import patch
@@ -28,9 +29,12 @@ from autogluon_fastdad.students.interface import Dataset, FitSettings
 from autogluon_fastdad.students.networks import student_defaults
 from benchmarks.harness.command import show
 from benchmarks.harness.machine import cpu_seconds, matmul_flops
+from benchmarks.harness.records import Records, add_record_arguments
 
 SHAPES = {"narrow": (9, 0), "mixed": (6, 8), "wide": (216, 0)}
 """Columns of numbers, and of levels."""
+TIMED_STEPS = (("narrow", 128), ("narrow", 384), ("wide", 128))
+"""Each is a shape of table and a width of network."""
 BATCH_SIZE = 1024
 N_STEPS = 60
 WORKS = {"MLPPLUS": (1e5, 6e5), **dict.fromkeys(("PNN", "AUTOINT", "NN_TORCH", "GBM", "CAT"), (3e5,))}
@@ -74,7 +78,7 @@ def step_speed(rows: LabelledRows, options: NetworkOptions) -> dict[str, float]:
     }
 
 
-def step_speeds(shape: str, width: int) -> list[dict[str, Any]]:
+def step_speeds(shape: str, width: int) -> dict[str, Any]:
     """Each line adds one change to the line before it."""
     rows = random_rows(shape, 16 * BATCH_SIZE)
     student = student_defaults(TableShape.of(rows.features, n_outputs=1))
@@ -96,32 +100,46 @@ def step_speeds(shape: str, width: int) -> list[dict[str, Any]]:
         settings |= change
         speeds[name] = step_speed(rows, NetworkOptions(**settings))
     control = speeds["control"]["rows_per_second"]
-    return [
-        {"table": shape, "width": width, "step": name, **speed, "speed_up": speed["rows_per_second"] / control}
-        for name, speed in speeds.items()
-    ]
+    lines = [{"step": name, **speed, "speed_up": speed["rows_per_second"] / control} for name, speed in speeds.items()]
+    return {"steps": lines}
 
 
-def time_taken(key: str, rows: LabelledRows, work: float) -> float:
+def time_taken(key: str, rows: LabelledRows, work: float) -> dict[str, float]:
     """CPU seconds, over those that a call with no time limit reckons with."""
     student = STUDENTS[key](path="", name=key, problem_type="regression", hyperparameters={})
     held_out = rows.take(slice(2000))
     data = Dataset(rows.take(slice(2000, None)), 2000, held_out, held_out)
-    return cpu_seconds(lambda: student.learn(data, FitSettings(work=work))) * RECIPE.work_per_second / student.work_done
+    return {
+        "ratio": cpu_seconds(lambda: student.learn(data, FitSettings(work=work)))
+        * RECIPE.work_per_second
+        / student.work_done
+    }
 
 
-def main() -> None:
-    torch.set_num_threads(1)
-    cases = [("narrow", 128), ("narrow", 384), ("wide", 128)]
-    show("Training steps of MLP+, one thread", pd.DataFrame([line for case in cases for line in step_speeds(*case)]))
-    timings = []
+def measure_steps(records: Records) -> None:
+    for shape, width in TIMED_STEPS:
+        records.measure(partial(step_speeds, shape, width), table=shape, width=width)
+    lines = pd.json_normalize(records.frame().to_dict("records"), "steps", ["table", "width"])
+    show("Training steps of MLP+, one thread", lines)
+
+
+def measure_work(records: Records) -> None:
     for shape in SHAPES:
         rows = random_rows(shape, 50_000)
         for key, works in WORKS.items():
-            timings += [
-                {"table": shape, "student": key, "work": work, "ratio": time_taken(key, rows, work)} for work in works
-            ]
-    show("CPU seconds taken, over those reckoned with", pd.DataFrame(timings))
+            for work in works:
+                records.measure(partial(time_taken, key, rows, work), table=shape, student=key, work=work)
+    show("CPU seconds taken, over those reckoned with", records.frame())
+
+
+def main() -> None:
+    parts = {"steps": measure_steps, "work": measure_work}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    add_record_arguments(parser)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    parts[arguments.part](Records(f"training_{arguments.part}", arguments))
 
 
 if __name__ == "__main__":

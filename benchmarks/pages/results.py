@@ -1,18 +1,16 @@
-"""Make reports/results.md and its plot from figures/presets.jsonl, which ``benchmarks.distillation.presets`` writes."""
+"""The tables and the plot of reports/results.md, from the records of ``benchmarks.distillation.presets``."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from string import Template
 
 import pandas as pd
 
 from autogluon_fastdad.evaluation.figures import finish, new_figure
-from benchmarks.harness.results import FIGURES, Results
 from benchmarks.harness.tables import NEW_TABLES
 from benchmarks.harness.teachers import PRESET_SECONDS
+from benchmarks.pages.making import recorded
 
-PAGE = Path(__file__).parents[1] / "reports" / "results.md"
 BEST = "best_quality"
 ALTERNATIVES = {
     "AutoGluon's distill": "AutoGluon's `distill`",
@@ -31,15 +29,10 @@ PLOTTED = [
 ]
 
 
-def saved_figures() -> dict[str, pd.DataFrame]:
+def by_preset() -> dict[str, pd.DataFrame]:
     """For each preset, a row for each table."""
-    frame = Results(FIGURES, "presets").frame().set_index("table")
+    frame = recorded("presets").set_index("table")
     return {name: frame[frame["preset"] == name].loc[list(NEW_TABLES)] for name in reversed(PRESET_SECONDS)}
-
-
-def markdown(frame: pd.DataFrame) -> str:
-    rows = [["", *frame.columns], ["---"] * (frame.shape[1] + 1), *frame.itertuples(name=None)]
-    return "\n".join("| " + " | ".join(cells) + " |" for cells in rows)
 
 
 def over(found: pd.DataFrame, rival: str) -> pd.Series:
@@ -55,7 +48,7 @@ def comparison(gaps: pd.Series) -> dict[str, str]:
     }
 
 
-def costs(found: pd.DataFrame) -> dict[str, str]:
+def cost_cells(found: pd.DataFrame) -> dict[str, str]:
     shares, speedups = found["student.seconds"] / found["teacher.seconds"], found["teacher.row_us"]
     return {
         "The teacher's fit (s)": f"{found['teacher.seconds'].median():.0f}",
@@ -69,38 +62,39 @@ def costs(found: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def by_table(figures: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def by_table() -> pd.DataFrame:
     columns = {}
-    for preset, found in figures.items():
+    for preset, found in by_preset().items():
         columns[f"`{preset}`"] = found["teacher.error"].map("{:.4g}".format)
         columns[f"Student of `{preset}`"] = over(found, "teacher").map("{:+.1%}".format)
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).rename_axis(None)
 
 
-def beside_alternatives(found: pd.DataFrame) -> pd.DataFrame:
+def beside_alternatives() -> pd.DataFrame:
+    found = by_preset()[BEST]
+
     def cells(method: str) -> pd.Series:
         gaps, seconds = found[f"{method}.error"] / found["teacher.error"] - 1, found[f"{method}.seconds"]
         return gaps.map("{:+.1%}".format) + seconds.map(" ({:.0f} s)".format)
 
     first = found["student.model"].str.removesuffix("_DSTL") + found["student.wheel_us"].map(", {:.1f} µs".format)
     others = {title: cells(method) for method, title in ALTERNATIVES.items()}
-    return pd.DataFrame({"The first student": first, "Ours": cells("student"), **others})
+    return pd.DataFrame({"The first student": first, "Ours": cells("student"), **others}).rename_axis(None)
 
 
-def render() -> str:
-    figures = saved_figures()
+def errors() -> pd.DataFrame:
+    figures = by_preset()
     rivals = {f"Its teacher, `{preset}`": over(found, "teacher") for preset, found in figures.items()}
     rivals |= {title: over(figures[BEST], method) for method, title in ALTERNATIVES.items()}
-    return Template((FIGURES / "page.md").read_text(encoding="utf-8")).substitute(
-        errors=markdown(pd.DataFrame({name: comparison(gaps) for name, gaps in rivals.items()}).T),
-        costs=markdown(pd.DataFrame({f"`{preset}`": costs(found) for preset, found in figures.items()})),
-        by_table=markdown(by_table(figures)),
-        alternatives=markdown(beside_alternatives(figures[BEST])),
-    )
+    return pd.DataFrame({name: comparison(gaps) for name, gaps in rivals.items()}).T
 
 
-def draw(figures: dict[str, pd.DataFrame]) -> None:
-    figure = new_figure(9, 5)
+def costs() -> pd.DataFrame:
+    return pd.DataFrame({f"`{preset}`": cost_cells(found) for preset, found in by_preset().items()})
+
+
+def draw(folder: Path) -> None:
+    figures, figure = by_preset(), new_figure(9, 5)
     axes, reference = figure.subplots(), figures[BEST]["teacher.error"]
     for preset, method, latency, title, marker, colour in PLOTTED:
         x, y = figures[preset][f"{method}.{latency}"], 100 * (figures[preset][f"{method}.error"] / reference - 1)
@@ -112,9 +106,4 @@ def draw(figures: dict[str, pd.DataFrame]) -> None:
     axes.set(xscale="log", xlabel="Time for one row (µs)", ylabel="Test error over best_quality's (%)")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     figure.legend(frameon=False, loc="outside lower center", ncols=3)
-    finish(figure, PAGE.with_suffix(".png"))
-
-
-if __name__ == "__main__":
-    PAGE.write_text(render(), encoding="utf-8")
-    draw(saved_figures())
+    finish(figure, folder / "results.png")

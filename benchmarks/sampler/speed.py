@@ -17,7 +17,7 @@ from autogluon_fastdad.columns.rules import encode_table
 from autogluon_fastdad.gibbs.pooled import D_CONTEXT, N_BLOCKS
 from benchmarks.harness.command import benchmark_parser, show
 from benchmarks.harness.machine import cpu_seconds, in_fresh_process, matmul_flops, peak_gigabytes
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.tables import LABEL, split_table
 
 TABLES = ("adult", "spambase", "nomao", "mfeat-factors", "amazon")
@@ -102,11 +102,11 @@ def rule_finding(n_rows: int, n_columns: int) -> dict[str, Any]:
 
 def main() -> None:
     arguments = benchmark_parser(__doc__, TABLES).parse_args()
-    speeds, scales = Results(arguments.cache, "sampler_speed"), Results(arguments.cache, "sampler_scaling")
+    speeds, scales = Records("sampler_speed", arguments), Records("sampler_scaling", arguments)
     for name in arguments.tables:
         speeds.measure(partial(in_fresh_process, speed, arguments.data, name), table=name)
     scales.measure(partial(in_fresh_process, scaling, arguments.data), table="adult")
-    costs, rules = Results(arguments.cache, "sampler_costs"), Results(arguments.cache, "sampler_rules")
+    costs, rules = Records("sampler_costs", arguments), Records("sampler_rules", arguments)
     for name in arguments.tables:
         costs.measure(partial(partial_sweeps, arguments.data, name), table=name)
     for n_rows, n_columns in LARGEST_SHAPES:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from autogluon_fastdad import export_wheel
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.serving.students import Served
 
 BLOCK_ROWS = 10_000
@@ -63,12 +63,12 @@ def measure(served: Served, student: str) -> dict[str, Any]:
 
 def main() -> None:
     arguments = benchmark_parser(__doc__, ("adult", "melbourne_housing", "protein")).parse_args()
-    results = Results(arguments.cache, "command_speed")
+    records = Records("command_speed", arguments)
     for name in arguments.tables:
-        served = Served.cached(arguments.data, name, arguments.cache)
+        served = Served.cached(name, arguments)
         for student in STUDENTS:
-            results.measure(partial(measure, served, student), table=name, student=student)
-    show("A million rows", results.frame().eval("ratio = seconds / read_csv_seconds"))
+            records.measure(partial(measure, served, student), table=name, student=student)
+    show("A million rows", records.frame().eval("ratio = seconds / read_csv_seconds"))
 
 
 if __name__ == "__main__":

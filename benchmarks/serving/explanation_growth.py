@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import tempfile
 from functools import partial
 from typing import Any
@@ -13,8 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad import export_wheel
 from autogluon_fastdad.export.wheel.loading import imported
-from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.command import show
+from benchmarks.harness.records import Records, add_record_arguments
 from benchmarks.serving.speed import microseconds_each
 
 N_ROWS = 2000
@@ -41,12 +42,14 @@ def measure(n_columns: int, student: str) -> dict[str, Any]:
 
 
 def main() -> None:
-    results = Results(benchmark_parser(__doc__, ()).parse_args().cache, "explanation_growth")
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_record_arguments(parser)
+    records = Records("explanation_growth", parser.parse_args())
     with threadpool_limits(1):
         for n_columns in N_COLUMNS:
             for student in STUDENTS:
-                results.measure(partial(measure, n_columns, student), columns=n_columns, student=student)
-    show("One row", results.frame().eval("predictions = explain_us / predict_us"))
+                records.measure(partial(measure, n_columns, student), columns=n_columns, student=student)
+    show("One row", records.frame().eval("predictions = explain_us / predict_us"))
 
 
 if __name__ == "__main__":

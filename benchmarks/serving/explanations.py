@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad import export_wheel
 from autogluon_fastdad.export.wheel.loading import imported
-from benchmarks.harness.command import benchmark_parser, show
+from benchmarks.harness.command import benchmark_parser, ranges, show
 from benchmarks.harness.machine import cpu_seconds
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.serving.speed import microseconds_each
 from benchmarks.serving.students import BOTH_KINDS, TABLES, Served
 
@@ -118,16 +118,16 @@ def teachers_values(served: Served) -> tuple[np.ndarray, float]:
 
 def main() -> None:
     arguments = benchmark_parser(__doc__, TABLES).parse_args()
-    results = Results(arguments.cache, "explanations")
+    records = Records("explanations", arguments)
     with threadpool_limits(1):
         for name in arguments.tables:
-            served = Served.cached(arguments.data, name, arguments.cache)
+            served = Served.cached(name, arguments)
             teachers = cache(partial(teachers_values, served))
             for student in BOTH_KINDS:
-                results.measure(partial(measure, served, student, teachers), table=name, student=student)
-    frame = results.frame().eval("predictions = explain_us / predict_us").eval("times_shap = shap_us / explain_us")
+                records.measure(partial(measure, served, student, teachers), table=name, student=student)
+    frame = records.frame().eval("predictions = explain_us / predict_us").eval("times_shap = shap_us / explain_us")
     show("Every student", frame)
-    show("Over the tables", frame.drop(columns="table").groupby("student").agg(["min", "median", "max"]).T)
+    show("Over the tables", ranges(frame, "student"))
 
 
 if __name__ == "__main__":

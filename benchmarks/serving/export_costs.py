@@ -26,7 +26,7 @@ from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.students.catalog import STUDENTS
 from autogluon_fastdad.students.interface import Dataset, FitSettings
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.tables import LABEL, read_table
 
 TABLES = ("adult", "protein", "jungle-chess", "spambase", "bike_sharing", "titanic")
@@ -73,7 +73,8 @@ def measure(host: Host, raw: pd.DataFrame, key: str, shape: dict[str, Any]) -> d
 
 def main() -> None:
     arguments = benchmark_parser(__doc__, TABLES).parse_args()
-    results = Results(arguments.cache, "export_costs")
+    records = Records("export_costs", arguments)
+    found = []
     for offset, name in enumerate(arguments.tables):
         raw, problem_type = read_table(arguments.data, name)
         raw = raw.sample(min(N_ROWS, len(raw)), random_state=0)
@@ -81,8 +82,9 @@ def main() -> None:
             predictor = TabularPredictor(LABEL, problem_type=problem_type, path=folder, verbosity=0)
             host = Host(predictor.fit(raw, hyperparameters={"GBM": {"num_boost_round": 1}}, num_cpus=1))
             for key, shape in SHAPES[offset % 2 :: 2]:
-                results.measure(partial(measure, host, raw, key, shape), table=name, student=key, shape=shape)
-    frame = pd.DataFrame(results.records())
+                run = partial(measure, host, raw, key, shape)
+                found.append(records.measure(run, table=name, student=key, shape=shape))
+    frame = pd.DataFrame(found)
     parts = pd.DataFrame(frame["parts"].tolist()).fillna(0)
     for name, present in UNIT_COSTS.items():
         relative = parts.div(frame[name], axis="index")

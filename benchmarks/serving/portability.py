@@ -29,7 +29,7 @@ from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.rows.tables import Table
 from benchmarks.harness.command import benchmark_parser, show
 from benchmarks.harness.machine import cpu_seconds
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.serving.students import BOTH_KINDS, TABLES, Served
 
 N_ROWS = 500
@@ -92,12 +92,14 @@ def main() -> None:
     parser = benchmark_parser(__doc__, TABLES[:6])
     parser.add_argument("--python", action="append", default=[], metavar="TARGET=COMMAND")
     arguments = parser.parse_args()
-    results, pythons = Results(arguments.cache, "portability"), dict(one.split("=", 1) for one in arguments.python)
+    records, pythons = Records("portability", arguments), dict(one.split("=", 1) for one in arguments.python)
     for name in arguments.tables:
-        served = Served.cached(arguments.data, name, arguments.cache)
+        served = Served.cached(name, arguments)
         for student in BOTH_KINDS:
-            results.measure(partial(measure, served, student, pythons), table=name, student=student)
-    show("Largest differences, and microseconds for one row", results.frame().eval("ratio = node_us / c_us"))
+            records.measure(
+                partial(measure, served, student, pythons), table=name, student=student, targets=sorted(pythons)
+            )
+    show("Largest differences, and microseconds for one row", records.frame().eval("ratio = node_us / c_us"))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from autogluon_fastdad import export_wheel
 from autogluon_fastdad.export.verify import TOLERANCE, disagreements
 from autogluon_fastdad.export.wheel.loading import imported
 from benchmarks.harness.command import benchmark_parser, show
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.tables import LABEL, read_table
 
 TABLES = ("titanic", "melbourne_housing", "bike_sharing", "blastchar", "adult", "amazon")
@@ -75,10 +75,10 @@ def measure(data: Path, name: str) -> dict[str, Any]:
 def main() -> None:
     arguments = benchmark_parser(__doc__, TABLES).parse_args()
     warnings.filterwarnings("ignore", "Column")
-    results = Results(arguments.cache, "raw_values")
+    records = Records("raw_values", arguments)
     for name in arguments.tables:
-        results.measure(partial(measure, arguments.data, name), table=name)
-    show("Share of rows with the student's answer", results.frame())
+        records.measure(partial(measure, arguments.data, name), table=name)
+    show("Share of rows with the student's answer", records.frame())
 
 
 if __name__ == "__main__":

@@ -23,9 +23,9 @@ from autogluon_fastdad import export_wheel
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.export.wheel.loading import imported
 from autogluon_fastdad.host.predictor import Host
-from benchmarks.harness.command import benchmark_parser, show
+from benchmarks.harness.command import benchmark_parser, ranges, show
 from benchmarks.harness.machine import cpu_seconds
-from benchmarks.harness.results import Results
+from benchmarks.harness.records import Records
 from benchmarks.harness.scoring import error_of_answers
 from benchmarks.serving import engines
 from benchmarks.serving.students import STUDENTS, TABLES, Served
@@ -125,16 +125,16 @@ def main() -> None:
     parser.add_argument("--peers", action="store_true", help="also give each LightGBM student to three tree engines")
     parser.add_argument("--threads", action="store_true", help="measure only the gain from a second thread")
     arguments = parser.parse_args()
-    results = Results(arguments.cache, "threads" if arguments.threads else "serving")
+    records = Records("serving_threads" if arguments.threads else "serving_speed", arguments)
     run = two_threads if arguments.threads else partial(measure, with_peers=arguments.peers)
     with threadpool_limits(1):
         for name in arguments.tables:
-            served = Served.cached(arguments.data, name, arguments.cache)
+            served = Served.cached(name, arguments)
             for student in arguments.students:
-                results.measure(partial(run, served, student), table=name, student=student)
-    ratios = results.frame() if arguments.threads else with_ratios(results.frame())
+                records.measure(partial(run, served, student), table=name, student=student, with_peers=arguments.peers)
+    ratios = records.frame() if arguments.threads else with_ratios(records.frame())
     show("Every student", ratios)
-    show("Over the tables", ratios.drop(columns="table").groupby("student").agg(["min", "median", "max"]).T)
+    show("Over the tables", ranges(ratios, "student"))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,19 @@
-"""The students that the benchmarks of exports use. Each table's are distilled once, and kept."""
+"""The students that the benchmarks of exports use. Each table's are kept until the package's code changes."""
 
 from __future__ import annotations
 
+import argparse
 import json
 import logging
 import shutil
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
+from benchmarks.harness.records import _source_digest
 from benchmarks.harness.tables import Table, sampled_table
 from benchmarks.harness.teachers import cached_preset, working_copy
 
@@ -40,13 +41,16 @@ class Served:
     """Each student's name in the predictor."""
 
     @classmethod
-    def cached(cls, data: Path, name: str, cache: Path) -> Served:
+    def cached(cls, name: str, arguments: argparse.Namespace) -> Served:
+        if arguments.set:
+            raise SystemExit("The benchmarks of exports share their students, so they do not take --set.")
         logging.getLogger("autogluon").setLevel(logging.ERROR)
         warnings.filterwarnings("ignore", "Column")
-        table, folder = sampled_table(data, name, N_TRAIN_ROWS), cache / "served" / name
+        table = sampled_table(arguments.data, name, N_TRAIN_ROWS)
+        folder = arguments.cache / "served" / _source_digest() / name
         if not (finished := folder / "students.json").exists():
             shutil.rmtree(folder, ignore_errors=True)
-            with working_copy(cached_preset(table, "medium_quality", cache)) as predictor:
+            with working_copy(cached_preset(table, "medium_quality", arguments.cache)) as predictor:
                 names = _distill(predictor)
                 shutil.copytree(predictor.path, folder)
             finished.write_text(json.dumps(names))

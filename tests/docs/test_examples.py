@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from autogluon_fastdad.nets.options import AutoIntOptions, PNNOptions
-from benchmarks.pages import results as results_page
 from tests.processes import in_subprocess
 from tests.support import REPOSITORY, mixed_table
 
@@ -91,10 +90,6 @@ def test_the_demo_takes_a_users_file_and_starts_no_ray(monkeypatch, tmp_path):
 def test_the_own_augmenter_example_teaches_a_student_that_agrees_with_its_teacher():
     [student] = [line.split() for line in run_example("own_augmenter.py").splitlines() if " student " in line]
     assert float(student[-1]) > 0.9
-
-
-def test_the_results_page_is_what_the_committed_table_gives():
-    assert results_page.PAGE.read_text(encoding="utf-8") == results_page.render()
 
 
 @pytest.mark.slow
