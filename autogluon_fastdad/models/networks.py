@@ -12,9 +12,6 @@ from autogluon.common.space import Categorical
 from autogluon_fastdad.models.adapter import NetworkModel
 from autogluon_fastdad.nets.options import FOUR_MEMBERS, AutoIntOptions, NetworkOptions, PNNOptions
 
-MAX_TOKENS = 16
-"""Attention's time is quadratic in the tokens. On wide tables, more were no more accurate."""
-
 
 def _shared_search_space() -> dict[str, Any]:
     return {
@@ -104,7 +101,10 @@ class AutoIntModel(NetworkModel):
     ag_name = "AutoInt"
     ag_priority = 35
     options_class = AutoIntOptions
-    default_recipe = {kind: {**defaults, "max_tokens": MAX_TOKENS} for kind, defaults in FOUR_MEMBERS.items()}
+    # It names `max_tokens`, so that a model saved before that option is refitted without it.
+    default_recipe = {
+        kind: {**defaults, "max_tokens": AutoIntOptions.max_tokens} for kind, defaults in FOUR_MEMBERS.items()
+    }
     # One text column makes thousands of these, and attention over every column is quadratic in them.
     _default_auxiliary_params_extra = {"ignored_type_group_special": ["text_ngram"]}
 

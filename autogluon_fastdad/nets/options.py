@@ -1,4 +1,8 @@
-"""Every hyperparameter of the networks, with its default. Imports no torch."""
+"""Every hyperparameter of the networks. This module imports no torch.
+
+Each class shows the defaults that its network has in ``fit``, for a binary label. The tables at the end of the file
+give what other kinds of label change, and what a student changes.
+"""
 
 from __future__ import annotations
 
@@ -11,23 +15,7 @@ from autogluon_fastdad.runtime.checks import check_choice, check_count, check_ke
 Options = TypeVar("Options", bound="NetworkOptions")
 
 Recipe = Mapping[str | None, Mapping[str, Any]]
-"""For each problem type, the changes to the classes' defaults. Those are fixed, since saved networks rely on them."""
-
-ONE_MEMBER: Recipe = {
-    "multiclass": {"dropout": 0.25},
-    **{values: {"dropout": 0.125, "ghost_size": 128} for values in ("regression", "quantile")},
-}
-"""For PNN and students. The noise of dropout and of small ghost batches blurs all but binary targets."""
-
-_MEMBERS = {"n_members": 4, "optimizer": "soap", "level_shrinkage": 100}
-FOUR_MEMBERS: Recipe = {
-    **{classes: {**_MEMBERS, "dropout": 0.25, "ghost_size": 64} for classes in (None, "binary", "multiclass")},
-    **{
-        values: {**_MEMBERS, "dropout": 0.0625, "ghost_size": 256, "learning_rate": 0.012, "patience": "long"}
-        for values in ("regression", "quantile")
-    },
-}
-"""For MLP+ and AutoInt in ``fit``. Members need less dropout, and their values go on improving for longer."""
+"""It maps each problem type to its defaults. The key ``None`` serves until the type is known."""
 
 PAPER_RECIPE: dict[str, Any] = {
     "numeric_embedding": "linear",
@@ -42,14 +30,28 @@ PAPER_RECIPE: dict[str, Any] = {
     "patience": 15,
     "max_epochs": 500,
     "average_weights": False,
+    "optimizer": "adamw",
+    "n_members": 1,
+    "level_shrinkage": 0.0,
     "n_attention_layers": 3,
+    "max_tokens": None,
 }
-"""Fiedler's fixed choices, and one point of the space that he searched for the rest."""
+"""These are Fiedler's fixed choices, and one point of the space that he searched for the rest."""
+
+BEFORE_EACH_OPTION: dict[str, Any] = {
+    "optimizer": "adamw",
+    "precision": "float32",
+    "gate_init": "random",
+    "n_members": 1,
+    "level_shrinkage": 0.0,
+    "max_tokens": None,
+}
+"""Networks of formats 1 and 2 were saved without some of these options, and were built as these values say."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingOptions:
-    """What the training loop needs."""
+    """The training loop reads these. The sampler's networks use it too."""
 
     learning_rate: float = 0.004
     weight_decay: float = 0.01
@@ -89,7 +91,7 @@ class TrainingOptions:
 
 
 AUTO_BATCH_SIZES = ((500, 64), (2_000, 128), (12_000, 256), (200_000, 512))
-"""Pairs of (fewer rows than this, batch size)."""
+"""In each pair, a table with fewer rows than the first number gets batches of the second."""
 LARGEST_AUTO_BATCH = 1024
 PATIENCE_ROWS = 120_000
 MOST_PATIENCE = {"auto": 10, "long": 25}
@@ -99,11 +101,12 @@ MAX_ROTATED_WIDTH = 512
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkOptions(TrainingOptions):
-    """MLP+, and what the other networks share with it."""
+    """These are the options of MLP+. The other networks have them too."""
 
     d_layers: tuple[int, ...] = (128, 128, 64)
-    dropout: float = 0.5
-    ghost_size: int = 32
+    dropout: float = 0.25
+    ghost_size: int = 64
+    optimizer: Literal["adamw", "soap"] = "soap"
     use_gates: bool = True
     gate_init: Literal["random", "open"] = "random"
     use_skip: bool = True
@@ -111,8 +114,8 @@ class NetworkOptions(TrainingOptions):
     numeric_embedding: Literal["piecewise", "linear", "none"] = "piecewise"
     numeric_scaling: Literal["robust", "standard"] = "robust"
     n_bins: int = 48
-    level_shrinkage: float = 0.0
-    n_members: int = 1
+    level_shrinkage: float = 100
+    n_members: int = 4
     recipe: Literal["default", "paper"] = "default"
 
     @classmethod
@@ -144,6 +147,12 @@ class NetworkOptions(TrainingOptions):
         check_choice("numeric_embedding", self.numeric_embedding, ("piecewise", "linear", "none"))
         check_choice("numeric_scaling", self.numeric_scaling, ("robust", "standard"))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An option that a saved network lacks must not take today's default, which would not fit its weights."""
+        names = {field.name for field in fields(self)}
+        earlier = {name: value for name, value in BEFORE_EACH_OPTION.items() if name in names}
+        vars(self).update({**earlier, **state})
+
 
 @dataclass(frozen=True, kw_only=True)
 class InteractionOptions(NetworkOptions):
@@ -155,6 +164,11 @@ class InteractionOptions(NetworkOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class PNNOptions(InteractionOptions):
+    dropout: float = 0.5
+    ghost_size: int = 32
+    optimizer: Literal["adamw", "soap"] = "adamw"
+    level_shrinkage: float = 0.0
+    n_members: int = 1
     product: Literal["inner", "outer", "both"] = "both"
     d_product: int = 40
 
@@ -172,7 +186,8 @@ class AutoIntOptions(InteractionOptions):
     attention_dropout: float = 0.0
     attention_activation: Literal["leaky_relu"] | None = "leaky_relu"
     use_residual: bool = True
-    max_tokens: int | None = None
+    max_tokens: int | None = 16
+    """Attention's time is quadratic in the tokens. On wide tables, more were no more accurate."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -186,3 +201,32 @@ class AutoIntOptions(InteractionOptions):
 
     def n_tokens_for(self, n_fields: int) -> int:
         return min(n_fields, self.max_tokens or n_fields)
+
+
+def _member_options(options: NetworkOptions) -> dict[str, Any]:
+    """Return the options that were tuned together with the number of members."""
+    names = ("n_members", "optimizer", "level_shrinkage", "dropout", "ghost_size")
+    return {name: getattr(options, name) for name in names}
+
+
+_FOUR = _member_options(NetworkOptions())
+_FOUR_FOR_VALUES = {**_FOUR, "dropout": 0.0625, "ghost_size": 256, "learning_rate": 0.012, "patience": "long"}
+FOUR_MEMBERS: Recipe = {
+    None: _FOUR,
+    "binary": _FOUR,
+    "multiclass": _FOUR,
+    "regression": _FOUR_FOR_VALUES,
+    "quantile": _FOUR_FOR_VALUES,
+}
+"""MLP+ and AutoInt have these in ``fit``. Members need less dropout, and their values go on improving for longer."""
+
+_ONE = {**_member_options(PNNOptions()), "max_tokens": None}
+_ONE_FOR_VALUES = {**_ONE, "dropout": 0.125, "ghost_size": 128}
+ONE_MEMBER: Recipe = {
+    None: _ONE,
+    "binary": _ONE,
+    "multiclass": {**_ONE, "dropout": 0.25},
+    "regression": _ONE_FOR_VALUES,
+    "quantile": _ONE_FOR_VALUES,
+}
+"""PNN and every student have these. The noise of dropout and of small ghost batches blurs all but binary targets."""

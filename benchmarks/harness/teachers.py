@@ -35,7 +35,7 @@ PRESET_SECONDS = {"medium_quality": 120, "good_quality": 180, "best_quality": 60
 
 def one_member(problem_type: str) -> dict[str, Any]:
     """The options of a network with one member and AdamW, which fits in half the time of the default."""
-    return asdict(NetworkOptions.from_params({}, owner="MLPPLUS", defaults=ONE_MEMBER.get(problem_type, {})))
+    return asdict(NetworkOptions.from_params({}, owner="MLPPLUS", defaults=ONE_MEMBER[problem_type]))
 
 
 def cached_fit(table: Table, folder: Path, metric: str, **arguments: Any) -> Path:

@@ -34,7 +34,8 @@ def ghost_step() -> dict[str, Any]:
             return torch.cat([nn.BatchNorm1d.forward(self, ghost) for ghost in x.split(8)])
 
     torch.set_num_threads(1)
-    ours, x = MLPPlusBlock(112, 1, NetworkOptions(ghost_size=8)), torch.randn(2048, 112, requires_grad=True)
+    options = NetworkOptions(n_members=1, dropout=0.5, ghost_size=8)
+    ours, x = MLPPlusBlock(112, 1, options), torch.randn(2048, 112, requires_grad=True)
     looping = copy.deepcopy(ours)
     for index, layer in enumerate(looping.main):
         if isinstance(layer, GhostBatchNorm):

@@ -84,6 +84,9 @@ def step_speeds(shape: str, width: int) -> dict[str, Any]:
     student = student_defaults(TableShape.of(rows.features, n_outputs=1))
     settings: dict[str, Any] = {
         "d_layers": (width, width, width // 2),
+        "n_members": 1,
+        "level_shrinkage": 0.0,
+        "optimizer": "adamw",
         "dropout": 0.0,
         "ghost_size": 256,
         "average_weights": False,

@@ -69,7 +69,8 @@ def test_ghost_layer_norm_is_plain_layer_norm(fields):
 @pytest.mark.parametrize(("use_gates", "use_skip"), [(True, True), (False, True), (False, False)])
 def test_the_mlp_plus_block_follows_figure_1b_and_table_4s_switches(use_gates, use_skip):
     torch.manual_seed(0)
-    block = MLPPlusBlock(4, 2, NetworkOptions(d_layers=(3,), use_gates=use_gates, use_skip=use_skip)).eval()
+    options = NetworkOptions(d_layers=(3,), n_members=1, use_gates=use_gates, use_skip=use_skip)
+    block = MLPPlusBlock(4, 2, options).eval()
     x = torch.randn(7, 4)
 
     def gated(gate):

@@ -12,7 +12,7 @@ N_MEMBERS = 3
 
 def member_of(block, member, options):
     """An ordinary block with the shared weights, and one member's own."""
-    single, weights = MLPPlusBlock(4, 2, NetworkOptions(**options)), block.state_dict()
+    single, weights = MLPPlusBlock(4, 2, NetworkOptions(n_members=1, **options)), block.state_dict()
     for name, wanted in single.state_dict().items():
         if weights[name].ndim == 3:
             weights[name] = weights[name][member].T

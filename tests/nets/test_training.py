@@ -21,7 +21,8 @@ from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 @pytest.mark.slow
 @pytest.mark.parametrize(("batch_size", "ghost_size"), [(2, 2), (64, 8), (256, 16), (100, 256)])
 def test_every_row_count_from_2_to_300_trains(batch_size, ghost_size):
-    options = NetworkOptions(d_layers=(4,), batch_size=batch_size, ghost_size=ghost_size, max_epochs=1)
+    sizes = {"d_layers": (4,), "n_members": 1, "batch_size": batch_size, "ghost_size": ghost_size}
+    options = NetworkOptions(**sizes, optimizer="adamw", max_epochs=1)
     for n_rows in range(2, 301 if batch_size > 2 else 12):
         x = np.arange(n_rows, dtype=float)
         estimator = NetworkEstimator(options, Objective("squared", 1), n_threads=1)
