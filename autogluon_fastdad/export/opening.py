@@ -19,7 +19,7 @@ from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.expected import columns_of_export
 from autogluon_fastdad.export.form.reader import Reader
 from autogluon_fastdad.export.frames import frame_of, outputs_from_frames
-from autogluon_fastdad.export.js.archive import description_in, files_in
+from autogluon_fastdad.export.js.loading import description_in, files_in
 from autogluon_fastdad.export.js.node import OLDEST_NODE, find_node, outputs_in_node
 from autogluon_fastdad.export.metadata import columns_of, outputs_of
 from autogluon_fastdad.export.onnx.runner import load_onnx

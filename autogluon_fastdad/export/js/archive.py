@@ -8,12 +8,10 @@ import io
 import json
 import tarfile
 import tempfile
-import zlib
 from pathlib import Path
 from string import Template
 from typing import Any
 
-from autogluon_fastdad.export import older
 from autogluon_fastdad.export.c.compiler import compile_and_link
 from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
 from autogluon_fastdad.export.form.spec import Spec
@@ -87,20 +85,6 @@ def tarball_of(files: dict[str, str]) -> bytes:
             entry.size = len(content := text.encode())
             archive.addfile(entry, io.BytesIO(content))
     return gzip.compress(buffer.getvalue(), 6, mtime=0)
-
-
-def files_in(tarball: Path) -> dict[str, bytes] | None:
-    """The files by name, or ``None`` if this is not a whole package from ``export_js``."""
-    try:
-        with tarfile.open(tarball) as archive:
-            files = {Path(one.name).name: file.read() for one in archive if (file := archive.extractfile(one))}
-        return files if json.loads(files["package.json"])["generator"] == GENERATOR else None
-    except (tarfile.TarError, zlib.error, OSError, EOFError, KeyError, TypeError, ValueError):
-        return None
-
-
-def description_in(files: dict[str, bytes]) -> dict[str, Any]:
-    return json.loads(files["metadata.json"]) if "metadata.json" in files else older.description_in_package(files)
 
 
 def _fixed_text(file: str) -> str:

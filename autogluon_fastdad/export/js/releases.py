@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from autogluon_fastdad.export.form.spec import Spec
-from autogluon_fastdad.export.js.archive import description_in, files_in
+from autogluon_fastdad.export.js.loading import description_in, files_in
 from autogluon_fastdad.export.replacing import check_predecessor
 
 NUMBER = "(0|[1-9][0-9]{0,14})"
