@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from autogluon_fastdad.export.form.reader import Column
 from autogluon_fastdad.tables.expected import Expected, Kind
+from autogluon_fastdad.values.reader import Column
 
 KINDS_OF_INPUTS: dict[str, Kind] = {"numbers": "number", "datetimes": "date", "strings": "text"}
 

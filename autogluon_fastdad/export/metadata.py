@@ -9,7 +9,7 @@ from typing import Any
 from autogluon_fastdad.export import older
 from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.export.form.outputs import Output
-from autogluon_fastdad.export.form.reader import MAX_TEXT_BYTES, Column
+from autogluon_fastdad.values.reader import MAX_TEXT_BYTES, Column
 
 FORMAT_VERSION = 4
 GENERATOR = "autogluon-fastdad"

@@ -17,7 +17,6 @@ from autogluon_fastdad.export import older
 from autogluon_fastdad.export.c.compiler import required_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.expected import columns_of_export
-from autogluon_fastdad.export.form.reader import Reader
 from autogluon_fastdad.export.frames import frame_of, outputs_from_frames
 from autogluon_fastdad.export.js.loading import description_in, files_in
 from autogluon_fastdad.export.js.node import OLDEST_NODE, find_node, outputs_in_node
@@ -26,6 +25,7 @@ from autogluon_fastdad.export.onnx.runner import load_onnx
 from autogluon_fastdad.export.wheel.loading import check_importable, imported
 from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.tables.expected import Expected
+from autogluon_fastdad.values.reader import Reader
 
 
 @dataclass(frozen=True)

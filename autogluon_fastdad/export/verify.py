@@ -14,7 +14,6 @@ from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.columns.summary import Summary, without_copies
 from autogluon_fastdad.columns.targets import Objective
 from autogluon_fastdad.export.form import reference
-from autogluon_fastdad.export.form.reader import Packed, Reader
 from autogluon_fastdad.export.form.spec import NotExportable, Spec, ValueAnswers
 from autogluon_fastdad.export.frontends.answers import learnt_classes, objective_of
 from autogluon_fastdad.export.frontends.columns import readings_of
@@ -26,6 +25,7 @@ from autogluon_fastdad.host.record import record_of
 from autogluon_fastdad.host.transform import OTHER_VALUE, RawColumn, UnreadableTransform, raw_rows
 from autogluon_fastdad.host.verbosity import at_verbosity
 from autogluon_fastdad.rows.tables import Table
+from autogluon_fastdad.values.reader import Packed, Reader
 
 TOLERANCE = 1e-4
 MAX_ROWS = 1000

@@ -17,12 +17,12 @@ from autogluon_fastdad.export.c.compiler import ZIG, any_compiler
 from autogluon_fastdad.export.c.library import Library, _String
 from autogluon_fastdad.export.c.source import c_files
 from autogluon_fastdad.export.form import reference
-from autogluon_fastdad.export.form.reader import Reader
 from autogluon_fastdad.export.onnx.assembly import assemble
 from autogluon_fastdad.export.onnx.runner import OnnxPredictor
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.rows.tables import Table
+from autogluon_fastdad.values.reader import Reader
 from tests.support import distill
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]

@@ -18,10 +18,10 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from autogluon_fastdad import load_onnx
-from autogluon_fastdad.export.form.reader import MAX_TEXT_BYTES, Reader
 from autogluon_fastdad.export.onnx.runner import import_onnxruntime
 from autogluon_fastdad.export.wheel.loading import imported
 from autogluon_fastdad.rows.tables import Table
+from autogluon_fastdad.values.reader import MAX_TEXT_BYTES, Reader
 from tests.export.every_column import MODEL, RARE_ADDRESS, RARE_CODE, training_table
 from tests.export.support import WORDS, library_of, onnx_of, packed_for_c, quick_students, source_of
 from tests.support import fit

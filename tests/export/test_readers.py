@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autogluon_fastdad.export.form.reader import Column
 from autogluon_fastdad.rows.tables import NOT_A_TIME
+from autogluon_fastdad.values.reader import Column
 from tests.export.support import assert_readers_agree
 
 WRITTEN = Column(

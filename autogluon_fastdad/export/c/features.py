@@ -8,11 +8,11 @@ from autogluon_fastdad.export.c.data import Data, Name
 from autogluon_fastdad.export.c.tables import HashTables
 from autogluon_fastdad.export.c.text import write_text
 from autogluon_fastdad.export.form import spec as form
-from autogluon_fastdad.export.form.dates import zone_periods
-from autogluon_fastdad.export.form.levels import roundings
-from autogluon_fastdad.export.form.reader import Column
 from autogluon_fastdad.rows.spellings import spellings
 from autogluon_fastdad.rows.tables import TICKS_PER_SECOND
+from autogluon_fastdad.values.dates import zone_periods
+from autogluon_fastdad.values.levels import roundings
+from autogluon_fastdad.values.reader import Column
 
 
 def write_features(data: Data, spec: form.Spec) -> None:

@@ -12,9 +12,9 @@ import numpy as np
 
 from autogluon_fastdad.export.c.compiler import SHARED_LIBRARY, compile_c
 from autogluon_fastdad.export.form.outputs import Output
-from autogluon_fastdad.export.form.reader import Column, Packed
 from autogluon_fastdad.rows.cells import NOTES, cell_text, refusal, warn
 from autogluon_fastdad.rows.tables import Table
+from autogluon_fastdad.values.reader import Column, Packed
 
 PACKED_CALLER = """#include "{name}.c"
 

@@ -16,8 +16,8 @@ from autogluon_fastdad.export.c.features import write_features
 from autogluon_fastdad.export.c.networks import write_network
 from autogluon_fastdad.export.c.trees import write_trees
 from autogluon_fastdad.export.form import spec as form
-from autogluon_fastdad.export.form.reader import MAX_TEXT_BYTES
 from autogluon_fastdad.export.metadata import metadata_of
+from autogluon_fastdad.values.reader import MAX_TEXT_BYTES
 
 RUNTIME = Path(__file__).parent / "runtime"
 RUNTIME_NAME = "student"

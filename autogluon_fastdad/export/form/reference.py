@@ -9,10 +9,10 @@ from scipy.special import expit, log_expit, logit, softmax
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.export.form import spec as form
-from autogluon_fastdad.export.form.levels import digest
-from autogluon_fastdad.export.form.reader import Packed
 from autogluon_fastdad.export.form.text import TextFeatures
 from autogluon_fastdad.rows.tables import NOT_A_TIME
+from autogluon_fastdad.values.levels import digest
+from autogluon_fastdad.values.reader import Packed
 
 LARGEST_ZERO = np.float32(1e-35)
 """What LightGBM still counts as zero."""

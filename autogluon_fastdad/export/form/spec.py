@@ -14,10 +14,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from autogluon_fastdad.export.form.levels import packed_digest
 from autogluon_fastdad.export.form.outputs import Output, named_outputs
-from autogluon_fastdad.export.form.reader import INPUTS, Column
 from autogluon_fastdad.rows.tables import NOT_A_TIME
+from autogluon_fastdad.values.levels import packed_digest
+from autogluon_fastdad.values.reader import INPUTS, Column
 
 LEAF = -1
 LEAKY_SLOPE = 0.01

@@ -12,8 +12,8 @@ from autogluon_fastdad.columns.privacy import MIN_SHOWN_ROWS, shown_bounds
 from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.columns.targets import Objective
 from autogluon_fastdad.export.form import spec as form
-from autogluon_fastdad.export.form.levels import digest
 from autogluon_fastdad.students.forests import SMALLEST_PROBABILITY
+from autogluon_fastdad.values.levels import digest
 
 AUTOGLUONS_FLOOR = 1e-7
 """The smallest probability, under metrics such as log loss."""

@@ -15,13 +15,13 @@ import pandas as pd
 from autogluon_fastdad.columns.privacy import MIN_SHOWN_ROWS, rounded
 from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.export.form import spec as form
-from autogluon_fastdad.export.form.dates import NANOSECONDS
-from autogluon_fastdad.export.form.levels import digest, graph_digest, roundings
-from autogluon_fastdad.export.form.reader import INPUTS, NO_LEVEL_NUMBER, NO_LEVEL_TEXT, Column
 from autogluon_fastdad.host.transform import RawColumn
 from autogluon_fastdad.rows.cells import level_text
 from autogluon_fastdad.rows.spellings import folded_level
 from autogluon_fastdad.rows.tables import LARGEST_EXACT_INTEGER, TICKS_PER_SECOND
+from autogluon_fastdad.values.dates import NANOSECONDS
+from autogluon_fastdad.values.levels import digest, graph_digest, roundings
+from autogluon_fastdad.values.reader import INPUTS, NO_LEVEL_NUMBER, NO_LEVEL_TEXT, Column
 
 YEARS_BEFORE = 50
 """pandas puts a year of two digits within this many of the present one."""

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad.export.form.levels import packed_digest
-from autogluon_fastdad.export.form.reader import Reader
 from autogluon_fastdad.export.frontends.columns import Reading, nearer_value
 from autogluon_fastdad.host.transform import OTHER_VALUE, other_than
 from autogluon_fastdad.rows.tables import NOT_A_TIME, Table
+from autogluon_fastdad.values.levels import packed_digest
+from autogluon_fastdad.values.reader import Reader
 
 
 class Meanings:

@@ -14,8 +14,8 @@ import numpy as np
 
 from autogluon_fastdad.export.c.library import cell_texts
 from autogluon_fastdad.export.form.outputs import Output
-from autogluon_fastdad.export.form.reader import Column
 from autogluon_fastdad.rows.tables import Table
+from autogluon_fastdad.values.reader import Column
 
 OLDEST_NODE = 18
 OUTPUTS = (

@@ -10,12 +10,12 @@ import numpy as np
 
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.export.form import spec as form
-from autogluon_fastdad.export.form.levels import GRAPH_SEEDS, GRAPH_SHIFT
-from autogluon_fastdad.export.form.reader import DTYPES
 from autogluon_fastdad.export.onnx.dates import date_part
 from autogluon_fastdad.export.onnx.graph import Graph, doubles, integers
 from autogluon_fastdad.export.onnx.runner import TEXT_INPUT
 from autogluon_fastdad.rows.tables import NOT_A_TIME
+from autogluon_fastdad.values.levels import GRAPH_SEEDS, GRAPH_SHIFT
+from autogluon_fastdad.values.reader import DTYPES
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from autogluon_fastdad.export.form.reader import Packed, Reader
 from autogluon_fastdad.export.form.spec import NgramCount, TextStatistic, Vocabulary
 from autogluon_fastdad.export.form.text import TextFeatures
 from autogluon_fastdad.export.metadata import columns_of
 from autogluon_fastdad.rows.tables import Table, is_one_row, pick
 from autogluon_fastdad.runtime.checks import check_installed
+from autogluon_fastdad.values.reader import Packed, Reader
 
 METADATA_KEY = "autogluon_fastdad"
 TEXT_INPUT = "text_features"

@@ -1,4 +1,4 @@
-/* Dates and times in folded text, which ends in a zero. `export/dates.py` states the same spellings as patterns. */
+/* Dates and times in folded text, which ends in a zero. `values/dates.py` states the same spellings as patterns. */
 
 typedef struct {
     const char *at;

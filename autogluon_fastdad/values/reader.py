@@ -16,11 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from autogluon_fastdad.export.form.dates import NOT_A_DATE, TimeParsing
-from autogluon_fastdad.export.form.levels import digest, packed_digest, roundings
 from autogluon_fastdad.rows.cells import FILLED, UNSEEN, cell_text, refusal, warn
 from autogluon_fastdad.rows.spellings import MISSING_WORDS, folded, folded_level, spellings
 from autogluon_fastdad.rows.tables import NOT_A_TIME, Table
+from autogluon_fastdad.values.dates import NOT_A_DATE, TimeParsing
+from autogluon_fastdad.values.levels import digest, packed_digest, roundings
 
 INPUTS = ("numbers", "strings", "datetimes")
 DTYPES: dict[str, Any] = {"numbers": np.float64, "strings": object, "datetimes": np.int64}
