@@ -1,10 +1,13 @@
-"""From a column's cells, in a file's own spelling, to values of its kind."""
+"""From a column's cells, in a file's own spelling, to what its model reads.
+
+Only the locale is undone here: the marks in numbers, the order in dates, and the words that ``--missing`` names.
+"""
 
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,15 +16,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autogluon_fastdad.rows.cells import level_text
-from autogluon_fastdad.rows.spellings import MISSING_WORDS, folded_level, spellings
 from autogluon_fastdad.tables.expected import Expected
 from autogluon_fastdad.tables.numbers import NumberStyle, UnreadableCell
 from autogluon_fastdad.tables.options import CsvOptions
+from autogluon_fastdad.tables.typed import Levels, Times
 
-DAY_AND_MONTH = r"(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)(?:[ T,].*)?"
-IS_CERTAIN = r"(?i)^\d{4}[-/.]|^(?:19|20)\d{6}|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 IN_LOCAL_ORDER = r"^\D*(0?[1-9]|[1-9]\d)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)"
 """Only the file's locale says which of these numbers is the day."""
+NO_CERTAIN_DATE = "which is no certain date. Give --date-format or --missing, or write it in ISO 8601."
 MAX_UNSEEN_KEPT = 3
 MAX_INT64_DIGITS = 18
 
@@ -31,10 +33,8 @@ class ColumnReader:
         self.column, self._options, self._style = column, options, style
         self.unseen: list[str] = []
         """The first few values that are no level of the model's."""
-        self._levels = {
-            level_text(level): level for level in sorted(column.levels, key=lambda level: type(level) is str)
-        }
-        self._spellings = spellings(self._levels)
+        self._levels = Levels(column.name, column.levels) if len(column.levels) else None
+        self._times = Times(column.name, came_as_text=column.has_placeholders)
         self.reordered: str | None = None
         """A date whose day and month ``--date-format`` reads the other way round than training did."""
 
@@ -89,45 +89,24 @@ class ColumnReader:
         if holds_dates != (self.column.kind == "date") and cells.null_count < len(cells):
             raise ValueError(f"Column {self.column.name!r} must hold {self.column.kind}s, not {cells.type}")
 
-    def _date(self, cell: str) -> Any:
-        text = cell.strip()
-        is_placeholder = self.column.has_placeholders and not re.search("[1-9]", text)
-        if text.casefold() in MISSING_WORDS or is_placeholder:
-            return None
+    def _date(self, cell: str) -> pd.Timestamp | None:
         try:
-            if re.search(IS_CERTAIN, text) and re.search(r"\d{4}|\d.*[a-zA-Z]{3}.*\d", text):
-                return pd.Timestamp(text)
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                found, other = (pd.to_datetime(text, dayfirst=first) for first in (False, True))
-        except (ValueError, OverflowError):
-            pass
-        else:  # pandas would fill in a missing year with today's
-            if found == other and re.search(r"\b\d{4}\b", text) and not text.isdigit():
-                return found
-            if found != other:
-                raise UnreadableCell("whose day and month could be either way round. Give --date-format.")
-        raise UnreadableCell("which is not a date. Give --date-format or --missing, or mend the cell.")
+            return self._times.find(cell)
+        except ValueError:
+            raise UnreadableCell(NO_CERTAIN_DATE) from None
 
     def _text(self, cell: str) -> Any:
         text = cell.strip()
-        if text in self._options.missing:
+        if text in self._options.missing:  # a number that Parquet stores
             return None
-        if cell in self._levels:
-            return self._levels[cell]
-        if not text:
-            return None
-        if not self._levels:
-            return text if self.column.is_stripped else cell
-        is_respelt = self._style.decimal not in (".", None) and self._style.is_number(text)
-        for spelt in (text, self._style.plain(pa.array([text]))[0].as_py()) if is_respelt else (text,):
-            if (level := self._spellings.get(folded_level(spelt) or "")) is not None:
-                return self._levels[level]
-        if text.casefold() in MISSING_WORDS:
-            return None
-        if len(self.unseen) < MAX_UNSEEN_KEPT and text not in self.unseen:
-            self.unseen.append(text)
-        return text if self.column.is_stripped else cell
+        if self._levels is not None:
+            with suppress(KeyError):
+                return self._levels.find(cell)
+            with suppress(KeyError):
+                return self._levels.find(self._style.respelt(text))
+            if len(self.unseen) < MAX_UNSEEN_KEPT and text not in self.unseen:
+                self.unseen.append(text)
+        return (text if self.column.is_stripped else cell) if text else None
 
 
 def _without_words(cells: pa.Array, missing: Sequence[str]) -> pa.Array:

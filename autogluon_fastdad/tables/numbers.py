@@ -58,19 +58,22 @@ class NumberStyle:
         for word, digit in (("true", "1"), ("false", "0")):
             text = pc.if_else(pc.equal(text, word), digit, text)
         self._check(text)
-        text = self.plain(text)
+        text = self._plain(text)
         with suppress(pa.ArrowInvalid):
             return text.cast(pa.int64())
         return text.cast(pa.float64())
 
-    def plain(self, text: pa.Array) -> pa.Array:
+    def _plain(self, text: pa.Array) -> pa.Array:
         """With a point, and nothing between groups."""
         decimal = self.decimal or "."
         text = pc.replace_substring_regex(text, f"^\\+|[{self._group_marks(decimal)}]", "")
         return pc.replace_substring(pc.replace_substring(text, MINUS_SIGN, "-"), decimal, ".")
 
-    def is_number(self, text: str) -> bool:
-        return bool(self._fits(pa.array([text]), self.decimal or ".")[0].as_py())
+    def respelt(self, text: str) -> str:
+        """One cell with a point, if it is a number with another decimal mark."""
+        if self.decimal in (".", None) or not self._fits(cell := pa.array([text]), self.decimal)[0].as_py():
+            return text
+        return self._plain(cell)[0].as_py()
 
     def _check(self, text: pa.Array) -> None:
         fits = [self._fits(text, mark) for mark in ([self.decimal] if self.decimal else OTHER_MARK)]

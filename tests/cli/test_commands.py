@@ -126,6 +126,20 @@ def test_a_date_format_that_reads_text_otherwise_than_training_did_is_explained(
     assert "month first" in run("predict", predictor.path, "rows.csv", "--date-format", "%d/%m/%Y").err
 
 
+def test_a_year_of_two_digits_is_refused_by_a_predictor_as_by_its_export(run):
+    born = pd.Series(pd.date_range("1940-01-01", "2005-01-01", periods=300)).dt.normalize()
+    table = pd.DataFrame({"born": born, "y": born.dt.year * 1.0})
+    predictor = fit(table, "regression", hyperparameters={"MLPPLUS": {"max_epochs": 2}})
+    run("export", predictor.path, "model.onnx", "--model", "MLPPlus")
+    Path("short.csv").write_text("born\n09-Feb-53\n")
+    Path("long.csv").write_text("born\n09-Feb-1953\n")
+    expected = predictor.predict(pd.DataFrame({"born": pd.to_datetime(["1953-02-09"])}), model="MLPPlus")
+    for source, *flags in (["model.onnx"], [predictor.path, "--model", "MLPPlus"]):
+        assert "'09-Feb-53'" in run("predict", source, "short.csv", *flags, status=2).err
+        found = pd.read_csv(io.StringIO(run("predict", source, "long.csv", *flags).out))
+        np.testing.assert_allclose(found["prediction"], expected, rtol=1e-5)
+
+
 def test_distill_passes_on_its_flags_and_saves_the_students(run, predictor):
     mixed_table(seed=2).to_csv("more.csv", sep=";", decimal=",")
     rules = ["--monotone", "X=1", "--columns", "x", "Colour", "--train-data", "more.csv", "--decimal", ","]

@@ -5,6 +5,7 @@ import gzip
 import io
 import sys
 import zipfile
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
@@ -172,6 +173,30 @@ def test_a_date_column_takes_what_is_certain_and_refuses_the_rest():
             one_column(column, [cell])
     with pytest.raises(ValueError, match="does not fit --date-format"):
         one_column(column, ["03/25/2024"], "--date-format", "%d/%m/%Y")
+
+
+@pytest.mark.parametrize("cell", ["09-Feb-53", "Feb 9th, 1953", "1953-02-09 10h"])
+def test_a_date_that_an_export_refuses_is_refused_for_a_predictor_too(cell):
+    with pytest.raises(ValueError, match=f"row 2: column 'it' holds '{cell}', which is no certain date"):
+        one_column(Expected("it", "date"), [cell])
+
+
+@settings(max_examples=100)
+@given(
+    st.datetimes(datetime(1700, 1, 13), datetime(2200, 1, 1)).filter(lambda time: time.day > 12),
+    st.sampled_from(["%Y-%m-%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%m/%d/%Y", "%a, %d %b %Y", "%B %d, %Y"]),
+    st.sampled_from([" %H:%M:%S", " %I:%M:%S %p", " %H:%M:%S.%f"]),
+    st.booleans(),
+)
+def test_a_date_with_one_meaning_reaches_a_predictor_as_that_time(time, day, clock, came_as_text):
+    text, column = time.strftime(day + clock), Expected("it", "date", has_placeholders=came_as_text)
+    assert one_column(column, [text]) == [datetime.strptime(text, day + clock)]
+
+
+def test_a_level_that_is_a_number_is_found_in_any_spelling_of_that_number():
+    column = Expected("it", "text", [1067, np.float32(0.1), 2000.5])
+    found = one_column(column, ["01067", "0,1", "2.000,5", "NA"], "--decimal", ",", "--thousands", ".")
+    assert found == [*column.levels, None]
 
 
 def test_a_model_that_reads_text_gets_each_date_as_it_is_spelt_unless_a_flag_says_how_to_read_it():
