@@ -20,10 +20,10 @@ from sklearn.datasets import load_digits
 
 from autogluon_fastdad import distill_report, export_wheel
 from autogluon_fastdad.export.wheel.loading import imported
+from autogluon_fastdad.files.options import CsvOptions, add_table_arguments
+from autogluon_fastdad.files.reader import read_table
 from autogluon_fastdad.runtime.checks import check_number
 from autogluon_fastdad.runtime.files import checked_folder
-from autogluon_fastdad.tables.options import CsvOptions, add_table_arguments
-from autogluon_fastdad.tables.reader import read_table
 
 ROLES = {"teacher": "teacher", "undistilled": "plain model", "student": "student"}
 TEACHERS_SHARE = 0.4

@@ -15,8 +15,8 @@ from autogluon.tabular import TabularPredictor
 from sklearn.model_selection import train_test_split
 
 from autogluon_fastdad import gate_report, plot_gates
-from autogluon_fastdad.tables.options import CsvOptions, add_table_arguments
-from autogluon_fastdad.tables.reader import read_table
+from autogluon_fastdad.files.options import CsvOptions, add_table_arguments
+from autogluon_fastdad.files.reader import read_table
 
 # With no embedding each gate unit sees one column, so its decisions can be read directly.
 UNEMBEDDED = {"MLPPLUS": {"recipe": "paper", "numeric_embedding": "none", "batch_size": 1024}}

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from autogluon_fastdad.files.expected import Expected
+from autogluon_fastdad.files.reader import Columns
 from autogluon_fastdad.runtime.progress import progress_bar, showing_progress
-from autogluon_fastdad.tables.expected import Expected
-from autogluon_fastdad.tables.reader import Columns
 
 OWN_NAMES = re.compile(r"prediction|(reason|contribution)_\d+")
 EXPLAINED_ROWS = 2000

@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 
 from autogluon_fastdad.cli import commands
 from autogluon_fastdad.export.wheel.targets import TARGETS
-from autogluon_fastdad.tables.options import add_csv_arguments
-from autogluon_fastdad.tables.source import STANDARD_STREAM
+from autogluon_fastdad.files.options import add_csv_arguments
+from autogluon_fastdad.files.source import STANDARD_STREAM
 
 ROWS_HELP = "a CSV, xlsx or Parquet file, or - for CSV on standard input"
 MODEL_HELP = "a model's name; by default the first student of the latest distill"

@@ -14,12 +14,12 @@ from autogluon_fastdad.cli.answers import answers
 from autogluon_fastdad.cli.models import opened_model
 from autogluon_fastdad.cli.outputs import check_output
 from autogluon_fastdad.cli.predictors import default_model, load_predictor
+from autogluon_fastdad.files.expected import positions_of
+from autogluon_fastdad.files.options import CsvOptions
+from autogluon_fastdad.files.reader import stream_columns
+from autogluon_fastdad.files.source import STANDARD_STREAM
+from autogluon_fastdad.files.writer import check_format, write_rows
 from autogluon_fastdad.runtime.checks import check_count
-from autogluon_fastdad.tables.expected import positions_of
-from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.reader import stream_columns
-from autogluon_fastdad.tables.source import STANDARD_STREAM
-from autogluon_fastdad.tables.writer import check_format, write_rows
 
 if TYPE_CHECKING:  # AutoGluon takes seconds to import, and a wheel answers without it
     import pandas as pd

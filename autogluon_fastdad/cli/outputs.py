@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from autogluon_fastdad.tables.source import PARQUET_SUFFIXES, STANDARD_STREAM
+from autogluon_fastdad.files.source import PARQUET_SUFFIXES, STANDARD_STREAM
 
 MODEL_SUFFIXES = (".pkl", ".c", ".h", ".json", ".txt", ".pt", ".ubj")
 """Inside a model's folder, these belong to the model. Earlier outputs there may be written again."""

@@ -12,7 +12,7 @@ import pandas as pd
 
 from autogluon_fastdad.cli.answers import Model
 from autogluon_fastdad.export.expected import columns_of_export
-from autogluon_fastdad.tables.reader import Columns, as_frame
+from autogluon_fastdad.files.reader import Columns, as_frame
 
 if TYPE_CHECKING:
     from autogluon_fastdad.host.predictor import Host

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from autogluon_fastdad.tables.expected import Expected, Kind
+from autogluon_fastdad.files.expected import Expected, Kind
 from autogluon_fastdad.values.reader import Column
 
 KINDS_OF_INPUTS: dict[str, Kind] = {"numbers": "number", "datetimes": "date", "strings": "text"}

@@ -12,7 +12,7 @@ def frame_of(rows: Any) -> Any:
     """``rows`` is a frame already, or a chunk of a file."""
     import pandas as pd
 
-    from autogluon_fastdad.tables.reader import as_frame
+    from autogluon_fastdad.files.reader import as_frame
 
     return rows if isinstance(rows, pd.DataFrame) else as_frame(rows)
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from autogluon_fastdad.export.form.outputs import named_outputs
 from autogluon_fastdad.export.frames import outputs_from_frames
-from autogluon_fastdad.tables.expected import Expected
+from autogluon_fastdad.files.expected import Expected
 
 KINDS_IN_FORMAT_1 = {"numbers": "number", "strings": "text", "datetimes": "datetime"}
 N_NAMED_OUTPUTS = {1: 2, 2: 2, 3: 3}

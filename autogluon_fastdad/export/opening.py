@@ -23,8 +23,8 @@ from autogluon_fastdad.export.js.node import OLDEST_NODE, find_node, outputs_in_
 from autogluon_fastdad.export.metadata import columns_of, outputs_of
 from autogluon_fastdad.export.onnx.runner import load_onnx
 from autogluon_fastdad.export.wheel.loading import check_importable, imported
+from autogluon_fastdad.files.expected import Expected
 from autogluon_fastdad.rows.tables import Table
-from autogluon_fastdad.tables.expected import Expected
 from autogluon_fastdad.values.reader import Reader
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
+from autogluon_fastdad.files.expected import Expected, Kind
+from autogluon_fastdad.files.options import CsvOptions
+from autogluon_fastdad.files.reader import read_rows
 from autogluon_fastdad.host.transform import input_levels
-from autogluon_fastdad.tables.expected import Expected, Kind
-from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.reader import read_rows
 
 KINDS_OF_RAW_TYPES: dict[str, Kind] = {"int": "number", "float": "number", "bool": "number", "datetime": "date"}
 

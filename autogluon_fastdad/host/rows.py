@@ -11,9 +11,9 @@ import pandas as pd
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.files.expected import Expected
+from autogluon_fastdad.files.options import CsvOptions
 from autogluon_fastdad.host.files import TableFile
-from autogluon_fastdad.tables.expected import Expected
-from autogluon_fastdad.tables.options import CsvOptions
 
 FLAG_HINT = " Such flags are the command's. From Python, read the file yourself and pass the frame."
 

@@ -13,7 +13,7 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad import distill_report, load_onnx
 from autogluon_fastdad.cli.main import main
-from autogluon_fastdad.tables import csv_files, writer
+from autogluon_fastdad.files import csv_files, writer
 from tests.support import QUANTILES, distill, fit, hard_table, mixed_table, outputs
 
 QUICK = ["--hyperparameters", '{"GBM": {"num_boost_round": 40}}', "--augment-args", '{"num_augmented_samples": 600}']

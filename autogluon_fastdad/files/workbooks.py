@@ -17,9 +17,9 @@ import pyarrow as pa
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.worksheet.cell_range import CellRange
 
+from autogluon_fastdad.files.sheet_marks import awaits_calculation, read_marks
+from autogluon_fastdad.files.source import CELLS_PER_CHUNK, MAX_TITLE_ROWS, Chunk, Source, likeness, with_unnamed
 from autogluon_fastdad.rows.cells import level_text
-from autogluon_fastdad.tables.sheet_marks import awaits_calculation, read_marks
-from autogluon_fastdad.tables.source import CELLS_PER_CHUNK, MAX_TITLE_ROWS, Chunk, Source, likeness, with_unnamed
 
 PADDED_WITH_ZEROS = re.compile("00+")
 

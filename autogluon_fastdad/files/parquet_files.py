@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from autogluon_fastdad.tables.source import CELLS_PER_CHUNK, CODE_WITH_LEADING_ZERO, Chunk, Source
+from autogluon_fastdad.files.source import CELLS_PER_CHUNK, CODE_WITH_LEADING_ZERO, Chunk, Source
 
 BYTES_PER_CHUNK = 2**24
 

@@ -14,14 +14,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from autogluon_fastdad.tables.cells import ColumnReader, decoded
-from autogluon_fastdad.tables.csv_files import LAYOUT_HINT, open_csv
-from autogluon_fastdad.tables.expected import Expected, positions_of
-from autogluon_fastdad.tables.inference import infer_columns
-from autogluon_fastdad.tables.numbers import NumberStyle, without_marks
-from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.rows import TableWarning, check_for_totals, without_empty_rows, without_last_empty_rows
-from autogluon_fastdad.tables.source import PARQUET_SUFFIXES, STANDARD_STREAM, Chunk, Source
+from autogluon_fastdad.files.cells import ColumnReader, decoded
+from autogluon_fastdad.files.csv_files import LAYOUT_HINT, open_csv
+from autogluon_fastdad.files.expected import Expected, positions_of
+from autogluon_fastdad.files.inference import infer_columns
+from autogluon_fastdad.files.numbers import NumberStyle, without_marks
+from autogluon_fastdad.files.options import CsvOptions
+from autogluon_fastdad.files.rows import TableWarning, check_for_totals, without_empty_rows, without_last_empty_rows
+from autogluon_fastdad.files.source import PARQUET_SUFFIXES, STANDARD_STREAM, Chunk, Source
 
 MAX_NAMED = 8
 Columns = dict[Any, Any]
@@ -84,11 +84,11 @@ def _open(path: Path, names: Sequence[Any], options: CsvOptions) -> Source:
         raise ValueError(f"{path} must be a CSV, xlsx or Parquet file. Save it as one.")
     # Each library takes a while to import.
     if suffix in PARQUET_SUFFIXES or (not is_stream and path.is_dir()):
-        from autogluon_fastdad.tables.parquet_files import open_parquet
+        from autogluon_fastdad.files.parquet_files import open_parquet
 
         source = open_parquet(path)
     elif suffix in (".xlsx", ".xlsm"):
-        from autogluon_fastdad.tables.workbooks import open_workbook
+        from autogluon_fastdad.files.workbooks import open_workbook
 
         source = open_workbook(path, names)
     else:

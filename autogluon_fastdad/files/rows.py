@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autogluon_fastdad.tables.source import Chunk, Source
+from autogluon_fastdad.files.source import Chunk, Source
 
 TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 

@@ -7,10 +7,10 @@ from collections import Counter
 
 import pandas as pd
 
+from autogluon_fastdad.files.expected import Expected
+from autogluon_fastdad.files.options import CsvOptions
+from autogluon_fastdad.files.source import CODE_WITH_LEADING_ZERO, Chunk, Source
 from autogluon_fastdad.rows.spellings import MISSING_WORDS
-from autogluon_fastdad.tables.expected import Expected
-from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.source import CODE_WITH_LEADING_ZERO, Chunk, Source
 
 SAVED_INDEX = r"Unnamed: \d+|__index_level_\d+__"
 NUMBER_IN_ANY_SPELLING = r"[-+\u2212(]?[$€£]?\s*[.,]?\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?\s*[%€$£)-]?|[-+]?[iI]nf"

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from autogluon_fastdad.files.options import CsvOptions
 from autogluon_fastdad.rows.spellings import MISSING_WORDS
-from autogluon_fastdad.tables.options import CsvOptions
 
 OTHER_MARK = {".": ",", ",": "."}
 MINUS_SIGN = "\u2212"

@@ -16,10 +16,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autogluon_fastdad.tables import csv_files
-from autogluon_fastdad.tables.expected import Expected
-from autogluon_fastdad.tables.options import CsvOptions, add_table_arguments
-from autogluon_fastdad.tables.reader import TableWarning, as_frame, read_rows, read_table, stream_columns
+from autogluon_fastdad.files import csv_files
+from autogluon_fastdad.files.expected import Expected
+from autogluon_fastdad.files.options import CsvOptions, add_table_arguments
+from autogluon_fastdad.files.reader import TableWarning, as_frame, read_rows, read_table, stream_columns
 
 CLEAN = "size,town,y\n1.5,Köln,a\n2000.25,Bonn,b\n"
 ROWS = pd.DataFrame({"size": [1.5, 2000.25], "town": ["Köln", "Bonn"], "y": ["a", "b"]})
@@ -280,7 +280,7 @@ def test_a_parquet_files_types_give_way_to_the_models():
 
 
 @settings(max_examples=60)
-@pytest.mark.filterwarnings("ignore::autogluon_fastdad.tables.reader.TableWarning")
+@pytest.mark.filterwarnings("ignore::autogluon_fastdad.files.reader.TableWarning")
 @given(
     rows=st.lists(
         st.tuples(

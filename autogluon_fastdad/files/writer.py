@@ -14,9 +14,9 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
+from autogluon_fastdad.files.compression import OPENERS, TAR_ENDINGS
+from autogluon_fastdad.files.source import PARQUET_SUFFIXES, STANDARD_STREAM
 from autogluon_fastdad.runtime.files import replacing
-from autogluon_fastdad.tables.compression import OPENERS, TAR_ENDINGS
-from autogluon_fastdad.tables.source import PARQUET_SUFFIXES, STANDARD_STREAM
 
 UNWRITTEN_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".feather", ".zip", ".zst")
 TAB_SUFFIXES = (".tsv", ".tab")

@@ -19,9 +19,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
-from autogluon_fastdad.tables.compression import DAMAGE, decompressed
-from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.source import MAX_TITLE_ROWS, STANDARD_STREAM, Chunk, Source, likeness, with_unnamed
+from autogluon_fastdad.files.compression import DAMAGE, decompressed
+from autogluon_fastdad.files.options import CsvOptions
+from autogluon_fastdad.files.source import MAX_TITLE_ROWS, STANDARD_STREAM, Chunk, Source, likeness, with_unnamed
 
 SEPARATORS = ",;\t|"
 BLOCK_BYTES = 2**21

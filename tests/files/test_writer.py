@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from autogluon_fastdad.files.writer import check_format, write_rows
 from autogluon_fastdad.runtime import files
-from autogluon_fastdad.tables.writer import check_format, write_rows
 
 
 def cells_of(frame):

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.worksheet.formula import ArrayFormula
 
-from autogluon_fastdad.tables.expected import Expected
-from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.reader import read_rows, read_table
-from autogluon_fastdad.tables.workbooks import open_workbook
+from autogluon_fastdad.files.expected import Expected
+from autogluon_fastdad.files.options import CsvOptions
+from autogluon_fastdad.files.reader import read_rows, read_table
+from autogluon_fastdad.files.workbooks import open_workbook
 
 PATH, SHEET = Path("table.xlsx"), "xl/worksheets/sheet1.xml"
 UNSAVED = "row 3 has a formula with no saved value"

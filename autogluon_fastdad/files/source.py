@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from autogluon_fastdad.tables.expected import as_it_looks
+from autogluon_fastdad.files.expected import as_it_looks
 
 STANDARD_STREAM = "-"
 PARQUET_SUFFIXES = (".parquet", ".pq")

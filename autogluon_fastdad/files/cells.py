@@ -15,11 +15,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from autogluon_fastdad.files.expected import Expected
+from autogluon_fastdad.files.numbers import NumberStyle, UnreadableCell
+from autogluon_fastdad.files.options import CsvOptions
+from autogluon_fastdad.files.typed import Levels, Times
 from autogluon_fastdad.rows.cells import level_text
-from autogluon_fastdad.tables.expected import Expected
-from autogluon_fastdad.tables.numbers import NumberStyle, UnreadableCell
-from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.typed import Levels, Times
 
 IN_LOCAL_ORDER = r"^\D*(0?[1-9]|[1-9]\d)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)"
 """Only the file's locale says which of these numbers is the day."""

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autogluon_fastdad.tables.expected import Expected
-from autogluon_fastdad.tables.options import CsvOptions
-from autogluon_fastdad.tables.reader import read_rows, read_table
+from autogluon_fastdad.files.expected import Expected
+from autogluon_fastdad.files.options import CsvOptions
+from autogluon_fastdad.files.reader import read_rows, read_table
 
 FOLDER = Path("parts")
 
