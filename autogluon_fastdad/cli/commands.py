@@ -33,16 +33,6 @@ FLAGS_OF_FORMS = {
     "wheel": ("name", "version", "target", "precision"),
     "js": ("name", "version"),
 }
-PRINTED_COLUMNS = [
-    "model",
-    "role",
-    "score_val",
-    "score_low",
-    "score_high",
-    "score_test",
-    "agreement",
-    "speedup_one_row",
-]
 
 
 def distill(arguments: argparse.Namespace) -> None:
@@ -69,10 +59,7 @@ def report(arguments: argparse.Namespace) -> None:
     if arguments.output is not None:
         write_rows([pa.Table.from_pandas(found, preserve_index=False)], arguments.output)
     if str(arguments.output) != STANDARD_STREAM:
-        print(f"Scores are {found.attrs['metric']}, and higher is better.")
-        print(found.filter(PRINTED_COLUMNS).to_string(index=False, float_format="{:.4g}".format, na_rep=""))
-        for student in found.dropna(subset="verdict").itertuples():
-            print(f"{student.model}: {student.verdict}.")
+        print(found)
 
 
 def audit(arguments: argparse.Namespace) -> int:
