@@ -31,4 +31,5 @@ def ranges(frame: pd.DataFrame, by: str) -> pd.DataFrame:
 def show(title: str, frame: pd.DataFrame) -> None:
     """Print the figures without their stamps, which are alike for a whole run."""
     frame = frame.drop(columns=STAMPS, errors="ignore")
+    frame = frame[~frame.index.get_level_values(0).isin(STAMPS)]
     print(f"\n{title}\n{frame.to_string(float_format='{:.4g}'.format)}")
