@@ -24,32 +24,48 @@ class Recipe:
     """More work brings a student nearer its labels, but hardly lowers its error."""
     least_work: float = 1_800_000
     """A teacher that was quick to fit still needs a well-trained student."""
-    plain_share: float = 0.45
-    """Of the call, for the plain models on all their folds."""
-    first_fold_share: float = 0.2
-    """Of that, for finding how long they should train. More folds of a short fit beat a few of a long one."""
-    plain_epochs: int = 40
-    """With fewer, a network cannot show that it beats a quick teacher."""
-    least_plain_passes: int = 40_000
-    """A tiny table needs more epochs than that."""
-    holdout_members: int = 5
-    """A teacher with a holdout has no folds for the plain networks, so they are bagged over seeds."""
+    saving_share: float = 0.03
+    """This share of a time limit is kept for saving the students."""
+    timing_share: float = 0.25
+    """One call to the teacher may risk this share of the time that is left, while its cost is not yet known."""
     sampler_share: float = 0.08
-    """Of what the plain models leave. Students gain little from a sampler that is fitted longer."""
+    """The sampler gets this share of what the members leave. Students gain little from one that is fitted longer."""
     labelling_share: float = 0.4
-    """The most of the rest that goes to labelling. A stacked teacher's labels cost as much as learning them."""
-    most_cost_of_a_turn: float = 0.25
+    """Labelling gets at most this share of the rest. A stacked teacher's labels cost as much as learning them."""
+    sampling_share: float = 0.5
+    """Sampling may take this share of the time for labelling."""
+    share_before_streaming: float = 0.25
+    """Where rows stream, this share of the students' work goes to choosing which of them gets the stream."""
+
+    # The members of the blend
+
+    member_share: float = 0.45
+    """The members get this share of the call, for all their folds."""
+    first_fold_share: float = 0.2
+    """This share of their work finds how long they train. More folds of a short fit beat a few of a long one."""
+    member_epochs: int = 40
+    """With fewer, a network cannot show that it beats a quick teacher."""
+    most_rows_for_a_floor: int = 50_000
+    """The members always get the work for that many epochs, of up to this many rows."""
+    least_member_passes: int = 40_000
+    """A tiny table needs more epochs than that."""
+    member_patience: int = 25
+    member_resamples: int = 8
+    """Choosing a member's length needs only a rough standard error."""
+    holdout_members: int = 5
+    """A teacher with a holdout has no folds for the networks, so they are bagged over this many seeds."""
+    weighing_share: float = 0.1
+    """One choice of the blend's weights may take this share of the time that is left."""
+    most_weighed_cells: int = 100_000
+    fewest_weighed_rows: int = 1000
+    """The weights are chosen on at most so many predictions, but on at least so many rows."""
+    enough_rows_to_weigh: int = 2000
+    """A member that gets no weight on this many rows is not fitted to further folds."""
+    most_cost_of_a_part: float = 0.25
     """A part of the teacher gives noisier labels than the whole, which a small saving does not make up for."""
     skipped_weight: float = 0.1
     least_saving: float = 0.2
-    """In turns, this much of the blend may be left out, where a member takes over this share of the time."""
-    confirming_share: float = 0.15
-    """Of the students' part, kept for checking large gaps on real rows."""
-
-    has_floors: bool = True
-    """Whether the plain models and the students get a least amount of work, whatever their share is."""
-    passes_the_budget: bool = True
-    """Whether a leader with more to gain gets further fits, in a call with no time limit."""
+    """A part may leave out models with that much of the blend's weight, each of which saves this share of the time."""
 
     # Successive halving
 
@@ -63,23 +79,31 @@ class Recipe:
     """A candidate is expected to gain this share of its last gain again, from the far longer fit that it would get."""
     min_gain: float = 0.003
     """Less is no gain over two rungs, and not worth a slower student."""
-    large_gain: float = 0.1
-    """A model that is this far ahead of the teacher, and gains this much in a rung, gets another past the budget."""
-    most_unplanned_work: float = 10_000_000
-    """The largest such rung."""
+    min_rungs: int = 3
+    """The students' first rung is small enough to leave room for this many."""
+    rung_leeway: float = 0.3
+    """The last rung may fall short by this much of a rung, so that a small overrun does not cost the one before it."""
 
     # Synthetic rows
 
     row_views: float = 10
     """A fit gets as many rows as it can see this often."""
     sampling_work: float = 3
-    """Drawing a row and asking the plain models costs as much as seeing it this often."""
+    """Drawing a row and asking the members costs as much as seeing it this often."""
     min_size_factor: int = 10
     """Synthetic rows for each real row, as in the paper. The budget always allows for these, up to ``min_size``."""
     min_size: int = 10_000
     """With fewer, a student learns little more than the real rows teach."""
     max_size_factor: int = 200
     """Past this, new rows lie too close to earlier ones to teach much."""
+    least_row_growth: float = 0.1
+    """A fit gets further rows only if it wants this share more than there are."""
+    sampler_row_work: float = 10
+    """Fitting the Gibbs sampler to one row once costs this much work."""
+    min_new_share: float = 0.05
+    """An augmenter's rows are nearly used up once fewer than this share are new."""
+    mostly_repeats: float = 0.5
+    """Where more of the real rows have a copy, students learn only the labeller's answers for them."""
     window_rows: int = 1_000_000
     """The most synthetic rows that are kept. Further ones stream past the student."""
     gibbs_sweeps: tuple[Sweep, ...] = (Sweep(0.05, 4), Sweep(0.2, 2), Sweep(0.6, 1.5))
@@ -97,6 +121,8 @@ class Recipe:
 
     log_link_skewness: float = 1.0
     """Labels that are never negative, and more skewed than this, are learnt with a log link."""
+    least_label_weight: float = 0.0
+    """A true label counts by the share of its variance that the blend explains, and at least by this."""
 
     # Trees
 
@@ -108,6 +134,22 @@ class Recipe:
     """A tree that sees part of a wide table is quicker to grow, and the many trees still see it all."""
     max_trees: int = 1500
     """LightGBM grows a tree for each class in each round, and latency follows their total."""
+    least_feature_share: float = 0.2
+    """If a tree sees less of a wide table, too many trees miss the columns that matter."""
+    fewest_rounds: int = 30
+    """With fewer, even long steps leave boosting far from done."""
+    usual_rounds: int = 1000
+    """The learning rates suit this many rounds. Fewer take longer steps."""
+    longest_step_factor: float = 3.0
+    """Steps that are longer than this many times the usual ones overshoot."""
+    total_step: float = 10.0
+    """Where a limit leaves few rounds, the learning rate times the rounds is at least this."""
+    patience_rounds: int = 100
+    real_row_learning_rate: float = 0.05
+    lightgbm_learning_rate: float = 0.1
+    catboost_learning_rates: tuple[float, float] = (0.25, 0.4)
+    """Labels with little noise allow longer steps. CatBoost's are for one output, and for several."""
+    rows_for_deep_trees: int = 10_000
     rows_per_leaf: int = 400
     """LightGBM's trees grow with the rows, since these have little noise to overfit."""
 
@@ -115,13 +157,17 @@ class Recipe:
 
     small_table_rows: int = 3000
     large_table_rows: int = 10_000
-    """A small table's plain network needs dropout, and a large one's trains as a student does. Others try both."""
+    """A small table's member network needs dropout, and a large one's trains as a student does. Others try both."""
     max_student_epochs: int = 60
     """More passes over the same rows only overfit them."""
     default_width: int = 128
     """Where the user fixes the number of epochs, the work has no say."""
     passes_per_squared_width: float = 18.0
     """A network gets a width once it can see so many rows."""
+    widths: tuple[int, ...] = (32, 48, 64, 96, 128, 192, 256, 384, 512)
+    """The first hidden layer has one of these. They stop where serving a row takes tens of microseconds."""
+    batch_sizes: tuple[int, ...] = (32, 64, 128, 256, 512, 768, 1024, 1536, 2048)
+    """Larger batches fall out of the processor's cache."""
     usual_width: int = 256
     """Past this, a long budget buys steps before width, since steps cost nothing to serve."""
     embedding_units: int = 256
@@ -132,6 +178,8 @@ class Recipe:
     """At the top of SOAP's cosine schedule."""
     total_decay: float = 60.0
     """Weight decay times steps, so that a long run shrinks its weights no more than a short one."""
+    max_weight_decay: float = 0.1
+    """More holds a short run back."""
     real_share_per_root_row: float = 0.002
     """Real rows' share of a batch, over the root of their number. A few, seen too often, teach their noise."""
     max_real_share: float = 0.3
@@ -145,20 +193,23 @@ class Recipe:
 
     gains_in_the_unit: float = 5
     """With this many, a student that matches its teacher has lost at most a tenth of its gain over a constant."""
-    fresh_row_bounds: tuple[int, int] = (1500, 6000)
-    """A tenth as many as are learnt, within these. They have no label noise, so a few give a steady score."""
+    n_resamples: int = 48
+    fewest_resamples: int = 4
+    estimates_in_a_time_limit: int = 100
+    """A slow metric gets fewer resamples, so that this many estimates would fit in the time limit."""
+    rows_per_holdout_row: int = 10
+    holdout_row_bounds: tuple[int, int] = (1500, 6000)
+    """The synthetic holdout has no label noise, so a few rows give a steady score."""
+    most_labelling_for_holdout: float = 0.25
+    """It takes at most this share of the rows that a time limit lets the teacher label."""
     min_scoring_rows: int = 100
     """Fewer rows cannot support a verdict, or stop a student."""
     synthetic_gap_share: float = 0.5
     """Synthetic rows take the labeller for the truth, so only about this much of a gap on them is real."""
-    synthetic_gap_doubt: float = 0.5
+    synthetic_gap_deviation: float = 0.5
     """The standard deviation of that share."""
-    least_gap_doubt: float = 0.01
+    least_gap_deviation: float = 0.01
     """A student also learns true labels, whose effect no synthetic row shows."""
-    large_gap: float = 0.08
-    """A larger gap on synthetic rows is checked on real ones."""
-    fold_relevance: float = 0.9
-    """The correlation of a student's gap with that of a smaller one, which learnt from one fold."""
     match_tolerance: float = 0.02
     """A student within it matches the teacher, and a plain model must lead by more."""
     match_worst_case: float = 0.1
@@ -168,5 +219,14 @@ class Recipe:
     least_fidelity: float = 0.7
     """Where labels cannot tell, a student passes the gate only if it follows this much of its teacher's variation."""
 
+    def member_batch_size(self, n_rows: int) -> int:
+        """A small table still gets a few steps in each epoch."""
+        return min(max(n_rows // 4, 2), 256)
 
-RECIPE = Recipe()
+
+DEFAULT = Recipe()
+
+
+def default_recipe() -> Recipe:
+    """The recipe that a call takes as it begins. Tests and benchmarks put another in ``DEFAULT``."""
+    return DEFAULT

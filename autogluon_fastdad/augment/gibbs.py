@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.gibbs.sweeps import MixedSweepSampler
-from autogluon_fastdad.recipe import RECIPE, Sweep
+from autogluon_fastdad.recipe import Recipe, Sweep
 from autogluon_fastdad.runtime.checks import check_number
 
 FULL_SWEEP = Sweep(column_share=1, temperature=1)
@@ -24,6 +24,7 @@ class GibbsAugmenter:
     def __init__(
         self,
         random_state: int,
+        recipe: Recipe,
         *,
         device: str,
         row_passes: int | None = None,
@@ -31,7 +32,7 @@ class GibbsAugmenter:
         rounds: int | None = None,
         temperature: float | None = None,
     ) -> None:
-        sweeps = RECIPE.gibbs_sweeps if rounds is None else (RECIPE.gibbs_full_sweep,)
+        sweeps = recipe.gibbs_sweeps if rounds is None else (recipe.gibbs_full_sweep,)
         if network != "pooled":
             sweeps = (FULL_SWEEP,)
         if temperature is not None:

@@ -38,7 +38,7 @@ def learnt_rows(known: LabelledRows, rows: LabelledRows) -> np.ndarray:
     """Which rows are among the known ones, as they were or rounded. None counts if chance would repeat as many."""
     known_cells, cells = with_labels(known), with_labels(rows)
     floats = [name for name in known_cells.select_dtypes("floating") if cells[name].dtype.kind == "f"]
-    is_learnt, last_hashes = np.zeros(len(rows), bool), None
+    is_learnt, last_hashes = np.zeros(len(rows), bool), np.zeros(0, np.uint64)
     for decimals in ROUNDINGS:
         coarse_known, coarse = (_rounded(frame, floats, decimals) for frame in (known_cells, cells[~is_learnt]))
         hashes = row_hashes(coarse_known)
@@ -65,7 +65,7 @@ def _look_rounded(cells: pd.DataFrame, known: pd.DataFrame, floats: list[str], d
         with np.errstate(over="ignore", invalid="ignore"):
             return np.isclose(values, values.round(decimals), rtol=1e-7, atol=0)
 
-    return is_round(cells)[:, is_round(known).mean(axis=0) < 0.5].any(axis=1)
+    return np.any(is_round(cells)[:, is_round(known).mean(axis=0) < 0.5], axis=1)
 
 
 def _rounded(frame: pd.DataFrame, floats: list[str], decimals: int | None) -> pd.DataFrame:

@@ -17,16 +17,13 @@ from autogluon_fastdad.augment.mixers import CutMix, Munge, Spunge
 from autogluon_fastdad.augment.protocol import Augmenter, SeededAugmenter
 from autogluon_fastdad.columns.limits import check_modelled_columns, seed_rows
 from autogluon_fastdad.columns.targets import LabelledRows, Unlabelled
-from autogluon_fastdad.distill.halving import Budget
+from autogluon_fastdad.distill.budget import Budget
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.gibbs.sampler import GibbsSampler
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import OutOfTime
 from autogluon_fastdad.runtime.log import logger
 
 MIXERS: dict[str, Callable[..., Augmenter]] = {"munge": Munge, "spunge": Spunge, "cutmix": CutMix}
-SAMPLER_ROW_WORK = 10
-"""Of seeing one row, in fitting the Gibbs sampler."""
 CHECKED_ROWS = 100
 UNREACHED_ROW = 2**40
 GIBBS = (GibbsAugmenter, GibbsSampler)
@@ -54,7 +51,9 @@ def make_augmenter(run: Run, *, row_passes: int) -> Augmenter | None:
     elif name == "ctgan":
         augmenter = Ctgan(seed, **options, use_gpu=bool(run.n_gpus))
     elif name == "gibbs":
-        augmenter = GibbsAugmenter(seed, **options, device="cuda" if run.n_gpus else "cpu", row_passes=row_passes)
+        augmenter = GibbsAugmenter(
+            seed, run.recipe, **options, device="cuda" if run.n_gpus else "cpu", row_passes=row_passes
+        )
     if isinstance(augmenter, GibbsSampler):
         augmenter.check_params()
     return augmenter if run.options.uses_teacher else None
@@ -69,12 +68,6 @@ def check_augmenter(run: Run, features: pd.DataFrame) -> None:
 def _derived_features(run: Run, features: pd.DataFrame) -> DerivedFeatures:
     text, dates = run.host.features_of_type(TEXT_TYPES), run.host.features_of_type(["datetime_as_int"])
     return DerivedFeatures.find(features, text=text, dates=dates)
-
-
-def makes_rows_on_demand(run: Run) -> bool:
-    """Other augmenters are asked once, for all their rows."""
-    augmentation = run.options.augmentation
-    return augmentation != "ctgan" if isinstance(augmentation, str) else isinstance(augmentation, SeededAugmenter)
 
 
 @dataclass(frozen=True)
@@ -93,9 +86,9 @@ class Synthesizer:
     ranges: Ranges | None = None
     """Of the numbers that may be moved beyond their range, if any may."""
 
-    def moved_beyond(self, rows: Unlabelled, generator: np.random.Generator) -> Unlabelled:
+    def moved_beyond(self, rows: Unlabelled, reach: float, generator: np.random.Generator) -> Unlabelled:
         assert self.ranges is not None
-        moved = self.ranges.moved_beyond(rows.features, RECIPE.beyond_range_reach, generator)
+        moved = self.ranges.moved_beyond(rows.features, reach, generator)
         return replace(rows, features=self.derived.with_date_parts(moved))
 
     def chunk(self, rows: range) -> Unlabelled:
@@ -116,7 +109,7 @@ def fit_synthesizer(
     run: Run, rows: LabelledRows, unlabelled: Unlabelled | None, n_wanted: int, budget: Budget
 ) -> Synthesizer | None:
     """Return ``None`` if no rows are wanted, or with a warning if there is nothing to sample or no time."""
-    augmenter = make_augmenter(run, row_passes=int(budget.work_left / SAMPLER_ROW_WORK))
+    augmenter = make_augmenter(run, row_passes=int(budget.work_left / run.recipe.sampler_row_work))
     if augmenter is None or not n_wanted:
         return None
     real = Unlabelled(rows.features, rows.weights)

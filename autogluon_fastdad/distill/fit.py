@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import copy
 import math
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from autogluon.core.utils.exceptions import TimeLimitExceeded
 
-from autogluon_fastdad.distill.judge import Score
-from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.calibration import calibrate
+from autogluon_fastdad.distill.judge import Judge
+from autogluon_fastdad.distill.run import Role, Run
 from autogluon_fastdad.distill.serving_limits import Limits
 from autogluon_fastdad.evaluation.bootstrap import Estimate
-from autogluon_fastdad.evaluation.comparison import Comparison, Lead
+from autogluon_fastdad.evaluation.comparison import Comparison, RelativeGain
 from autogluon_fastdad.host.verbosity import DETAIL
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.interface import Dataset, FitSettings, Student
@@ -27,20 +28,13 @@ class Rows(Protocol):
     def for_work(self, work: float, deadline: Deadline) -> Dataset: ...
 
 
-class Judge(Protocol):
-    @property
-    def comparison(self) -> Comparison: ...
-    @property
-    def teacher(self) -> Estimate | None: ...
-    def score(self, model: Student, *, is_student: bool) -> Score: ...
-
-
 @dataclass(frozen=True)
 class Fitter:
+    """The settings and the limits under which a model is fitted."""
+
     run: Run
     settings: FitSettings
     limits: Limits
-    failures: list[Exception] = field(default_factory=list)
 
     def with_settings(self, **changes: Any) -> Fitter:
         return replace(self, settings=replace(self.settings, **changes))
@@ -51,14 +45,14 @@ class Fitter:
         return replace(self.with_settings(**changes), limits=self.limits.without(*rules))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     fitter: Fitter
     unfitted: Student
+    role: Role
     rows: Rows
     judge: Judge | None
     most_work: float = math.inf
-    is_student: bool = True
 
     @property
     def follows_work(self) -> bool:
@@ -73,21 +67,30 @@ class Candidate:
             logger.log(DETAIL, f"\tThe time limit leaves too little for this fit of {self.unfitted.name}.")
         except Exception as error:
             logger.warning(f"\tSkipping {self.unfitted.name}, which failed: {error!r}")
-            self.fitter.failures.append(error)
+            self.fitter.run.failures[self.role].append(error)
         return None
 
+    def finish(self, model: Student) -> Estimate | None:
+        """Calibrate a student of a teacher, and score the model."""
+        run = self.fitter.run
+        if self.judge is None:
+            return None
+        with run.stopwatch.stage("score"):
+            if self.role == "student" and run.options.uses_teacher:
+                calibrate(run, model, self.judge.holdout)
+            return self.judge.score(model, self.role)
+
     def _fit(self, data: Dataset, work: float, deadline: Deadline) -> Fit:
-        unfitted, limits, stopwatch, timer = self.unfitted, self.fitter.limits, self.fitter.run.stopwatch, Deadline()
+        unfitted, limits, run, timer = self.unfitted, self.fitter.limits, self.fitter.run, Deadline()
         if deadline.passed:
             raise OutOfTime
         logger.log(DETAIL, f"Training {unfitted.name} on {len(data.rows) + data.n_later_rows:,} rows ...")
-        with stopwatch.stage(f"train {unfitted.ag_name}" if self.is_student else "train plain models"):
+        with run.stopwatch.stage(f"train {unfitted.ag_name}" if self.role == "student" else "train plain models"):
             settings = limits.shape(unfitted, data, replace(self.fitter.settings, work=min(work, self.most_work)))
             model = copy.deepcopy(unfitted).learn(data, replace(settings, time_limit=deadline.time_limit))
             model.fit_time, costs = timer.elapsed, limits.trim(model)
-        with stopwatch.stage("score"):
-            score = None if self.judge is None else self.judge.score(model, is_student=self.is_student)
-        is_complete = not self.rows.can_grow and model.work_done * RECIPE.min_growth < work
+        score = self.finish(model)
+        is_complete = not self.rows.can_grow and model.work_done * run.recipe.min_growth < work
         return Fit(self, model, work, timer.elapsed, is_complete, costs, data.n_synthetic, score)
 
 
@@ -98,10 +101,11 @@ class Fit:
     work: float
     seconds: float
     is_complete: bool
+    """More work would change nothing."""
     costs: dict[str, float]
-    """For each limit, in its units."""
+    """Its cost under each limit, in that limit's units."""
     n_synthetic_rows: int
-    score: Score | None
+    score: Estimate | None
 
     @property
     def work_done(self) -> float:
@@ -114,20 +118,20 @@ class Fit:
     @property
     def estimate(self) -> Estimate:
         assert self.score is not None
-        return self.score.estimate
+        return self.score
 
-    @property
-    def lead_over_teacher(self) -> float:
-        teacher = self._judge.teacher
-        return 0.0 if teacher is None else self._judge.comparison.lead(self.estimate, teacher).share
-
-    def lead(self, other: Fit) -> Lead:
-        return self._judge.comparison.lead(self.estimate, other.estimate)
+    def gain_over(self, other: Fit) -> RelativeGain:
+        return self._comparison.gain(self.estimate, other.estimate)
 
     def excess_over(self, other: Fit) -> float:
-        return self._judge.comparison.excess(self.estimate, other.estimate)
+        return self._comparison.excess(self.estimate, other.estimate)
 
     @property
-    def _judge(self) -> Judge:
+    def _comparison(self) -> Comparison:
         assert self.candidate.judge is not None
-        return self.candidate.judge
+        return self.candidate.judge.comparison
+
+
+def best_first(fits: Sequence[Fit]) -> list[Fit]:
+    """Those that meet the limits come before the others."""
+    return sorted(fits, key=lambda fit: (not fit.is_allowed, -fit.estimate.score))

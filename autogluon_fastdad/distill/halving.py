@@ -1,167 +1,128 @@
-"""Successive halving over amounts of work, and the budget that it spends. No other file shares out time."""
+"""Successive halving: candidates are fitted on ever more work, and ever fewer of them."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
 
-from autogluon_fastdad.evaluation.comparison import Lead
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.distill.budget import Budget
+from autogluon_fastdad.distill.fit import Candidate, Fit, best_first
+from autogluon_fastdad.evaluation.comparison import RelativeGain
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.deadline import Deadline
-
-LEEWAY = 0.3
-"""Of a rung. The last one may shrink a little, so that a small overrun does not cost the one before it."""
-
-
-class Budget:
-    """An amount of work. Under a time limit it is what the seconds that are left will buy, at the latest pace."""
-
-    def __init__(self, work: float, deadline: Deadline, pace: float, whole: Budget | None = None) -> None:
-        self._work, self.deadline, self.pace, self._whole = work, deadline, pace, whole
-
-    @property
-    def is_timed(self) -> bool:
-        return self.deadline.time_limit is not None
-
-    @property
-    def work_left(self) -> float:
-        return self.deadline.remaining * self.pace if self.is_timed else self._work
-
-    def part(self, share: float, *, at_least: float = 0.0) -> Budget:
-        """What the part does not spend stays in the whole, which pays for no more than the share."""
-        given = Budget(share * self._work, self.deadline, self.pace, self)
-        return Budget(
-            max(share * self._work, at_least * RECIPE.has_floors), self.deadline.share(share), self.pace, given
-        )
-
-    def spend(self, work: float) -> None:
-        paid = min(work, self._work)
-        self._work -= paid
-        if self._whole is not None:
-            self._whole.spend(paid)
-
-
-class Result(Protocol):
-    @property
-    def work_done(self) -> float: ...
-    @property
-    def seconds(self) -> float: ...
-    @property
-    def is_complete(self) -> bool:
-        """More work would change nothing."""
-
-    @property
-    def is_allowed(self) -> bool: ...
-    @property
-    def lead_over_teacher(self) -> float: ...
-    def lead(self, other: Any) -> Lead: ...
-
-
-Fit = TypeVar("Fit", bound=Result)
-Fit_co = TypeVar("Fit_co", bound=Result, covariant=True)
-
-
-class Candidate(Protocol[Fit_co]):
-    @property
-    def follows_work(self) -> bool: ...
-    def fit(self, work: float, deadline: Deadline) -> Fit_co | None: ...
 
 
 @dataclass(eq=False)
-class _Entry(Generic[Fit]):
-    candidate: Candidate[Fit]
+class Entry:
+    """One candidate's progress through the rungs."""
+
+    candidate: Candidate
     best: Fit | None = None
     before: Fit | None = None
+    """Its best fit before its latest rung."""
     gains: list[float] = field(default_factory=list)
     work: float = 0.0
+    """What its latest rung gave it."""
     is_running: bool = True
-    """Until it fails or stops gaining. It may still be left out of a rung."""
-
-    def fit(self, work: float, deadline: Deadline) -> Fit | None:
-        """A longer fit replaces a shorter one even if it seems a little worse, since that is mostly noise."""
-        fit, before, self.work = self.candidate.fit(work, deadline), self.best, work
-        if fit is None or (before is not None and before.is_allowed and not fit.is_allowed):
-            self.is_running = False
-            return fit
-        gain, self.before = Lead(0, 0) if before is None else fit.lead(before), before
-        self.gains += [gain.share] * (before is not None)
-        if gain.share >= -min(gain.margin, RECIPE.match_tolerance):
-            self.best = fit
-        has_stopped_gaining = len(self.gains) > 1 and sum(self.gains[-2:]) < RECIPE.min_gain
-        self.is_running = self.candidate.follows_work and not (fit.is_complete or has_stopped_gaining)
-        return fit
-
-    def projected_lead(self, leader: _Entry[Fit]) -> Lead:
-        """As it would stand after another rung."""
-        assert self.best is not None
-        lead = self.best.lead(leader.best)
-        gain = 0 if self.before is None else lead.share - self.before.lead(leader.best).share  # of the leader's error
-        return Lead(lead.share + RECIPE.projected_gain * max(gain, 0), lead.margin)
-
-    @property
-    def outgrows_the_teacher(self) -> bool:
-        """Then the teacher's fit time says nothing of the work that the table needs."""
-        assert self.best is not None
-        return min(self.best.lead_over_teacher, *self.gains[-1:] or [0]) > RECIPE.large_gain
+    """It runs until it fails or stops gaining. It may still be left out of a rung."""
 
 
-def halve(candidates: Sequence[Candidate[Fit]], budget: Budget, *, n_finalists: int, min_rungs: int) -> list[Fit]:
-    """Fit candidates on ever more work, and ever fewer of them. Return the best fit of each that has one."""
-    entries, growth = [_Entry(candidate) for candidate in candidates], RECIPE.growth
-    for position, entry in enumerate(sorted(entries, key=lambda entry: entry.candidate.follows_work)):
-        if not entry.candidate.follows_work:  # a rung would only repeat it
-            share = budget.part(1 / (len(entries) - position))
-            _run_rung([entry], share.work_left, share)
-
-    rung, each = min(RECIPE.first_rung, budget.work_left * (growth - 1) / (growth**min_rungs - 1)), 0.0
-    while running := [entry for entry in entries if entry.is_running]:
-        n_rungs = max(int(math.log(1 + (growth - 1) * budget.work_left / max(rung, 1), growth) + LEEWAY), 1)
-        rung = rung if n_rungs > 1 else budget.work_left
-        if each and len(candidates) > n_finalists:
-            running = _survivors(entries, n_finalists * round(growth ** (n_rungs - 1)))
-        if not running or rung < RECIPE.min_growth * each * len(running):
-            break
-        _run_rung(running, rung, budget)
-        each, rung = max(rung / len(running), 1), growth * rung
-
-    # With no time limit the budget is only a guide, which a leader with more to gain may pass.
-    while RECIPE.passes_the_budget and not budget.is_timed and (leader := _leader(entries)) and leader.is_running:
-        was_left_out, may_grow = growth * leader.work <= each, growth * leader.work <= RECIPE.most_unplanned_work
-        if not (was_left_out or (may_grow and leader.outgrows_the_teacher)):
-            break
-        leader.fit(growth * leader.work, budget.deadline)
-        each = 0
-    return [entry.best for entry in entries if entry.best is not None]
+@dataclass(frozen=True)
+class Rung:
+    entries: list[Entry]
+    work: float
+    deadline: Deadline
+    is_of_fixed_length: bool = False
 
 
-def _run_rung(running: list[_Entry[Fit]], work: float, budget: Budget) -> None:
-    fits = [
-        entry.fit(work / len(running), budget.deadline.share(1 / (len(running) - position)))
-        for position, entry in enumerate(running)
-    ]
-    done, seconds = (sum(getattr(fit, cost) for fit in fits if fit) for cost in ("work_done", "seconds"))
-    budget.spend(min(done, work))  # a model's smallest fit can pass a small rung, which must not cost the later ones
-    if budget.is_timed and done and seconds:
-        budget.pace = done / seconds
+def halve(
+    candidates: Sequence[Candidate], budget: Budget, recipe: Recipe, *, n_finalists: int, min_rungs: int
+) -> tuple[list[Fit], int]:
+    """Return the best fit of each candidate that has one, and the number of fits that these were chosen from."""
+    entries, last, n_fits = [Entry(candidate) for candidate in candidates], None, 0
+    while rung := _rung_of_fixed_length(entries, budget) or _next_rung(
+        entries, last, budget, recipe, n_finalists, min_rungs
+    ):
+        fits = []
+        for position, entry in enumerate(rung.entries):
+            entry.work = rung.work / len(rung.entries)
+            fit = entry.candidate.fit(entry.work, rung.deadline.share(1 / (len(rung.entries) - position)))
+            _advance(entry, fit, recipe)
+            fits += [] if fit is None else [fit]
+        done, seconds = sum(fit.work_done for fit in fits), sum(fit.seconds for fit in fits)
+        budget.spend(min(done, rung.work))  # a model's smallest fit can pass a small rung, at no cost to later ones
+        n_fits += len(fits)
+        if not rung.is_of_fixed_length:
+            last = rung
+            if budget.is_timed and done and seconds:
+                budget.pace = done / seconds
+    return [entry.best for entry in entries if entry.best is not None], n_fits
 
 
-def _survivors(entries: list[_Entry[Fit]], at_most: int) -> list[_Entry[Fit]]:
+def _rung_of_fixed_length(entries: list[Entry], budget: Budget) -> Rung | None:
+    """A candidate whose length the caller has set is fitted once, on an equal share, before the others."""
+    running = [entry for entry in entries if entry.is_running]
+    if not (fixed := [entry for entry in running if not entry.candidate.follows_work]):
+        return None
+    share = 1 / len(running)
+    return Rung(fixed[:1], share * budget.work_left, budget.deadline.share(share), is_of_fixed_length=True)
+
+
+def _next_rung(
+    entries: list[Entry], last: Rung | None, budget: Budget, recipe: Recipe, n_finalists: int, min_rungs: int
+) -> Rung | None:
+    """The rungs' work is a geometric series, whose last term takes all that is left."""
+    running, growth, work_left = [entry for entry in entries if entry.is_running], recipe.growth, budget.work_left
+    if not running:
+        return None
+    if last is None:
+        work = min(recipe.first_rung, work_left * (growth - 1) / (growth**min_rungs - 1))
+    else:
+        work = growth * last.work
+    n_rungs_left = int(math.log(1 + (growth - 1) * work_left / max(work, 1), growth) + recipe.rung_leeway)
+    if n_rungs_left <= 1:
+        work, n_rungs_left = work_left, 1
+    if last is not None:
+        if len(entries) > n_finalists:
+            running = _survivors(entries, n_finalists * round(growth ** (n_rungs_left - 1)), recipe)
+        if not running or work / len(running) < recipe.min_growth * max(last.work / len(last.entries), 1):
+            return None
+    return Rung(running, work, budget.deadline)
+
+
+def _advance(entry: Entry, fit: Fit | None, recipe: Recipe) -> None:
+    """A longer fit replaces a shorter one even if it seems a little worse, since that is mostly noise."""
+    before = entry.best
+    if fit is None or (before is not None and before.is_allowed and not fit.is_allowed):
+        entry.is_running = False
+        return
+    entry.before, entry.best = before, fit
+    if before is not None:
+        gain = fit.gain_over(before)
+        entry.gains.append(gain.share)
+        if gain.share < -min(gain.margin, recipe.match_tolerance):
+            entry.best = before
+    has_stopped_gaining = len(entry.gains) > 1 and sum(entry.gains[-2:]) < recipe.min_gain
+    entry.is_running = entry.candidate.follows_work and not (fit.is_complete or has_stopped_gaining)
+
+
+def _survivors(entries: list[Entry], at_most: int, recipe: Recipe) -> list[Entry]:
     """The most promising, without those that another rung would leave clearly behind."""
-    leader = _leader(entries)
-    assert leader is not None
+    leader = best_first([entry.best for entry in entries if entry.best is not None])[0]
     latest = max(entry.work for entry in entries if entry.is_running)
-    leads = {entry: entry.projected_lead(leader) for entry in entries if entry.is_running and entry.work == latest}
-    in_reach = [entry for entry, lead in leads.items() if lead.at_most >= 0 or not entry.gains]
-    in_reach.sort(key=lambda entry: (not (entry.best and entry.best.is_allowed), -leads[entry].share))
+    projected = {
+        entry: _projected_gain(entry.best, entry.before, leader, recipe)
+        for entry in entries
+        if entry.is_running and entry.work == latest and entry.best is not None
+    }
+    in_reach = [entry for entry, gain in projected.items() if gain.at_most >= 0 or not entry.gains]
+    in_reach.sort(key=lambda entry: (not (entry.best and entry.best.is_allowed), -projected[entry].share))
     return [entry for entry in entries if entry in in_reach[:at_most]]
 
 
-def _leader(entries: list[_Entry[Fit]]) -> _Entry[Fit] | None:
-    fits = best_first([entry.best for entry in entries if entry.best is not None])
-    return next((entry for entry in entries if fits and entry.best is fits[0]), None)
-
-
-def best_first(fits: Sequence[Fit]) -> list[Fit]:
-    return sorted(fits, key=lambda fit: (not fit.is_allowed, -fit.lead(fits[0]).share))
+def _projected_gain(best: Fit, before: Fit | None, leader: Fit, recipe: Recipe) -> RelativeGain:
+    """A candidate's gain over the leader, as it would stand after another rung."""
+    now = best.gain_over(leader)
+    last_step = 0 if before is None else now.share - before.gain_over(leader).share
+    return RelativeGain(now.share + recipe.projected_gain * max(last_step, 0), now.margin)

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.augment.protocol import Augmenter
+from autogluon_fastdad.augment.protocol import Augmenter, SeededAugmenter
 from autogluon_fastdad.distill.softening import Softening
 from autogluon_fastdad.engines.catalog import check_engine
+from autogluon_fastdad.recipe import Recipe, default_recipe
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys, check_number
 from autogluon_fastdad.runtime.files import can_end_a_name
 
@@ -94,6 +95,7 @@ class DistillOptions:
     columns: list[Any] | None = None
     latency_limit: float | None = None
     size_limit: float | None = None
+    recipe: Recipe = field(default_factory=default_recipe)
 
     def __post_init__(self) -> None:
         for name in ("time_limit", "infer_limit", "latency_limit", "size_limit"):
@@ -129,6 +131,13 @@ class DistillOptions:
     @property
     def uses_teacher(self) -> bool:
         return self.teacher_preds in ("soft", "hard")
+
+    @property
+    def makes_rows_on_demand(self) -> bool:
+        """Other augmenters are asked once, for all their rows."""
+        if isinstance(self.augmentation, str):
+            return self.augmentation != "ctgan"
+        return isinstance(self.augmentation, SeededAugmenter)
 
     @property
     def rules(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import joblib
 from autogluon.common.utils.resource_utils import ResourceManager
@@ -16,9 +17,13 @@ from autogluon_fastdad.distill.constraints import monotone_features, readable_fe
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.host.models import is_ours
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 from autogluon_fastdad.runtime.torch_state import usable_gpus
 from autogluon_fastdad.students.interface import FitSettings
+
+Role = Literal["student", "plain"]
+"""A plain model learns true labels alone. It is a member of the blend, or the report's baseline."""
 
 
 class Stopwatch:
@@ -43,6 +48,8 @@ class Run:
     host: Host
     options: DistillOptions
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
+    failures: dict[Role, list[Exception]] = field(default_factory=lambda: defaultdict(list))
+    """The errors of the fits that were skipped."""
 
     def __post_init__(self) -> None:
         check_classes(self.host.n_classes or 0)
@@ -50,6 +57,10 @@ class Run:
             raise ValueError(f"num_gpus={self.n_gpus}, but torch finds {usable_gpus()} usable GPUs")
         if self.host.problem_type == "quantile" and not self.options.uses_teacher:
             raise ValueError('Students of a quantile predictor learn its quantiles, so teacher_preds must be "soft"')
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.options.recipe
 
     def too_short(self) -> OutOfTime:
         return OutOfTime(
@@ -84,6 +95,7 @@ class Run:
     @cached_property
     def fit_settings(self) -> FitSettings:
         return FitSettings(
+            recipe=self.recipe,
             seed=self.options.random_state,
             n_cpus=self.n_cpus,
             n_gpus=self.n_gpus,

@@ -19,8 +19,8 @@ from autogluon_fastdad.export import cost
 from autogluon_fastdad.export.form.spec import NotExportable, Spec
 from autogluon_fastdad.export.frontends.models import LIBRARIES, describe
 from autogluon_fastdad.export.sizes import SMALLEST_WHEEL_LIMIT, measured_bytes
+from autogluon_fastdad.host.labelling import on_cpu
 from autogluon_fastdad.host.transform import UnreadableTransform, raw_rows
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.interface import Dataset, FitSettings, Student
 
@@ -105,7 +105,7 @@ class Limits:
         """The settings under which a student will meet the limits, found by fitting it briefly."""
         if not self:
             return settings
-        if unfitted.has_rounds:
+        if unfitted.shrinks_by == "rounds":
             return self._tree_shape(unfitted, data, settings)
         for share in WIDTH_SHARES:
             settings = replace(settings, width_share=share)
@@ -134,7 +134,7 @@ class Limits:
                 per_round = max(many[limit.name] - one[limit.name], 1e-15) / (n_rounds - 1)
                 room = limit.fixed + HEADROOM * (limit.allowed - limit.fixed) - one[limit.name]
                 affordable.append(int(np.clip(1 + room / per_round, 1, 10**6)))
-            if (best.max_rounds or 0) > 1 and min(affordable) < RECIPE.min_growth * (best.max_rounds or 0):
+            if (best.max_rounds or 0) > 1 and min(affordable) < settings.recipe.min_growth * (best.max_rounds or 0):
                 break
             best = replace(settings, width_share=share, max_rounds=min(affordable))
             if min(affordable) >= unfitted.enough_rounds:
@@ -208,6 +208,9 @@ def probe(unfitted: Student, data: Dataset, settings: FitSettings, n_rows: int =
 
 
 def seconds_per_row(student: Student, batch: pd.DataFrame) -> float:
+    """The limit is for a server's CPU, so a network that was trained on a GPU is timed as a copy there."""
+    student = on_cpu(student)
+
     def timed(rows: pd.DataFrame) -> float:
         return median_seconds(lambda: student.predict_proba(rows)) / len(rows)
 

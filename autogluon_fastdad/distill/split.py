@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,6 @@ from autogluon_fastdad.distill.structure import Structure, find_structure
 from autogluon_fastdad.evaluation.bootstrap import Reference
 from autogluon_fastdad.host.folds import USUAL_FOLDS, Validation
 from autogluon_fastdad.host.predictor import Host
-from autogluon_fastdad.recipe import RECIPE
 
 MIN_ROWS = 4
 MAX_NEW_ROWS_OF_A_FOLD = 5000
@@ -30,8 +30,14 @@ class Fold:
     """Positions in ``Split.rows``."""
     held_out: np.ndarray
     """Positions in ``Split.reference``."""
-    number: int | None = None
-    """Among the teacher's own folds."""
+
+
+class FoldJob(NamedTuple):
+    """One model for each bag to fit."""
+
+    fold: int
+    n_earlier_seeds: int
+    """How many models have been fitted to this fold already. It is added to the seed."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,28 @@ class Split:
     is_in_time_order: bool = False
     own_folds: Split | None = None
     """A bag's, where ``tuning_data`` scores. The blend is chosen on them, so it is not scored on rows that chose it."""
+    unweighted: Split | None = None
+    """The split before its rows got the teacher's class weights, if they did."""
+
+    @property
+    def choosing(self) -> Split:
+        """The split on which the members are fitted and weighed."""
+        return self.own_folds or self
+
+    @property
+    def as_given(self) -> Split:
+        return self.unweighted or self
+
+    def jobs(self, n_seeds: int) -> list[FoldJob]:
+        """A holdout has no further folds, but networks of other seeds differ as much."""
+        if len(self.folds) == 1:
+            return [FoldJob(0, seed) for seed in range(n_seeds)]
+        return [FoldJob(fold, 0) for fold in range(len(self.folds))]
+
+    def predicted_by(self, out_of_fold: np.ndarray) -> np.ndarray:
+        """The positions of the reference rows that have a prediction, fold by fold."""
+        positions = np.concatenate([fold.held_out for fold in self.folds])
+        return positions[~np.isnan(out_of_fold[positions].reshape(len(positions), -1)).any(axis=1)]
 
     def fold(self, position: int) -> tuple[LabelledRows, LabelledRows]:
         fold = self.folds[position]
@@ -64,6 +92,7 @@ class Split:
             rows=weighted(self.rows),
             reference=replace(self.reference, rows=weighted(self.reference.rows)),
             own_folds=self.own_folds and self.own_folds.with_class_weights(of_each_class),
+            unweighted=self,
         )
 
     @cached_property
@@ -125,10 +154,14 @@ def split_rows(host: Host, options: DistillOptions, teacher: str | None) -> Spli
         rows, positions, groups = rows.take(kept), positions[kept], None if groups is None else groups[kept]
 
     def is_enough(n_rows: int) -> bool:
-        return n_rows >= max(min(RECIPE.min_scoring_rows, len(rows) / 2), MIN_ROWS)
+        return n_rows >= max(min(options.recipe.min_scoring_rows, len(rows) / 2), MIN_ROWS)
 
     has_new_rows = known is not None and is_enough((positions < 0).sum())
-    own = None if known is None or has_new_rows else _on_known_folds(known, rows, positions, groups)
+    own = (
+        None
+        if known is None or has_new_rows
+        else _on_known_folds(known, rows, positions, groups, options.recipe.min_scoring_rows)
+    )
     if own is not None and options.train_data is not None and 2 * (positions >= 0).sum() < len(rows):
         own = None
     if options.tuning_data is not None:
@@ -169,7 +202,7 @@ def _known_rows(host: Host, teacher: str | None, *, is_needed: bool) -> _Known |
 
 
 def _on_known_folds(
-    known: _Known, rows: LabelledRows, positions: np.ndarray, groups: np.ndarray | None
+    known: _Known, rows: LabelledRows, positions: np.ndarray, groups: np.ndarray | None, min_scoring_rows: int
 ) -> Split | None:
     """``positions`` say where each of ``rows`` stands among the known ones. The few that are new are only learnt."""
     is_learnt = known.n_learnt == len(known.rows)
@@ -186,13 +219,12 @@ def _on_known_folds(
         Fold(
             np.flatnonzero(np.isin(positions, train) | (positions < 0)),
             np.flatnonzero(np.isin(positions[scored], held)),
-            number,
         )
-        for number, (train, held) in enumerate(zip(known.trained, known.held_out, strict=True))
+        for train, held in zip(known.trained, known.held_out, strict=True)
     ]
     folds = [fold for fold in folds if len(fold.train) and len(fold.held_out)]
     n_held_out = sum(map(len, known.held_out))
-    if not folds or len(scored) < min(RECIPE.min_scoring_rows, len(rows) / 2, n_held_out / 2):
+    if not folds or len(scored) < min(min_scoring_rows, len(rows) / 2, n_held_out / 2):
         return None
     if (groups is None and known.has_own_splits) or (
         known.structure is not None and known.structure.is_time and len(folds) > 1
@@ -220,7 +252,7 @@ def _on_tuning_data(
     if groups is None and known is not None and known.structure is not None:
         groups = known.structure.groups(tuning.features)
     is_seen = known is not None and _mostly_among(known.rows.take(slice(known.n_learnt)), tuning)
-    if own is not None and len(tuning) < RECIPE.min_scoring_rows and options.train_data is None and not is_seen:
+    if own is not None and len(tuning) < options.recipe.min_scoring_rows and options.train_data is None and not is_seen:
         return own
     return replace(
         _with_one_holdout(rows, Reference(tuning, None, groups), "tuning_data", is_seen=is_seen), own_folds=own

@@ -13,10 +13,7 @@ from autogluon.tabular.registry import ag_model_registry
 from autogluon_fastdad.distill.constraints import directions_by_name, monotone_features
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.serving_limits import WIDTH_SHARES, Limits, probe
-from autogluon_fastdad.host.models import PLAIN_MARK
 from autogluon_fastdad.host.verbosity import at_verbosity
-from autogluon_fastdad.nets.options import FOUR_MEMBERS
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.catalog import STUDENTS, default_students
 from autogluon_fastdad.students.interface import Dataset, Student
@@ -26,7 +23,7 @@ CHECKED_ROWS = 100
 
 def make_students(run: Run) -> list[Student]:
     """Unfitted students with checked hyperparameters, in the order of training."""
-    configs = _student_configs(run.options.hyperparameters, run.host.n_classes or 0)
+    configs = _student_configs(run.options.hyperparameters, default_students(run.host.n_classes or 0, run.recipe))
     known = ag_model_registry.key_to_cls_map()
     unknown = [key for key in configs if isinstance(key, str) and key not in known]
     if unknown:
@@ -63,43 +60,6 @@ def _able_to_be_monotone(run: Run, students: list[Student]) -> list[Student]:
     return able
 
 
-def make_plain_models(run: Run, n_rows: int, *, for_report: bool) -> list[tuple[Student, bool]]:
-    """The models that are fitted with no teacher, and whether each is sized as a student is.
-
-    The report shows LightGBM beside students that the caller named.
-    """
-    host = run.host
-    # Our LightGBM student has no pinball loss.
-    has_trees = host.problem_type != "quantile" and (host.n_classes or 0) <= RECIPE.max_classes_for_trees
-    has_network = not (for_report and has_trees and (run.fit_settings.monotone or not run.has_default_students))
-    configs: list[tuple[str, dict[str, Any], bool]] = [("GBM", {}, False)] * has_trees
-    if has_network and n_rows < RECIPE.large_table_rows:
-        configs.append(("MLPPLUS", _network_for_few_rows(host.problem_type, n_rows), False))
-    if has_network and n_rows >= RECIPE.small_table_rows:
-        configs.append(("MLPPLUS", {}, True))
-    with at_verbosity(min(run.verbosity, 1)):
-        return [
-            (model, is_sized)
-            for key, config, is_sized in configs
-            for model in host.models.templates({STUDENTS[key]: config}, run.options.models_name_suffix, mark=PLAIN_MARK)
-        ]
-
-
-def _network_for_few_rows(problem_type: str, n_rows: int) -> dict[str, Any]:
-    """The dropout of ``fit``'s MLP+, on a schedule that ends with its work. The folds take the place of members."""
-    batch_size = int(np.clip(n_rows // 4, 2, 256))
-    return {
-        **FOUR_MEMBERS[problem_type],
-        **{"n_members": 1, "gate_init": "open", "batch_size": batch_size, "ghost_size": batch_size},
-        **{
-            "schedule": "cosine",
-            "learning_rate": RECIPE.student_learning_rate,
-            "average_weights": False,
-            "patience": 25,
-        },
-    }
-
-
 def check_students(run: Run, students: Sequence[Student], real: Dataset, limits: Limits) -> None:
     """Fit students for a moment. Only its library knows whether a value is valid, and only a model shows its cost."""
     if run.host.problem_type == "quantile":  # students learn one column for each quantile
@@ -125,9 +85,9 @@ def check_students(run: Run, students: Sequence[Student], real: Dataset, limits:
     limits.check_reachable(least_costs)
 
 
-def _student_configs(hyperparameters: dict[Any, Any] | str | None, n_classes: int) -> dict[Any, Any]:
+def _student_configs(hyperparameters: dict[Any, Any] | str | None, defaults: Sequence[str]) -> dict[Any, Any]:
     if hyperparameters is None:
-        return {key: {} for key in default_students(n_classes)}
+        return {key: {} for key in defaults}
     if isinstance(hyperparameters, str):
         hyperparameters = get_hyperparameter_config(hyperparameters)
     if not isinstance(hyperparameters, dict):

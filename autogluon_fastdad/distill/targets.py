@@ -8,10 +8,9 @@ import numpy as np
 from scipy.stats import skew
 
 from autogluon_fastdad.columns.targets import IDENTITY, LabelledRows, Link, one_hot
+from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.evaluation.bootstrap import Reference
-from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.scoring import Metric
-from autogluon_fastdad.recipe import RECIPE
 
 TYPICAL_ERROR = 0.05
 """In standard deviations of the teacher's values. A student's errors of this size show which scale suits the metric."""
@@ -20,14 +19,15 @@ NEGLIGIBLE_NEGATIVES = 0.005
 SCALING_STEPS = 200
 
 
-def choose_link(host: Host, real: Reference) -> Link:
+def choose_link(run: Run, real: Reference) -> Link:
+    host = run.host
     if host.classifies or real.teachers is None or not real.teachers.any():
         return IDENTITY
     if not host.metric.rewards_the_mean:
         return Link(asinh_unit=_asinh_unit(host.metric, real.rows, real.teachers))
     labels, teachers = real.rows.labels.astype(np.float64), real.teachers
     is_positive = labels.min() >= 0 and -teachers[teachers < 0].sum() < NEGLIGIBLE_NEGATIVES * teachers.sum()
-    return Link(is_log=bool(is_positive and np.ptp(labels) > 0 and skew(labels) > RECIPE.log_link_skewness))
+    return Link(is_log=bool(is_positive and np.ptp(labels) > 0 and skew(labels) > run.recipe.log_link_skewness))
 
 
 def _asinh_unit(metric: Metric, rows: LabelledRows, teachers: np.ndarray) -> float:

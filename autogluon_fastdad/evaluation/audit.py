@@ -24,6 +24,7 @@ from autogluon_fastdad.evaluation.totals import COUNTED, totals
 from autogluon_fastdad.host.models import own_plain_model
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.verbosity import at_verbosity
+from autogluon_fastdad.recipe import default_recipe
 
 MAX_EXPLAINED_ROWS = 200
 
@@ -95,7 +96,9 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
     answers = {role: one.answer(raw) for role, one in models.items()}
     judged = {role: one.decided if host.metric.needs_classes else one.predictions for role, one in answers.items()}
     students, teachers = answers["student"].decided, answers["teacher"].decided
-    rivals = {role: answers[role].decided for role in ("predecessor", "teacher") if role in answers}
+    rivals: dict[str, np.ndarray] = {
+        role: answers[role].decided for role in ("predecessor", "teacher") if role in answers
+    }
     records = [one.record for one in (student, models.get("predecessor")) if one and one.record]
     labels = labels_to_score(host, raw, list(judged.values()), records)
     scores = None if labels is None else _paired_scores(host, labels, judged)
@@ -105,6 +108,7 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
     shift = shift_since_training(host, raw, student.record)
     shift["is_read"] = shift["column"].map(str).isin(student.read_columns(host, contributions))
     evidence = Evidence(
+        recipe=default_recipe(),
         names=names,
         metric=host.metric.name,
         scores=None if leak else scores,

@@ -9,8 +9,8 @@ import numpy as np
 
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.host.scoring import Metric
+from autogluon_fastdad.recipe import Recipe
 
-N_RESAMPLES = 48
 MIN_GROUPS = 20
 MAX_RESAMPLED_ROWS = 10_000
 MAX_RESAMPLED_CELLS = 300_000
@@ -33,24 +33,26 @@ class Estimate:
     score: float
     deviations: np.ndarray
     """From the score, with a row for each way of resampling. NaN where the metric could not be computed."""
-    doubt: float = 0.0
+    further_error: float = 0.0
     """A standard error that does not come from the choice of rows."""
 
     def __add__(self, other: Estimate) -> Estimate:
         return Estimate(
-            self.score + other.score, self.deviations + other.deviations, math.hypot(self.doubt, other.doubt)
+            self.score + other.score,
+            self.deviations + other.deviations,
+            math.hypot(self.further_error, other.further_error),
         )
 
     def __sub__(self, other: Estimate) -> Estimate:
         return self + other * -1
 
     def __mul__(self, factor: float) -> Estimate:
-        return Estimate(self.score * factor, self.deviations * factor, self.doubt * abs(factor))
+        return Estimate(self.score * factor, self.deviations * factor, self.further_error * abs(factor))
 
     @property
     def standard_error(self) -> float:
         found = [np.std(row[np.isfinite(row)], ddof=1) for row in self.deviations if np.isfinite(row).sum() > 1]
-        return math.hypot(max(found, default=math.inf), self.doubt)
+        return math.hypot(max(found, default=math.inf), self.further_error)
 
 
 class Bootstrap:
@@ -62,7 +64,7 @@ class Bootstrap:
         rows: LabelledRows,
         groups: np.ndarray | None,
         n_outputs: int,
-        n_resamples: int = N_RESAMPLES,
+        n_resamples: int = Recipe.n_resamples,
     ) -> None:
         self.metric, self.rows = metric, rows.without_features()
         units = [np.arange(len(rows)) if groups is None else np.unique(groups, return_inverse=True)[1]]

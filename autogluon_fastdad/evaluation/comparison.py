@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import norm
 
 from autogluon_fastdad.evaluation.bootstrap import Bootstrap, Estimate
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import Recipe
 
 Z = float(norm.ppf(0.95))
 """Standard errors on each side of a 90% interval."""
@@ -22,12 +22,12 @@ NO_BETTER = "no better than a plain model"
 TOO_FEW_ROWS = "too few rows to tell"
 
 
-class Lead(NamedTuple):
+class RelativeGain(NamedTuple):
     """How much less error one model has, in the unit of ``Comparison``."""
 
     share: float
     margin: float
-    """The lead is within this of ``share``, with 95% confidence on each side."""
+    """The true gain is within this of ``share``, with 95% confidence on each side."""
 
     @property
     def at_least(self) -> float:
@@ -40,7 +40,7 @@ class Lead(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """Every tie, rung, verdict and gate measures a lead in one unit:
+    """Every tie, rung, verdict and gate measures a difference in one unit:
 
         unit = min(error of the model that is compared with, 5 * gain)
 
@@ -48,6 +48,7 @@ class Comparison:
     error is nearly the same for every model, and only the gain tells them apart.
     """
 
+    recipe: Recipe
     n_rows: int
     """The real rows that the estimates rest on."""
     perfect: float
@@ -60,27 +61,28 @@ class Comparison:
     """How many fits these rows have chosen among. The best of several looks better than it is."""
 
     @classmethod
-    def of(cls, bootstrap: Bootstrap, teacher: Estimate | None) -> Comparison:
+    def of(cls, bootstrap: Bootstrap, teacher: Estimate | None, recipe: Recipe) -> Comparison:
         metric, rows = bootstrap.metric, bootstrap.rows
         perfect, constant = metric.perfect_score(rows), bootstrap.score(metric.best_constant(rows))
         if not metric.needs_classes:
-            return cls(len(rows), perfect, constant, teacher, 0.0)
-        return cls(len(rows), perfect, constant, teacher, np.nan_to_num(abs(perfect), nan=1.0) / len(rows))
+            return cls(recipe, len(rows), perfect, constant, teacher, 0.0)
+        return cls(recipe, len(rows), perfect, constant, teacher, np.nan_to_num(abs(perfect), nan=1.0) / len(rows))
 
     @property
     def can_tell(self) -> bool:
         """Not with few rows, or with labels for which a constant is already perfect."""
-        return self.n_rows >= RECIPE.min_scoring_rows and not self.perfect <= self.constant.score
+        return self.n_rows >= self.recipe.min_scoring_rows and not self.perfect <= self.constant.score
 
-    def lead(self, first: Estimate, second: Estimate) -> Lead:
+    def gain(self, first: Estimate, second: Estimate) -> RelativeGain:
         gap, unit = first - second, self.unit(second, first)
-        return Lead(gap.score / unit, self._critical_value * gap.standard_error / unit)
+        return RelativeGain(gap.score / unit, self._critical_value * gap.standard_error / unit)
 
     def unit(self, reference: Estimate, *others: Estimate) -> float:
         best = max(filter(None, (self.teacher, reference, *others)), key=lambda estimate: estimate.score)
-        gain = best - self.constant
+        over_a_constant = best - self.constant
         # A gain that is lost in the noise may still be as large as that noise.
-        return min(self.error(reference), RECIPE.gains_in_the_unit * max(gain.score, gain.standard_error)) or 1.0
+        gain = max(over_a_constant.score, over_a_constant.standard_error)
+        return min(self.error(reference), self.recipe.gains_in_the_unit * gain) or 1.0
 
     def error(self, estimate: Estimate) -> float:
         """The distance from a perfect score. It is infinite where that is not known."""
@@ -102,8 +104,8 @@ class Comparison:
         return estimate.score - margin - for_the_choice, min(estimate.score + margin + bagging_gain, ceiling)
 
     def is_clearly_better(self, first: Estimate, second: Estimate) -> bool:
-        lead = self.lead(first, second)
-        return lead.at_least > 0 and lead.share > RECIPE.match_tolerance
+        gain = self.gain(first, second)
+        return gain.at_least > 0 and gain.share > self.recipe.match_tolerance
 
     def verdict(self, student: Estimate, plain: Estimate | None, *, is_leaked: bool = False) -> str:
         """``is_leaked`` says that the teacher may have learnt the rows, so that they tell little."""
@@ -111,17 +113,17 @@ class Comparison:
             return NO_BETTER
         if is_leaked or not self.can_tell or self.teacher is None:
             return TOO_FEW_ROWS
-        over_teacher, has_gain = self.lead(student, self.teacher), student.score > self.constant.score
+        over_teacher, has_gain = self.gain(student, self.teacher), student.score > self.constant.score
         if has_gain and over_teacher.at_least > 0:
             return BEATS
-        if has_gain and over_teacher.share >= -RECIPE.match_tolerance:
-            return MATCHES if over_teacher.at_least >= -RECIPE.match_worst_case else TOO_FEW_ROWS
+        if has_gain and over_teacher.share >= -self.recipe.match_tolerance:
+            return MATCHES if over_teacher.at_least >= -self.recipe.match_worst_case else TOO_FEW_ROWS
         if plain is None:
             return TOO_FEW_ROWS
-        over_plain = self.lead(student, plain)
+        over_plain = self.gain(student, plain)
         if over_plain.at_least > 0:
             return BEHIND if over_teacher.at_most < 0 else TOO_FEW_ROWS
-        return NO_BETTER if over_plain.at_most < RECIPE.plain_worst_case else TOO_FEW_ROWS
+        return NO_BETTER if over_plain.at_most < self.recipe.plain_worst_case else TOO_FEW_ROWS
 
     @property
     def _critical_value(self) -> float:
@@ -133,30 +135,19 @@ def gain_kept(student: float, teacher: float, constant: float) -> float:
     return (student - constant) / (teacher - constant) if teacher > constant else math.nan
 
 
-class RealGap(NamedTuple):
-    """One fit's score less its labeller's, measured twice."""
+def expected_gap(synthetic: float, real: Estimate | None, labeller: Estimate, unit: float, recipe: Recipe) -> Estimate:
+    """A model's score less its labeller's on new rows, from that gap on synthetic rows and on any real ones.
 
-    on_real_rows: Estimate
-    on_synthetic_rows: float
-    relevance: float
-    """1 if it is the fit that is being judged. Less for a smaller one that stands in for it."""
+    Real rows hardly move a small gap, and they settle a large one:
 
-
-def expected_gap(synthetic: float, real: RealGap | None, labeller: Estimate, unit: float) -> Estimate:
-    """A model's score less its labeller's on new rows, from that gap on synthetic rows and any real evidence.
-
-    Before real rows are seen, the gap is a share of the synthetic one, in doubt by a like share. So real rows hardly
-    move a small gap, and settle a large one. This is the mean and variance of a normal variable given another.
+        prior    = share * synthetic
+        variance = (deviation * synthetic)² + (least deviation * unit)²
+        gap      = prior + (real - prior) * variance / (variance + noise of real²)
     """
-
-    def covariance(first: float, second: float) -> float:
-        return RECIPE.synthetic_gap_doubt**2 * abs(first * second) + (RECIPE.least_gap_doubt * unit) ** 2
-
-    prior, variance = RECIPE.synthetic_gap_share * synthetic, covariance(synthetic, synthetic)
-    if real is None or not math.isfinite(noise := real.on_real_rows.standard_error):
+    prior = recipe.synthetic_gap_share * synthetic
+    variance = (recipe.synthetic_gap_deviation * synthetic) ** 2 + (recipe.least_gap_deviation * unit) ** 2
+    if real is None or not math.isfinite(noise := real.standard_error):
         return Estimate(prior, 0 * labeller.deviations, math.sqrt(variance))
-    shared = real.relevance * covariance(synthetic, real.on_synthetic_rows)
-    weight = shared / (covariance(real.on_synthetic_rows, real.on_synthetic_rows) + noise**2)
-    surprise = real.on_real_rows.score - RECIPE.synthetic_gap_share * real.on_synthetic_rows
-    doubt = math.sqrt(max(variance - weight * shared - (weight * noise) ** 2, 0))
-    return Estimate(prior + weight * surprise, weight * real.on_real_rows.deviations, doubt)
+    weight = variance / (variance + noise**2)
+    further_error = math.sqrt(max(variance * (1 - weight) - (weight * noise) ** 2, 0))
+    return Estimate(prior + weight * (real.score - prior), weight * real.deviations, further_error)

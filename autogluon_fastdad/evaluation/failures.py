@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.evaluation.bootstrap import Estimate
-from autogluon_fastdad.evaluation.comparison import BEATS, Lead, Z
+from autogluon_fastdad.evaluation.comparison import BEATS, RelativeGain, Z
 from autogluon_fastdad.evaluation.paired import PairedScores
 from autogluon_fastdad.host.record import Measurement
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import Recipe
 
 DISAGREEMENT_FACTOR = 2
 DISAGREEMENT_SLACK = 0.02
@@ -26,6 +26,7 @@ MAX_NAMED = 5
 class Evidence:
     """All that the gate judges. The dicts are by role."""
 
+    recipe: Recipe
     names: dict[str, str]
     metric: str
     scores: PairedScores | None
@@ -41,26 +42,26 @@ class Evidence:
     """The columns that the student reads, and that have moved since training."""
     moved_where_labelled: list[str]
 
-    def lead_over(self, role: str) -> Lead | None:
+    def gain_over(self, role: str) -> RelativeGain | None:
         if self.scores is None or role not in self.scores.estimates:
             return None
-        return self.scores.comparison.lead(self.scores.estimates["student"], self.scores.estimates[role])
+        return self.scores.comparison.gain(self.scores.estimates["student"], self.scores.estimates[role])
 
     def labels_rule_out_a_loss_to(self, role: str) -> bool:
-        lead = self.lead_over(role)
-        if self.scores is None or lead is None or not self.scores.comparison.can_tell:
+        gain = self.gain_over(role)
+        if self.scores is None or gain is None or not self.scores.comparison.can_tell:
             return False
-        return lead.at_least >= -RECIPE.match_worst_case
+        return gain.at_least >= -self.recipe.match_worst_case
 
     @property
     def labels_show_it_is_good(self) -> bool:
-        over_a_constant = self.lead_over("constant")
+        over_a_constant = self.gain_over("constant")
         return (
             over_a_constant is not None and over_a_constant.at_least > 0 and self.labels_rule_out_a_loss_to("teacher")
         )
 
     def follows(self, role: str) -> bool:
-        return self.fidelity[role] >= RECIPE.least_fidelity
+        return self.fidelity[role] >= self.recipe.least_fidelity
 
 
 def failures(evidence: Evidence) -> list[str]:
@@ -93,10 +94,10 @@ def _behind_a_rival(evidence: Evidence) -> Iterator[str]:
     if (scores := evidence.scores) is None:
         return
     for role in ("teacher", "predecessor"):
-        if (lead := evidence.lead_over(role)) is not None and lead.at_most < -RECIPE.match_tolerance:
+        if (gain := evidence.gain_over(role)) is not None and gain.at_most < -evidence.recipe.match_tolerance:
             yield f"The student is clearly behind its {role}, {evidence.names[role]}, with {scores.loss_to(role)}."
-    lead = evidence.lead_over("constant")
-    if lead is not None and scores.comparison.can_tell and lead.at_most < -RECIPE.match_worst_case:
+    gain = evidence.gain_over("constant")
+    if gain is not None and scores.comparison.can_tell and gain.at_most < -evidence.recipe.match_worst_case:
         yield "The student is clearly worse than a constant on these labels."
 
 
@@ -117,10 +118,10 @@ def _for_lack_of_evidence(evidence: Evidence) -> Iterator[str]:
         if not math.isnan(fidelity):
             how = f"it follows only {max(fidelity, 0):.0%} of the variation of the teacher's answers"
         yield f"Nothing shows that the student is good: no labels do, and {how}."
-    lead = evidence.lead_over("predecessor")
-    if evidence.scores is None or lead is None or not evidence.scores.comparison.can_tell:
+    gain = evidence.gain_over("predecessor")
+    if evidence.scores is None or gain is None or not evidence.scores.comparison.can_tell:
         return
-    if lead.share < -RECIPE.match_worst_case and not evidence.follows("predecessor"):
+    if gain.share < -evidence.recipe.match_worst_case and not evidence.follows("predecessor"):
         yield (
             f"The student seems far behind its predecessor, {evidence.names['predecessor']}, with "
             f"{evidence.scores.loss_to('predecessor')}, and there are too few labels to rule that out."

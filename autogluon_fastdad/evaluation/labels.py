@@ -14,7 +14,7 @@ from autogluon_fastdad.evaluation.wild import wild_labels
 from autogluon_fastdad.host.learnt import learnt_rows_of
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.record import Record
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import default_recipe
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def labels_to_score(
     is_learnt = np.zeros(len(rows), bool)
     for known in filter(None, [LabelledRows.join(stored) if stored else None, *given]):
         is_learnt |= learnt_rows(known, rows)
-    are_mostly_learnt = bool((~is_learnt).sum() < min(RECIPE.min_scoring_rows, len(rows) / 2))
+    are_mostly_learnt = bool((~is_learnt).sum() < min(default_recipe().min_scoring_rows, len(rows) / 2))
     is_wild = np.zeros(len(rows), bool)
     if not host.classifies:
         distance = records[0].wild_distance if records else None

@@ -11,6 +11,7 @@ from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.evaluation.bootstrap import Bootstrap, Estimate
 from autogluon_fastdad.evaluation.comparison import Comparison, Z, gain_kept
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.recipe import default_recipe
 
 COLUMNS = ["model", "role", "score", "score_low", "score_high", "gap", "gap_low", "gap_high", "gain_kept"]
 
@@ -23,7 +24,7 @@ class PairedScores:
     ) -> None:
         bootstrap = Bootstrap(host.metric, rows, groups, host.n_outputs)
         self.estimates: dict[str, Estimate] = {name: bootstrap.score(found) for name, found in predictions.items()}
-        self.comparison = Comparison.of(bootstrap, self.estimates.get("teacher"))
+        self.comparison = Comparison.of(bootstrap, self.estimates.get("teacher"), default_recipe())
         self.estimates.setdefault("constant", self.comparison.constant)
 
     def verdict(self, student: str, teacher: str, plain: str | None) -> str:

@@ -26,18 +26,22 @@ SHARED_VALUE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
-class FreshRows:
+class SyntheticHoldout:
     """Synthetic rows that no student learns, with their labeller's predictions and simulated labels."""
 
     rows: LabelledRows
+    teachers: np.ndarray
+    """The teacher's own answers for these rows."""
     simulated: Reference
     metric: Metric
     labellers_score: float
 
     @classmethod
-    def of(cls, rows: LabelledRows, real: Reference, metric: Metric, *, classifies: bool) -> FreshRows:
+    def of(
+        cls, rows: LabelledRows, teachers: np.ndarray, real: Reference, metric: Metric, *, classifies: bool
+    ) -> SyntheticHoldout:
         simulated = simulate_labels(rows, real, classifies=classifies, keeps_means=metric.rewards_the_mean)
-        return cls(rows, simulated, metric, _score(metric, simulated, rows.labels))
+        return cls(rows, teachers, simulated, metric, _score(metric, simulated, rows.labels))
 
     def gap_with_duplicates(self, predictions: np.ndarray, duplicates: Reference, answers: np.ndarray) -> float:
         """The gap once real rows with their own labels are among the simulated ones. ``answers`` are for those."""

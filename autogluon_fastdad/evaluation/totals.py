@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -30,7 +32,7 @@ def totals(host: Host, columns: pd.DataFrame, rows: LabelledRows, predictions: n
         return len(at), predicted[at].sum(), actual[at].sum(), Z * (actual[at] - predicted[at]).std() * len(at) ** 0.5
 
     tenths = filter(len, np.array_split(np.argsort(order, kind="stable"), N_PARTS))
-    found = [("all", None, None, *summed(np.arange(len(rows))))]
+    found: list[tuple[Any, ...]] = [("all", None, None, *summed(np.arange(len(rows))))]
     found += [("tenth", None, str(number), *summed(at)) for number, at in enumerate(tenths, 1)]
     by_slice = [("slice", column, name, *summed(at)) for column, name, at in slices_of(columns)]
     by_slice.sort(key=lambda row: -abs(row[4] - row[5]) / (row[6] or np.inf))  # the clearest miss comes first

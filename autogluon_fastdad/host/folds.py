@@ -46,17 +46,6 @@ class Validation:
         splits = splitter.custom_splits or splitter.split(features, pd.Series(labels))
         return [(np.asarray(train), np.asarray(held_out)) for train, held_out in splits[: splitter.n_splits]]
 
-    def members(self, fold: int) -> list[Predict]:
-        """The first-level models that did not learn this fold's rows, as far as they were kept."""
-        with_folds = [bag for bag in self._bags if bag._cv_splitters]
-        on_these_folds = [bag for bag in with_folds if _fold_plan(bag) == _fold_plan(with_folds[0]) and bag.can_infer()]
-        return [
-            bag.load_child(child).predict_proba
-            for bag in on_these_folds
-            for child in bag.models
-            if getattr(child, "name", child) == f"S1F{fold + 1}"  # a persisted bag holds models in place of names
-        ]
-
     def unseen_predictions(self) -> np.ndarray | None:
         """Calibrated as the model is: for the holdout if there is one, and otherwise out of fold.
 
@@ -85,9 +74,3 @@ class Validation:
         parent.temperature_scalar = parent.conformalize = None
         trainer.models = {**trainer.models, self._parent: parent}
         return trainer
-
-
-def _fold_plan(bag: BaggedEnsembleModel) -> tuple[Any, ...]:
-    """Two bags hold out the same rows only if this is equal. A bag can have its own ``num_folds``."""
-    splitter = bag._cv_splitters[0]
-    return splitter.n_splits, splitter.random_state, splitter.stratify, splitter.bin, splitter.n_bins

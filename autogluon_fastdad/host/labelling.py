@@ -37,9 +37,9 @@ class LoadedModel:
         known = dict.fromkeys(self.skipped, mean.astype(np.float32)) | known
         return self.trainer.get_model_pred_proba_dict(features, [self.name], known)[self.name]
 
-    def in_turn(self, turn: int, weights: dict[str, float], skipped: tuple[str, ...]) -> LoadedModel:
-        """One fold of each bag and a part of each forest. Over the turns, every fold and tree answers."""
-        part = self.with_fold(turn)._with_each_member(partial(_with_some_trees, turn))
+    def part(self, index: int, weights: dict[str, float], skipped: tuple[str, ...]) -> LoadedModel:
+        """One fold of each bag and a part of each forest. Over the indices, every fold and tree answers."""
+        part = self.with_fold(index)._with_each_member(partial(_with_some_trees, index))
         return replace(part, asked={name: weights[name] for name in weights if name not in skipped}, skipped=skipped)
 
     def for_many_rows(self) -> LoadedModel:
@@ -48,7 +48,7 @@ class LoadedModel:
 
     def on_cpu(self) -> LoadedModel:
         """For a worker with no GPU, which cannot even unpickle a tensor that was on one."""
-        return self._with_each_member(_on_cpu)
+        return self._with_each_member(on_cpu)
 
     def _with_each_member(self, change: Callable[[AbstractModel], AbstractModel]) -> LoadedModel:
         """``change`` must copy what it changes, since the model may be one that the user has persisted."""
@@ -69,13 +69,13 @@ class LoadedModel:
         """Of each repeat of its largest bag, or 1."""
         return max((len(bag.models) // max(bag._n_repeats, 1) for bag in _bags(self.trainer)), default=1)
 
-    def with_fold(self, turn: int) -> LoadedModel:
+    def with_fold(self, index: int) -> LoadedModel:
         """The model as its out-of-fold predictions show it, with one fold of each repeat."""
         trainer = copy.copy(self.trainer)
         trainer.models = {part: copy.copy(model) for part, model in trainer.models.items()}
         for bag in _bags(trainer):
             n_folds = max(len(bag.models) // max(bag._n_repeats, 1), 1)
-            bag.models = bag.models[turn % n_folds :: n_folds]
+            bag.models = bag.models[index % n_folds :: n_folds]
         return LoadedModel(trainer, self.name)
 
 
@@ -83,11 +83,11 @@ def _bags(trainer: Any) -> list[BaggedEnsembleModel]:
     return [model for model in trainer.models.values() if isinstance(model, BaggedEnsembleModel)]
 
 
-def _with_some_trees(turn: int, model: AbstractModel) -> AbstractModel:
+def _with_some_trees(index: int, model: AbstractModel) -> AbstractModel:
     if type(model.model) in FORESTS and len(model.model.estimators_) >= FOREST_PARTS:
         model = copy.copy(model)
         model.model = forest = copy.copy(model.model)
-        forest.estimators_ = forest.estimators_[turn % FOREST_PARTS :: FOREST_PARTS]
+        forest.estimators_ = forest.estimators_[index % FOREST_PARTS :: FOREST_PARTS]
     return model
 
 
@@ -100,7 +100,7 @@ def _with_blockwise_booster(model: AbstractModel) -> AbstractModel:
     return model
 
 
-def _on_cpu(model: AbstractModel) -> AbstractModel:
+def on_cpu(model: AbstractModel) -> AbstractModel:
     if str(getattr(model, "device", None) or "cpu") == "cpu":
         return model
     if isinstance(model, AbstractTorchModel):

@@ -108,9 +108,13 @@ class Models:
 
     def has_class_weights(self, model: str) -> bool:
         """Whether the hyperparameters of a model that this one needs make some classes count more."""
-        parts = map(self._trainer.load_model, self._trainer.get_minimum_model_set(model))
-        templates = (part._get_model_base() if isinstance(part, BaggedEnsembleModel) else part for part in parts)
-        return any(name in template._user_params for template in templates for name in CLASS_WEIGHT_PARAMETERS)
+        parts = self._trainer.get_minimum_model_set(model)
+        fitted = (self._first_member(part) for part in parts)
+        return any(name in one._user_params for one in fitted for name in CLASS_WEIGHT_PARAMETERS)
+
+    def _first_member(self, model: str) -> AbstractModel:
+        loaded = self._trainer.load_model(model)
+        return loaded.load_child(loaded.models[0]) if isinstance(loaded, BaggedEnsembleModel) else loaded
 
     def is_refit(self, model: str) -> bool:
         return bool(self._trainer.model_graph.nodes[model].get("refit_full"))
@@ -136,16 +140,16 @@ class Models:
         is_quick = fit_seconds < QUICK_FIT_SECONDS and row_seconds < 10 * QUICK_ROW_SECONDS
         return (0.0, QUICK_ROW_SECONDS) if is_quick else (fit_seconds, row_seconds)
 
-    def row_seconds(self, models: Sequence[str], *, in_turns: bool = False) -> float:
+    def row_seconds(self, models: Sequence[str], *, of_a_part: bool = False) -> float:
         nodes, total = self._trainer.model_graph.nodes, 0.0
         for part in sorted(self._trainer.get_minimum_models_set(list(models))):
             node = nodes[part]
             timed = node if node.get("predict_time") else nodes.get(node.get("refit_full_parent"), {})
             seconds, n_rows = timed.get("predict_time") or 0, timed.get("predict_n_size") or 0
             # A bag's time is that of all its folds, each on its own rows.
-            n_members = (1 if in_turns else node["num_children"]) / timed.get("num_children", 1)
+            n_members = (1 if of_a_part else node["num_children"]) / timed.get("num_children", 1)
             speedup = BLOCKWISE_SPEEDUP if node["type_inner"] is LGBModel else 1
-            speedup *= FOREST_PARTS if in_turns and issubclass(node["type_inner"], RFModel) else 1
+            speedup *= FOREST_PARTS if of_a_part and issubclass(node["type_inner"], RFModel) else 1
             total += n_members * seconds / (n_rows + CALL_COST_IN_ROWS / timed.get("num_children", 1)) / speedup
         return total
 

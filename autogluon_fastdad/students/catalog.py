@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.students.catboost import CatBoostStudent
 from autogluon_fastdad.students.forests import ExtraTreesStudent, RandomForestStudent
 from autogluon_fastdad.students.lightgbm import LightGBMStudent
@@ -22,5 +22,5 @@ STUDENTS = {
 """In the order of training: when time is short, the first ones make the most of it."""
 
 
-def default_students(n_classes: int) -> tuple[str, ...]:
-    return ("GBM", "CAT", "MLPPLUS") if n_classes <= RECIPE.max_classes_for_trees else ("MLPPLUS",)
+def default_students(n_classes: int, recipe: Recipe) -> tuple[str, ...]:
+    return ("GBM", "CAT", "MLPPLUS") if n_classes <= recipe.max_classes_for_trees else ("MLPPLUS",)

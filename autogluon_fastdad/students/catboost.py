@@ -13,11 +13,11 @@ from scipy.special import log_expit
 from tqdm import tqdm
 
 from autogluon_fastdad.columns.targets import Link
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.checks import check_choice, check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
-from autogluon_fastdad.students.trees import PATIENCE_ROUNDS, TreeJob, TreeStudent
+from autogluon_fastdad.students.trees import TreeJob, TreeStudent
 
-ROWS_FOR_DEEP_TREES = 10_000
 LOG_LINK_LOSSES = ("Poisson", "Tweedie")
 SET_BY_THE_STUDENT = ("self", "eval_metric", "cat_features", "task_type", "callbacks")
 
@@ -34,15 +34,21 @@ class CatBoostStudent(TreeStudent):
     rounds_name = "iterations"
     rounds_key = "iterations"
     overhead_rows = 30_000
-    real_row_defaults = {"learning_rate": 0.05, "iterations": 10_000, "early_stopping_rounds": PATIENCE_ROUNDS}
 
-    def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
+    def _real_row_defaults(self, recipe: Recipe) -> dict[str, Any]:
+        return {
+            "learning_rate": recipe.real_row_learning_rate,
+            "iterations": 10_000,
+            "early_stopping_rounds": recipe.patience_rounds,
+        }
+
+    def _synthetic_row_defaults(self, n_rows: int, recipe: Recipe) -> dict[str, Any]:
         has_one_output = self.objective.n_outputs == 1
         return {
-            "learning_rate": 0.25 if has_one_output else 0.4,
+            "learning_rate": recipe.catboost_learning_rates[0 if has_one_output else 1],
             "iterations": 800 if has_one_output else 500,
-            "depth": 8 if has_one_output and n_rows >= ROWS_FOR_DEEP_TREES else 6,
-            "rsm": self._feature_share,
+            "depth": 8 if has_one_output and n_rows >= recipe.rows_for_deep_trees else 6,
+            "rsm": self._feature_share(recipe),
             "bootstrap_type": "No",
             "random_strength": 0,
             # With one, CatBoost does not shorten a step that overshoots, as steps under a log link can.

@@ -11,6 +11,7 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
 from autogluon_fastdad.columns.targets import Link
 from autogluon_fastdad.nets.memory import TableShape
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.checks import check_count, check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.students.trees import TreeJob, TreeStudent
@@ -24,11 +25,14 @@ class ForestStudent(TreeStudent):
     library = "scikit-learn"
     rounds_name = "n_estimators"
     rounds_key = "n_estimators"
+    boosts = False
     enough_rounds = 8  # an average of small trees stays coarse, however many there are
     monotone_key = "monotonic_cst"
-    real_row_defaults = {"n_estimators": 300, "max_features": 0.5, "max_leaf_nodes": 15_000}
 
-    def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
+    def _real_row_defaults(self, recipe: Recipe) -> dict[str, Any]:
+        return {"n_estimators": 300, "max_features": 0.5, "max_leaf_nodes": 15_000}
+
+    def _synthetic_row_defaults(self, n_rows: int, recipe: Recipe) -> dict[str, Any]:
         return {"n_estimators": 60, "min_samples_leaf": 2}
 
     def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
@@ -46,10 +50,14 @@ class ForestStudent(TreeStudent):
         """A forest answers a mean of its labels, which keeps their total and their sign without a log link."""
         return replace(default, is_log=False)
 
-    def training_bytes(self, table: TableShape) -> int:
-        params = {**self.real_row_defaults, **self._synthetic_row_defaults(table.n_rows), **self._chosen_params()}
+    def training_bytes(self, table: TableShape, recipe: Recipe) -> int:
+        params = {
+            **self._real_row_defaults(recipe),
+            **self._synthetic_row_defaults(table.n_rows, recipe),
+            **self._chosen_params(),
+        }
         n_nodes = params["n_estimators"] * 2 * min(params["max_leaf_nodes"] or table.n_rows, table.n_rows)
-        return super().training_bytes(table) + n_nodes * (NODE_BYTES + 8 * table.n_outputs)
+        return super().training_bytes(table, recipe) + n_nodes * (NODE_BYTES + 8 * table.n_outputs)
 
     def _grow(self, job: TreeJob) -> Any:
         params = {"random_state": self._seed, "n_jobs": job.n_threads, **job.params}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import pandas as pd
 from autogluon.common.features.feature_metadata import FeatureMetadata
@@ -14,6 +14,7 @@ from autogluon_fastdad.columns.holdout import Holdout
 from autogluon_fastdad.columns.targets import IDENTITY, LabelledRows, Link, Objective
 from autogluon_fastdad.models.supervised import SupervisedModel
 from autogluon_fastdad.nets.memory import TableShape
+from autogluon_fastdad.recipe import Recipe, default_recipe
 from autogluon_fastdad.runtime.deadline import Deadline
 
 
@@ -45,6 +46,7 @@ class Direction(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class FitSettings:
+    recipe: Recipe = field(default_factory=default_recipe)
     seed: int = 0
     time_limit: float | None = None
     n_cpus: int = 1
@@ -87,8 +89,8 @@ class Student(SupervisedModel):
     """An AutoGluon model that learns soft labels. Subclasses fill in ``_learn`` and ``training_bytes``."""
 
     objective: Objective
-    has_rounds: ClassVar[bool] = False
-    """Trees meet a limit with fewer rounds, and other students with fewer units."""
+    shrinks_by: ClassVar[Literal["rounds", "width"]] = "width"
+    """How it meets a limit on its latency or its size."""
     enough_rounds: ClassVar[int] = 150
     """Under a limit, trees are made smaller until this many fit. Boosting does worse with a few large ones."""
     own_monotone: dict[str, tuple[int, tuple[int, ...]]] = {}
@@ -120,6 +122,15 @@ class Student(SupervisedModel):
         """Whether its hyperparameters name a loss that needs labels which are never negative."""
         return self._link(IDENTITY).is_log
 
+    def sizings(self, *, has_only_real_rows: bool) -> tuple[bool, ...]:
+        """Each value of ``FitSettings.is_sized`` that it tries.
+
+        On real rows alone, a student's training suits some tables, and the usual one with dropout suits others.
+        """
+        if not has_only_real_rows:
+            return (True,)
+        return (True, False) if self.follows_work else (False,)
+
     def why_not_monotone(self) -> str | None:
         return "its type cannot guarantee that"
 
@@ -140,7 +151,7 @@ class Student(SupervisedModel):
             settings=settings,
         )
 
-    def training_bytes(self, table: TableShape) -> int:
+    def training_bytes(self, table: TableShape, recipe: Recipe) -> int:
         raise NotImplementedError
 
     def drop_rounds(self, kept_share: float) -> bool:

@@ -13,12 +13,13 @@ from scipy.special import logit, softmax
 
 from autogluon_fastdad.columns.holdout import Evaluation
 from autogluon_fastdad.columns.targets import Link
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.checks import check_choice, check_count, check_keys
 from autogluon_fastdad.runtime.progress import progress_bar
-from autogluon_fastdad.students.trees import PATIENCE_ROUNDS, TreeJob, TreeStudent
+from autogluon_fastdad.students.trees import TreeJob, TreeStudent
 
 ROUNDS_PER_CHECK = 10
+MOST_ROUNDS_WITHOUT_A_SPLIT = 100
 LOG_LINK_OBJECTIVES = ("poisson", "tweedie")
 SQUARED_ERROR_OBJECTIVES = ("regression", "l2")
 LONGEST_LOG_STEP = 2.0
@@ -42,15 +43,21 @@ class LightGBMStudent(TreeStudent):
     library = "lightgbm"
     rounds_name = "num_boost_round"
     rounds_key = "num_iterations"
-    real_row_defaults = {"learning_rate": 0.05, "num_iterations": 10_000}
 
-    def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
+    def _real_row_defaults(self, recipe: Recipe) -> dict[str, Any]:
         return {
-            "learning_rate": 0.1,
-            "num_iterations": int(np.clip(RECIPE.max_trees // self.objective.n_outputs, 100, 1000)),
-            "num_leaves": int(np.clip(n_rows // RECIPE.rows_per_leaf, 31, 255)),
+            "learning_rate": recipe.real_row_learning_rate,
+            "num_iterations": 10_000,
+            "early_stopping_round": recipe.patience_rounds,
+        }
+
+    def _synthetic_row_defaults(self, n_rows: int, recipe: Recipe) -> dict[str, Any]:
+        return {
+            "learning_rate": recipe.lightgbm_learning_rate,
+            "num_iterations": int(np.clip(recipe.max_trees // self.objective.n_outputs, 100, 1000)),
+            "num_leaves": int(np.clip(n_rows // recipe.rows_per_leaf, 31, 255)),
             "min_data_in_leaf": 10,
-            "feature_fraction": min(self._feature_share, 0.8),
+            "feature_fraction": min(self._feature_share(recipe), 0.8),
             "lambda_l2": 1.0,
         }
 
@@ -81,7 +88,7 @@ class LightGBMStudent(TreeStudent):
         params = {"verbosity": -1, "seed": self._seed, "num_threads": job.n_threads, **job.params}
         params.update(deterministic=True, force_col_wise=not params.get("force_row_wise"), metric="None")
         max_rounds = params.pop("num_iterations")
-        patience = params.pop("early_stopping_round", None) or PATIENCE_ROUNDS
+        patience = params.pop("early_stopping_round") or max_rounds
         derivatives = self._derivatives(job) if self.objective.n_outputs > 1 else None
         if self.objective.has_log_link:
             params = {"objective": "poisson", "max_delta_step": LONGEST_LOG_STEP, **params}
@@ -114,7 +121,9 @@ class LightGBMStudent(TreeStudent):
                     n_without_split = n_without_split + 1 if booster.update(fobj=derivatives) else 0
                     n_rounds = booster.current_iteration()
                     is_done = (
-                        n_without_split >= PATIENCE_ROUNDS or n_rounds >= max_rounds or job.is_out_of_time(n_rounds)
+                        n_without_split >= MOST_ROUNDS_WITHOUT_A_SPLIT
+                        or n_rounds >= max_rounds
+                        or job.is_out_of_time(n_rounds)
                     )
                 if n_rounds > checked:
                     held_out += self._raw(booster, job.holdout_matrix, start_iteration=checked)

@@ -13,9 +13,9 @@ from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNMod
 from autogluon_fastdad.nets.memory import TORCH_BYTES, TableShape, peak_bytes
 from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.options import ONE_MEMBER, AutoIntOptions, NetworkOptions
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.students.interface import Job, Student
-from autogluon_fastdad.students.sizing import BATCH_SIZES, WIDTHS, choose_size, mix_rows, narrowed
+from autogluon_fastdad.students.sizing import choose_size, mix_rows, narrowed
 from autogluon_fastdad.students.work import STEP_WORK, network_row_work
 
 NARROWED_OPTIONS = {"d_embedding", "n_bins", "d_product", "d_attention"}
@@ -23,17 +23,17 @@ EMBEDDING_BOUNDS = (2, 8)
 """One unit would leave a column's gate nothing to choose from, and more than the teachers' eight is not needed."""
 
 
-def student_defaults(table: TableShape) -> dict[str, Any]:
+def student_defaults(table: TableShape, recipe: Recipe) -> dict[str, Any]:
     """Teacher-labelled rows have little noise to overfit, so dropout goes and the rate anneals."""
     return {
         "optimizer": "soap",
         "precision": "mixed",
-        "learning_rate": RECIPE.student_learning_rate,
+        "learning_rate": recipe.student_learning_rate,
         "schedule": "cosine",
         "gate_init": "open",
         "dropout": 0.0,
         "average_weights": False,
-        "d_embedding": int(np.clip(RECIPE.embedding_units // table.n_fields, *EMBEDDING_BOUNDS)),
+        "d_embedding": int(np.clip(recipe.embedding_units // table.n_fields, *EMBEDDING_BOUNDS)),
     }
 
 
@@ -48,9 +48,9 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
     def objective(self, objective: Objective) -> None:
         self.model.objective = objective
 
-    def training_bytes(self, table: TableShape) -> int:
-        largest = {"d_layers": _layers(WIDTHS[-1]), "batch_size": BATCH_SIZES[-1]}
-        options = self._options({**student_defaults(table), **largest, **self._user_params})
+    def training_bytes(self, table: TableShape, recipe: Recipe) -> int:
+        largest = {"d_layers": _layers(recipe.widths[-1]), "batch_size": recipe.batch_sizes[-1]}
+        options = self._options({**student_defaults(table, recipe), **largest, **self._user_params})
         return peak_bytes(table, options) - TORCH_BYTES  # torch is already loaded
 
     def _learn(self, job: Job) -> None:
@@ -96,7 +96,9 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
     def _sized(self, params: dict[str, Any], job: Job, table: TableShape) -> tuple[dict[str, Any], int]:
         """The hyperparameters to train with, and how many rows to see."""
         chosen = {name: value for name, value in self._fixed(self._user_params).items() if value != "auto"}
-        params = _narrowed_params({**params, **student_defaults(table), **chosen}, job.settings.width_share)
+        params = _narrowed_params(
+            {**params, **student_defaults(table, job.settings.recipe), **chosen}, job.settings.width_share
+        )
 
         def at_width(width: int) -> dict[str, Any]:
             return params if "d_layers" in chosen else {**params, "d_layers": _layers(width)}

@@ -22,6 +22,7 @@ from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.options import TrainingOptions
 from autogluon_fastdad.nets.training import Task, train
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.checks import check_choice, check_keys
 from autogluon_fastdad.runtime.torch_state import at_most_threads, seeded
 from autogluon_fastdad.students.interface import Job, Student
@@ -49,7 +50,7 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
         check_keys("The NN_TORCH student", chosen, known - set(SET_BY_THE_STUDENT))
         check_choice("The NN_TORCH student's optimizer", chosen.get("optimizer", "adam"), ("adam", "adamw"))
 
-    def training_bytes(self, table: TableShape) -> int:
+    def training_bytes(self, table: TableShape, recipe: Recipe) -> int:
         return matrix_bytes(table)
 
     def _learn(self, job: Job) -> None:

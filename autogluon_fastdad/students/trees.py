@@ -15,7 +15,7 @@ from autogluon_fastdad.columns.targets import Link
 from autogluon_fastdad.columns.tree_input import TreeInput
 from autogluon_fastdad.host.transform import has_own_feature_generator
 from autogluon_fastdad.nets.memory import TableShape
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 from autogluon_fastdad.students.interface import Job, Student
 from autogluon_fastdad.students.memory import matrix_bytes
@@ -23,17 +23,6 @@ from autogluon_fastdad.students.work import boosting_round_work
 
 MIN_TREES = 10
 """With time for fewer, a student is not worth keeping."""
-USUAL_ROUNDS = 1000
-"""What the trees' default learning rates suit."""
-FEWEST_ROUNDS = 30
-"""With fewer, even long steps leave boosting far from done."""
-PATIENCE_ROUNDS = 100
-LONGEST_STEP_FACTOR = 3.0
-"""Longer steps overshoot."""
-TOTAL_STEP = 10.0
-"""The least that the learning rate times the rounds may be, when a limit leaves few rounds."""
-SMALLEST_FEATURE_SHARE = 0.2
-"""With less, too many trees miss the columns that matter."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +47,9 @@ class TreeJob:
 class TreeStudent(Student):
     """Subclasses grow trees on one numeric matrix, and return raw outputs for the objective to link."""
 
-    has_rounds = True
-    real_row_defaults: ClassVar[dict[str, Any]]
+    shrinks_by = "rounds"
+    boosts: ClassVar[bool] = True
+    """A forest does not, and it does not follow the work, since more trees would only make it larger."""
     rounds_name: ClassVar[str]
     """The hyperparameter that counts boosting rounds, or a forest's trees."""
     rounds_key: ClassVar[str]
@@ -72,11 +62,10 @@ class TreeStudent(Student):
     def n_rounds(self) -> int:
         return self.params_trained[self.rounds_name]
 
-    @property
-    def _feature_share(self) -> float:
+    def _feature_share(self, recipe: Recipe) -> float:
         """How much of a wide table one tree may look at."""
         n_columns = len(self.tree_input.layout.number_columns) + len(self.tree_input.tables)
-        return float(np.clip(RECIPE.columns_per_tree / n_columns, SMALLEST_FEATURE_SHARE, 1))
+        return float(np.clip(recipe.columns_per_tree / n_columns, recipe.least_feature_share, 1))
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -89,7 +78,13 @@ class TreeStudent(Student):
         """The user's parameters under the names that the defaults use. Raises if one is not valid."""
         raise NotImplementedError
 
-    def _synthetic_row_defaults(self, n_rows: int) -> dict[str, Any]:
+    def sizings(self, *, has_only_real_rows: bool) -> tuple[bool, ...]:
+        return (True,)
+
+    def _real_row_defaults(self, recipe: Recipe) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _synthetic_row_defaults(self, n_rows: int, recipe: Recipe) -> dict[str, Any]:
         """Changes for when most rows are teacher-labelled: there is little noise to overfit, and more to learn."""
         raise NotImplementedError
 
@@ -119,20 +114,15 @@ class TreeStudent(Student):
         raise NotImplementedError
 
     @property
-    def _boosts(self) -> bool:
-        """A forest does not follow the work, since more trees would only make it larger."""
-        return "learning_rate" in self.real_row_defaults
-
-    @property
     def follows_work(self) -> bool:
-        return self._boosts and self.rounds_key not in self._chosen_params()
+        return self.boosts and self.rounds_key not in self._chosen_params()
 
     def _round_work(self, n_rows: int, n_columns: int, params: dict[str, Any]) -> float:
         share = params.get("feature_fraction", params.get("rsm", 1))
         return boosting_round_work(n_rows + self.overhead_rows, share * n_columns, self.objective.n_outputs)
 
     def _learn(self, job: Job) -> None:
-        rows, self.n_threads = job.rows, job.n_threads
+        rows, recipe, self.n_threads = job.rows, job.settings.recipe, job.n_threads
         self.objective = job.objective
         targets = self.objective.targets(rows.labels)
         orders = {name: order for name, (_, order) in self._directions(job).items() if order}
@@ -140,7 +130,7 @@ class TreeStudent(Student):
         params, weights = self._params(job, matrix.shape[1]), rows.weights
         if job.is_mostly_synthetic:
             weights = np.ones(len(rows)) if weights is None else weights.copy()
-            weights[: job.n_real] *= RECIPE.real_row_weight
+            weights[: job.n_real] *= recipe.real_row_weight
         n_rounds, n_rows = params[self.rounds_key], len(rows) + job.n_later_rows
 
         def share_of_rounds(n_window_rows: int) -> dict[str, Any]:
@@ -158,27 +148,28 @@ class TreeStudent(Student):
             self.model = self._grow(
                 grow(matrix, targets, window.weights, params=share_of_rounds(len(window)), previous=self.model)
             )
-        self.work_done = round_work * min(self.n_rounds + PATIENCE_ROUNDS, n_rounds)
+        self.work_done = round_work * min(self.n_rounds + recipe.patience_rounds, n_rounds)
 
     def _params(self, job: Job, n_columns: int) -> dict[str, Any]:
-        params, chosen, settings = dict(self.real_row_defaults), self._chosen_params(), job.settings
+        settings, recipe = job.settings, job.settings.recipe
+        params, chosen = self._real_row_defaults(recipe), self._chosen_params()
         if job.is_mostly_synthetic:
-            params.update(self._synthetic_row_defaults(len(job.rows)))
+            params.update(self._synthetic_row_defaults(len(job.rows), recipe))
         if settings.width_share < 1:
             params.update(self._smaller_trees(params, settings.width_share**2, len(job.rows)))
         n_rounds, usual = (
             chosen.get(self.rounds_key, params[self.rounds_key]),
-            min(params[self.rounds_key], USUAL_ROUNDS),
+            min(params[self.rounds_key], recipe.usual_rounds),
         )
         if self.follows_work:
             affordable = settings.work / self._round_work(len(job.rows), n_columns, {**params, **chosen})
-            n_rounds = int(np.clip(affordable, FEWEST_ROUNDS, max(3 * usual, n_rounds)))
+            n_rounds = int(np.clip(affordable, recipe.fewest_rounds, max(3 * usual, n_rounds)))
         is_capped = settings.max_rounds is not None and settings.max_rounds < n_rounds
         n_rounds = min(n_rounds, settings.max_rounds or n_rounds)
-        if self._boosts and (is_capped or self.follows_work) and not settings.is_probe:
+        if self.boosts and (is_capped or self.follows_work) and not settings.is_probe:
             # Fewer rounds must take longer steps.
-            rate = min(params["learning_rate"] * np.clip((usual / n_rounds) ** 0.5, 1, LONGEST_STEP_FACTOR), 0.5)
-            params["learning_rate"] = float(max(rate, is_capped * min(TOTAL_STEP / n_rounds, 0.8)))
+            rate = min(params["learning_rate"] * np.clip((usual / n_rounds) ** 0.5, 1, recipe.longest_step_factor), 0.5)
+            params["learning_rate"] = float(max(rate, is_capped * min(recipe.total_step / n_rounds, 0.8)))
         params = {**params, **chosen, self.rounds_key: n_rounds}
         params.pop(self.monotone_key, None)
         if directions := self._directions(job):
@@ -190,7 +181,7 @@ class TreeStudent(Student):
     def _directions(self, job: Job) -> dict[str, tuple[int, tuple[int, ...]]]:
         return {**self.own_monotone, **job.settings.monotone}
 
-    def training_bytes(self, table: TableShape) -> int:
+    def training_bytes(self, table: TableShape, recipe: Recipe) -> int:
         return matrix_bytes(table)
 
     def drop_rounds(self, kept_share: float) -> bool:

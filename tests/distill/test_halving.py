@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autogluon_fastdad.distill.halving import Budget, best_first, halve
-from autogluon_fastdad.evaluation.comparison import Lead
+from autogluon_fastdad.evaluation.comparison import RelativeGain
 from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime import deadline as deadline_module
 from autogluon_fastdad.runtime.deadline import Deadline
@@ -35,8 +35,8 @@ class Result:
     def lead_over_teacher(self):
         return 1 - self.error
 
-    def lead(self, other):
-        return Lead(1 - self.error / other.error, 0.01)
+    def gain(self, other):
+        return RelativeGain(1 - self.error / other.error, 0.01)
 
 
 @dataclass

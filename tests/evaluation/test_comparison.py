@@ -12,7 +12,7 @@ from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.evaluation import comparison
 from autogluon_fastdad.evaluation.bootstrap import Bootstrap, Estimate, Reference
 from autogluon_fastdad.evaluation.comparison import Comparison, RealGap, Z, expected_gap
-from autogluon_fastdad.evaluation.simulation import FreshRows, simulate_labels
+from autogluon_fastdad.evaluation.simulation import SyntheticHoldout, simulate_labels
 
 
 class SquaredError:
@@ -64,7 +64,7 @@ def test_simulated_labels_add_the_squared_distance_from_the_teacher():
     rng = np.random.default_rng(0)
     teachers, fresh = rng.normal(size=3000), rng.normal(size=3000)
     real = Reference(rows_with(teachers + rng.normal(size=3000)), teachers)
-    rows = FreshRows.of(rows_with(fresh), real, SQUARED_ERROR, classifies=False)
+    rows = SyntheticHoldout.of(rows_with(fresh), real, SQUARED_ERROR, classifies=False)
     assert rows.gap(fresh + rng.normal(0, 0.5, 3000)) == pytest.approx(-0.25, abs=0.03)
 
 

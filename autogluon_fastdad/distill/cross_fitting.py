@@ -1,0 +1,130 @@
+"""Fitting the catalogue's members on the teacher's own folds, as far as the budget goes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from autogluon_fastdad.distill.budget import Budget
+from autogluon_fastdad.distill.catalogue import CATALOGUE, Kind
+from autogluon_fastdad.distill.fit import Candidate, Fit, Fitter
+from autogluon_fastdad.distill.halving import halve
+from autogluon_fastdad.distill.judge import Judge
+from autogluon_fastdad.distill.members import Bag, Cost
+from autogluon_fastdad.distill.plan import Plan
+from autogluon_fastdad.distill.real_rows import RealRows
+from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.split import FoldJob, Split
+from autogluon_fastdad.distill.weighing import weights_of
+from autogluon_fastdad.host.models import PLAIN_MARK
+from autogluon_fastdad.host.verbosity import at_verbosity
+from autogluon_fastdad.runtime.deadline import Deadline
+from autogluon_fastdad.runtime.log import logger
+from autogluon_fastdad.students.catalog import STUDENTS
+
+
+@dataclass(frozen=True)
+class _Growing:
+    """A bag so far, with the first fit that each further one repeats."""
+
+    kind: Kind
+    first: Fit
+    bag: Bag
+
+
+def fit_members(fitter: Fitter, split: Split, plan: Plan, whole: Budget) -> tuple[list[Bag], list[Fit]]:
+    """Return the bags, and the single models that the report may show beside the students."""
+    run, budget = fitter.run, whole.part(plan.members)
+    logger.info("Fitting plain models, which have no teacher ...")
+    kinds = [kind for kind in CATALOGUE if kind.suits(run, len(split.rows))]
+    first_fits = _on_the_first_fold(kinds, fitter.without(*run.options.rules), split, plan, budget)
+    shown = kinds if run.has_default_students and not run.fit_settings.monotone else _usual_baselines(kinds)
+    if run.options.rules:  # a baseline obeys them, and a member need not
+        baselines = list(_on_the_first_fold(shown, fitter, split, plan, budget).values())
+    else:
+        baselines = [fit for kind, fit in first_fits.items() if kind in shown] or list(first_fits.values())
+    return _cross_fit(run, first_fits, split, plan, budget) if run.options.extend_teacher else [], baselines
+
+
+def _usual_baselines(kinds: list[Kind]) -> list[Kind]:
+    return [kind for kind in kinds if kind.is_usual_baseline] or kinds
+
+
+def _on_the_first_fold(
+    kinds: Sequence[Kind], fitter: Fitter, split: Split, plan: Plan, budget: Budget
+) -> dict[Kind, Fit]:
+    run, kind_of = fitter.run, {}
+    rows, judge = RealRows.of(run, split), Judge.by_loss(run, split)
+    for kind in kinds:
+        config: dict[type, Any] = {STUDENTS[kind.key]: kind.hyperparameters(run, len(split.rows))}
+        with at_verbosity(min(run.verbosity, 1)):  # or AutoGluon announces each class as a custom model
+            [model] = run.host.models.templates(config, run.options.models_name_suffix, mark=PLAIN_MARK)
+        most_work = plan.most_work_with_dropout if kind.has_dropout else math.inf
+        kind_of[Candidate(fitter.with_settings(is_sized=kind.is_sized), model, "plain", rows, judge, most_work)] = kind
+    fits, _ = halve(
+        list(kind_of), budget.part(plan.first_fold), run.recipe, n_finalists=len(kinds), min_rungs=plan.member_rungs
+    )
+    return {kind_of[fit.candidate]: fit for fit in fits}
+
+
+def _cross_fit(run: Run, first_fits: dict[Kind, Fit], split: Split, plan: Plan, budget: Budget) -> list[Bag]:
+    """Each job is done for every bag that it suits or for none, since the blend needs all of them on the same rows."""
+    first_job, *jobs = split.jobs(run.recipe.holdout_members)
+    growing = [_Growing(kind, fit, _with_model(None, kind, fit, split, first_job)) for kind, fit in first_fits.items()]
+    growing = _worth_keeping(run, growing, split, plan, budget)
+    for job in jobs:
+        joining = [one for one in growing if one.kind.varies_with_seed or not job.n_earlier_seeds]
+        work, seconds = sum(one.first.work_done for one in joining), sum(one.first.seconds for one in joining)
+        if not joining or not budget.can_pay(work, seconds):
+            break
+        rows = RealRows.of(run, split, job.fold)
+        fits = {one.kind: fit for one in joining if (fit := _fitted_again(one.first, rows, job, budget.deadline))}
+        budget.spend(sum(fit.work_done for fit in fits.values()))
+        if len(fits) < len(joining):
+            break
+        growing = [
+            replace(one, bag=_with_model(one.bag, one.kind, fits[one.kind], split, job)) if one.kind in fits else one
+            for one in growing
+        ]
+        if not job.n_earlier_seeds:
+            growing = _worth_keeping(run, growing, split, plan, budget)
+    return [one.bag for one in growing]
+
+
+def _fitted_again(first: Fit, rows: RealRows, job: FoldJob, deadline: Deadline) -> Fit | None:
+    fitter = first.candidate.fitter
+    fitter = fitter.with_settings(seed=(fitter.settings.seed + job.n_earlier_seeds) % 2**31)
+    return replace(first.candidate, fitter=fitter, rows=rows, judge=None).fit(first.work, deadline)
+
+
+def _with_model(bag: Bag | None, kind: Kind, fit: Fit, split: Split, job: FoldJob) -> Bag:
+    held_out, timer = split.folds[job.fold].held_out, Deadline()
+    predictions = fit.model.predict_proba(split.reference.rows.features.iloc[held_out])
+    row_seconds = timer.elapsed / len(held_out)
+    if bag is None:
+        nothing_yet = np.full((len(split.reference.rows), *predictions.shape[1:]), np.nan, predictions.dtype)
+        bag = Bag(fit.model.name, (), nothing_yet, Cost(0.0, 0.0, 0.0), kind.varies_with_seed)
+    out_of_fold, n_earlier = bag.out_of_fold.copy(), job.n_earlier_seeds
+    out_of_fold[held_out] = (
+        (n_earlier * out_of_fold[held_out] + predictions) / (n_earlier + 1) if n_earlier else predictions
+    )
+    cost = replace(bag.cost, row_seconds=bag.cost.row_seconds + row_seconds)
+    return replace(bag, models=(*bag.models, fit.model.predict_proba), out_of_fold=out_of_fold, cost=cost)
+
+
+def _worth_keeping(run: Run, growing: list[_Growing], split: Split, plan: Plan, budget: Budget) -> list[_Growing]:
+    """A bag that gets no weight on enough rows is not fitted to further folds."""
+    if (
+        not growing
+        or len(positions := split.predicted_by(growing[0].bag.out_of_fold)) < run.recipe.enough_rows_to_weigh
+    ):
+        return growing
+    assert split.reference.teachers is not None
+    predictions = [found[positions] for found in (split.reference.teachers, *(one.bag.out_of_fold for one in growing))]
+    rows = split.reference.rows.without_features().take(positions)
+    weights = weights_of(run, rows, predictions, budget.part(plan.weighing).deadline)
+    return [one for one, weight in zip(growing, weights[1:], strict=True) if weight]
