@@ -79,6 +79,10 @@ class Recipe:
     """A candidate is expected to gain this share of its last gain again, from the far longer fit that it would get."""
     min_gain: float = 0.003
     """Less is no gain over two rungs, and not worth a slower student."""
+    large_gain: float = 0.1
+    """A model that is this far ahead of the teacher, and gains this much in a rung, gets another past the budget."""
+    most_unplanned_work: float = 10_000_000
+    """No such rung is larger than this."""
     min_rungs: int = 3
     """The students' first rung is small enough to leave room for this many."""
     rung_leeway: float = 0.3

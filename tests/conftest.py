@@ -7,7 +7,7 @@ from autogluon.tabular import TabularPredictor
 from hypothesis import HealthCheck, settings
 
 import tests.speed  # noqa: F401
-from autogluon_fastdad.recipe import RECIPE, Recipe
+from autogluon_fastdad import recipe
 from tests.support import fit, mixed_table
 
 settings.register_profile(
@@ -61,23 +61,28 @@ def log(caplog):
 
 
 @pytest.fixture
-def whole_budget(monkeypatch):
+def set_recipe(monkeypatch):
+    return lambda **changes: monkeypatch.setattr(recipe, "DEFAULT", dataclasses.replace(recipe.DEFAULT, **changes))
+
+
+@pytest.fixture
+def whole_budget(set_recipe):
     """For a call whose plain models and default students must be as good as a user's."""
-    monkeypatch.setitem(vars(RECIPE), "least_work", Recipe().least_work)
+    set_recipe(least_work=recipe.Recipe().least_work)
 
 
 @pytest.fixture
 def datasets(monkeypatch):
     """The rows that each distillation first handed to its students."""
-    from autogluon_fastdad.distill import pipeline
+    from autogluon_fastdad.distill import selection
 
-    seen, train_students = [], pipeline.train_students
+    seen, train_students = [], selection.train_students
 
     def spy(fitter, students, rows, *rest):
         seen.append(rows.dataset)
         return train_students(fitter, students, rows, *rest)
 
-    monkeypatch.setattr(pipeline, "train_students", spy)
+    monkeypatch.setattr(selection, "train_students", spy)
     return seen
 
 

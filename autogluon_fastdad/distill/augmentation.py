@@ -86,9 +86,9 @@ class Synthesizer:
     ranges: Ranges | None = None
     """Of the numbers that may be moved beyond their range, if any may."""
 
-    def moved_beyond(self, rows: Unlabelled, reach: float, generator: np.random.Generator) -> Unlabelled:
+    def moved_beyond(self, rows: Unlabelled, generator: np.random.Generator) -> Unlabelled:
         assert self.ranges is not None
-        moved = self.ranges.moved_beyond(rows.features, reach, generator)
+        moved = self.ranges.moved_beyond(rows.features, generator)
         return replace(rows, features=self.derived.with_date_parts(moved))
 
     def chunk(self, rows: range) -> Unlabelled:
@@ -144,7 +144,7 @@ def fit_synthesizer(
     if not isinstance(augmenter, GibbsAugmenter):
         return synthesizer
     readable = set(run.fit_settings.features or free).intersection(free)
-    ranges = Ranges.of(rows.features).among(readable)
-    synthesizer = replace(synthesizer, ranges=ranges if ranges.ends else None)
+    ranges = Ranges.of(rows.features, run.recipe.beyond_range_reach).movable(readable)
+    synthesizer = replace(synthesizer, ranges=ranges if ranges.ranges else None)
     # Gibbs sampling keeps columns that fix each other, so it soon uses up a grid of settings. SPUNGE parts them.
     return replace(synthesizer, successor=replace(synthesizer, sampler=Spunge(run.options.random_state).fit(free)))

@@ -123,6 +123,11 @@ class Fit:
     def gain_over(self, other: Fit) -> RelativeGain:
         return self._comparison.gain(self.estimate, other.estimate)
 
+    @property
+    def gain_over_teacher(self) -> float:
+        teacher = self._comparison.teacher
+        return 0.0 if teacher is None else self._comparison.gain(self.estimate, teacher).share
+
     def excess_over(self, other: Fit) -> float:
         return self._comparison.excess(self.estimate, other.estimate)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from autogluon_fastdad.distill.budget import Budget
 from autogluon_fastdad.distill.fit import Candidate, Fit, best_first
@@ -33,7 +34,7 @@ class Rung:
     entries: list[Entry]
     work: float
     deadline: Deadline
-    is_of_fixed_length: bool = False
+    kind: Literal["of fixed length", "planned", "past the budget"]
 
 
 def halve(
@@ -41,8 +42,10 @@ def halve(
 ) -> tuple[list[Fit], int]:
     """Return the best fit of each candidate that has one, and the number of fits that these were chosen from."""
     entries, last, n_fits = [Entry(candidate) for candidate in candidates], None, 0
-    while rung := _rung_of_fixed_length(entries, budget) or _next_rung(
-        entries, last, budget, recipe, n_finalists, min_rungs
+    while rung := (
+        _rung_of_fixed_length(entries, budget)
+        or _planned_rung(entries, last, budget, recipe, n_finalists, min_rungs)
+        or _rung_past_the_budget(entries, budget, recipe)
     ):
         fits = []
         for position, entry in enumerate(rung.entries):
@@ -51,12 +54,11 @@ def halve(
             _advance(entry, fit, recipe)
             fits += [] if fit is None else [fit]
         done, seconds = sum(fit.work_done for fit in fits), sum(fit.seconds for fit in fits)
-        budget.spend(min(done, rung.work))  # a model's smallest fit can pass a small rung, at no cost to later ones
-        n_fits += len(fits)
-        if not rung.is_of_fixed_length:
-            last = rung
-            if budget.is_timed and done and seconds:
-                budget.pace = done / seconds
+        if rung.kind != "past the budget":
+            budget.spend(min(done, rung.work))  # a model's smallest fit can pass a small rung, at no cost to later ones
+        if rung.kind == "planned" and budget.is_timed and done and seconds:
+            budget.pace = done / seconds
+        last, n_fits = last if rung.kind == "of fixed length" else rung, n_fits + len(fits)
     return [entry.best for entry in entries if entry.best is not None], n_fits
 
 
@@ -66,15 +68,15 @@ def _rung_of_fixed_length(entries: list[Entry], budget: Budget) -> Rung | None:
     if not (fixed := [entry for entry in running if not entry.candidate.follows_work]):
         return None
     share = 1 / len(running)
-    return Rung(fixed[:1], share * budget.work_left, budget.deadline.share(share), is_of_fixed_length=True)
+    return Rung(fixed[:1], share * budget.work_left, budget.deadline.share(share), "of fixed length")
 
 
-def _next_rung(
+def _planned_rung(
     entries: list[Entry], last: Rung | None, budget: Budget, recipe: Recipe, n_finalists: int, min_rungs: int
 ) -> Rung | None:
     """The rungs' work is a geometric series, whose last term takes all that is left."""
     running, growth, work_left = [entry for entry in entries if entry.is_running], recipe.growth, budget.work_left
-    if not running:
+    if not running or (last is not None and last.kind == "past the budget"):
         return None
     if last is None:
         work = min(recipe.first_rung, work_left * (growth - 1) / (growth**min_rungs - 1))
@@ -88,7 +90,22 @@ def _next_rung(
             running = _survivors(entries, n_finalists * round(growth ** (n_rungs_left - 1)), recipe)
         if not running or work / len(running) < recipe.min_growth * max(last.work / len(last.entries), 1):
             return None
-    return Rung(running, work, budget.deadline)
+    return Rung(running, work, budget.deadline, "planned")
+
+
+def _rung_past_the_budget(entries: list[Entry], budget: Budget, recipe: Recipe) -> Rung | None:
+    """With no time limit, a leader goes on while it is far ahead of the teacher and still gains much.
+
+    The teacher's fit time, which set the budget, then says nothing of the work that the table needs.
+    """
+    if budget.is_timed or not (fits := best_first([entry.best for entry in entries if entry.best is not None])):
+        return None
+    leader = next(entry for entry in entries if entry.best is fits[0])
+    if not (leader.is_running and leader.gains and recipe.growth * leader.work <= recipe.most_unplanned_work):
+        return None
+    if min(fits[0].gain_over_teacher, leader.gains[-1]) <= recipe.large_gain:
+        return None
+    return Rung([leader], recipe.growth * leader.work, budget.deadline, "past the budget")
 
 
 def _advance(entry: Entry, fit: Fit | None, recipe: Recipe) -> None:

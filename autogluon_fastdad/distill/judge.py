@@ -14,10 +14,12 @@ from autogluon_fastdad.distill.run import Role, Run
 from autogluon_fastdad.distill.scorer import Scorer
 from autogluon_fastdad.distill.split import Fold, Split
 from autogluon_fastdad.evaluation.bootstrap import Estimate, Reference
-from autogluon_fastdad.evaluation.comparison import Comparison, expected_gap
+from autogluon_fastdad.evaluation.comparison import Comparison, Z, expected_gap
 from autogluon_fastdad.evaluation.repeats import duplicate_share
 from autogluon_fastdad.evaluation.simulation import SyntheticHoldout
 from autogluon_fastdad.students.interface import Student
+
+MAX_LEARNT_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -97,14 +99,31 @@ class Judge:
     def _on_synthetic_rows(self, model: Student) -> Estimate:
         assert self.holdout is not None
         predictions = model.predict_proba(self.holdout.rows.features)
-        found = self._expected(gap := self.holdout.gap(predictions), None)
-        if self.duplicates is None:
-            return found
-        # The duplicates' labels are true, so what they add to the gap counts in full.
-        again = model.predict_proba(self.duplicates.rows.features)
-        return replace(
-            found, score=found.score + self.holdout.gap_with_duplicates(predictions, self.duplicates, again) - gap
-        )
+        found = self._expected(self.holdout.gap(predictions), None)
+        if self.duplicates is not None:  # their labels are true, so what they add to the gap counts in full
+            again = model.predict_proba(self.duplicates.rows.features)
+            found = replace(
+                found, score=found.score + self.holdout.added_by_duplicates(predictions, self.duplicates, again)
+            )
+        return self._at_most_as_on_learnt_rows(model, found)
+
+    def _at_most_as_on_learnt_rows(self, model: Student, expected: Estimate) -> Estimate:
+        """Rows that a student has learnt flatter it. So if even they show a clearly worse score, that one holds."""
+        assert self.labeller is not None
+        unseen, some = self.labeller.unseen, self._learnt_sample
+        rows, bootstrap = self.split.reference.rows.take(unseen.positions[some]), self.scorer.bootstrap
+        own, labellers = model.predict_proba(rows.features), unseen.predictions[some]
+        gap = bootstrap.metric.score_or_nan(rows, own) - bootstrap.metric.score_or_nan(rows, labellers)
+        if not self.labeller.estimate.score + gap < expected.score:  # this spares most students the resamples
+            return expected
+        measured = bootstrap.score(own, unseen.positions[some]) - bootstrap.score(labellers, unseen.positions[some])
+        is_clear = self.labeller.estimate.score + gap + Z * measured.standard_error < expected.score
+        return self.labeller.estimate + measured if is_clear else expected
+
+    @cached_property
+    def _learnt_sample(self) -> np.ndarray:
+        assert self.labeller is not None
+        return np.random.default_rng(0).permutation(len(self.labeller.unseen.positions))[:MAX_LEARNT_ROWS]
 
     def _expected(self, synthetic_gap: float, real_gap: Estimate | None) -> Estimate:
         assert self.labeller is not None

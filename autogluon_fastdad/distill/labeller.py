@@ -62,7 +62,7 @@ class Labeller:
         budget: Budget,
     ) -> Labeller:
         """The teacher labels alone, unless a blend beats it by the loss and is not clearly behind by the metric."""
-        teachers, ranges = teacher.on_reference, Ranges.of(split.rows.features)
+        teachers, ranges = teacher.on_reference, Ranges.of(split.rows.features, run.recipe.beyond_range_reach)
         own = Unseen(np.arange(len(teachers)), teachers, teachers)
         labeller = cls(teacher, 1.0, (), ranges, run.host.classifies, own, scorer.teacher)
         if members and (blend := _best_blend(run, labeller, members, split, plan, budget)):

@@ -87,7 +87,7 @@ class RowStream:
         if not n_beyond:
             return rows
         some = rows.take(generator.permutation(len(rows))[: n_beyond * len(rows) // (n_rows - n_beyond)])
-        rows = Unlabelled.join([rows, synthesizer.moved_beyond(some, recipe.beyond_range_reach, generator)])
+        rows = Unlabelled.join([rows, synthesizer.moved_beyond(some, generator)])
         return rows.take(generator.permutation(len(rows)))  # a time limit may cut the last ones off
 
     def _new_rows(self, n_rows: int, deadline: Deadline) -> list[Unlabelled]:

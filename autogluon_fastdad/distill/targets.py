@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from scipy.stats import skew
 
+from autogluon_fastdad.columns.privacy import common_ends, shown_bounds
 from autogluon_fastdad.columns.targets import IDENTITY, LabelledRows, Link, one_hot
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.evaluation.bootstrap import Reference
@@ -46,7 +45,9 @@ def bounds_of(answers: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
     least, greatest = float(answers.min()), float(answers.max())
     lowest = float(labels.min()) if least >= labels.min() else least - (greatest - least)
     highest = float(labels.max()) if greatest <= labels.max() else greatest + (greatest - least)
-    return max(lowest, least / 2 if least >= 0 else -math.inf), highest  # a positive teacher gets positive answers
+    if least >= 0:  # a positive teacher gets positive answers
+        lowest = max(lowest, least / 2)
+    return shown_bounds(lowest, highest, common_ends(labels))  # as an export will have them
 
 
 def explained_share(rows: LabelledRows, predictions: np.ndarray) -> float:

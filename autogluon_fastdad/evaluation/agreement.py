@@ -43,7 +43,7 @@ def changed_decisions(host: Host, students: np.ndarray, others: dict[str, np.nda
             found += [(role, f"from {names[old]} to {names[new]}", n) for (old, new), n in counts.items()]
         else:
             rises = (students - before).reshape(len(before), -1).mean(axis=1)
-            step = CHANGED_SHARE_OF_SPREAD * float(before.std(axis=0).mean())
+            step = float(f"{CHANGED_SHARE_OF_SPREAD * before.std(axis=0).mean():.2g}")  # a round figure reads better
             found += [
                 (role, f"{way} by over {float(f'{step:.2g}'):g}", (sign * rises > step).sum()) for way, sign in WAYS
             ]

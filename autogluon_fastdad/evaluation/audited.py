@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.export.explanations import Explainer
+from autogluon_fastdad.export.frontends.answers import hidden_name
 from autogluon_fastdad.export.frontends.training import provenance_of
 from autogluon_fastdad.export.opening import Export, opened_export
 from autogluon_fastdad.host.predictor import Host
@@ -130,6 +131,7 @@ def _codes(host: Host, classes: list[Any]) -> np.ndarray:
     """The predictor's code for each of an export's classes, or -1. An export spells most kinds of class as text."""
     own = host.predictor.class_labels_internal_map if host.classifies else {}
     codes = {label.decode() if isinstance(label, bytes) else str(label): code for label, code in own.items()} | own
+    codes |= {hidden_name(text): code for text, code in codes.items() if isinstance(text, str)}
     return np.array([codes.get(label, -1) for label in classes], int)
 
 

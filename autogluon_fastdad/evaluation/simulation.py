@@ -21,6 +21,7 @@ MAX_CELLS = 1_000_000
 SMALLEST_PROBABILITY = 1e-7
 NEIGHBOUR_SHARE = 0.05
 """A residual comes from this share of the real rows: those whose predictions are nearest."""
+LEAST_REALISM = 0.1
 SHARED_VALUE_SHARE = 0.05
 """A value that this share of the labels have, such as a cost of 0, is drawn as it is."""
 
@@ -35,16 +36,28 @@ class SyntheticHoldout:
     simulated: Reference
     metric: Metric
     labellers_score: float
+    realism: float
+    """The labeller's error on real rows over that on these, up to 1.
+
+    With many columns or classes, synthetic rows are far more often in doubt than real ones. Every error is then
+    larger on them, and a gap between two models is larger in proportion.
+    """
 
     @classmethod
     def of(
         cls, rows: LabelledRows, teachers: np.ndarray, real: Reference, metric: Metric, *, classifies: bool
     ) -> SyntheticHoldout:
         simulated = simulate_labels(rows, real, classifies=classifies, keeps_means=metric.rewards_the_mean)
-        return cls(rows, teachers, simulated, metric, _score(metric, simulated, rows.labels))
+        assert real.teachers is not None
+        score = _score(metric, simulated, rows.labels)
+        real_error = metric.perfect_score(real.rows) - metric.score_or_nan(real.rows, real.teachers)
+        own_error = metric.perfect_score(simulated.rows) - score
+        # Rows with no mistake do not show that there will be none.
+        realism = max(real_error / own_error, LEAST_REALISM) if own_error > real_error >= 0 else 1.0
+        return cls(rows, teachers, simulated, metric, score, realism)
 
-    def gap_with_duplicates(self, predictions: np.ndarray, duplicates: Reference, answers: np.ndarray) -> float:
-        """The gap once real rows with their own labels are among the simulated ones. ``answers`` are for those."""
+    def added_by_duplicates(self, predictions: np.ndarray, duplicates: Reference, answers: np.ndarray) -> float:
+        """What the gap gains once real rows with their own labels join the simulated ones."""
         simulated = self.simulated
         assert simulated.teachers is not None
         assert duplicates.teachers is not None
@@ -53,7 +66,7 @@ class SyntheticHoldout:
             self.metric.score_or_nan(rows, np.concatenate(parts))
             for parts in ([predictions[simulated.groups], answers], [simulated.teachers, duplicates.teachers])
         )
-        return float(np.nan_to_num(own - labellers))
+        return float(np.nan_to_num(own - labellers)) - self.gap(predictions) / self.realism
 
     def gap(self, predictions: np.ndarray) -> float:
         """A model's score less the labeller's, on as many of the first rows as it has predicted."""
@@ -62,7 +75,7 @@ class SyntheticHoldout:
             labellers = _score(self.metric, self.simulated, self.rows.labels[: len(predictions)])
         found = _score(self.metric, self.simulated, predictions) - labellers
         # On the labeller's own labels, only luck beats it. Rows that lack a class which the metric needs show no gap.
-        return 0.0 if np.isnan(labellers) else min(found, 0.0)
+        return 0.0 if np.isnan(labellers) else self.realism * min(found, 0.0)
 
 
 def _score(metric: Metric, simulated: Reference, predictions: np.ndarray) -> float:

@@ -21,7 +21,7 @@ from autogluon_fastdad.columns.targets import LabelledRows, Objective, one_hot
 from autogluon_fastdad.host.models import Models
 from autogluon_fastdad.nets.estimator import NetworkEstimator
 from autogluon_fastdad.nets.options import NetworkOptions
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import default_recipe
 from autogluon_fastdad.runtime.deadline import Deadline
 from benchmarks.harness.command import benchmark_parser, show
 from benchmarks.harness.records import Records
@@ -38,7 +38,7 @@ NETWORK = NetworkOptions(
     n_members=1,
     level_shrinkage=0.0,
     optimizer="soap",
-    learning_rate=RECIPE.student_learning_rate,
+    learning_rate=default_recipe().student_learning_rate,
     dropout=0.0,
     ghost_size=256,
     batch_size=256,

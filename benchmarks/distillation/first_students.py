@@ -36,14 +36,20 @@ N_SAMPLED_ROWS = 4000
 TEACHERS = {"light": cached_light_teacher, "holdout": cached_holdout_teacher, "weak": cached_weak_teacher}
 
 
-def table_and_teacher(name: str, teacher: str, seed: int, data: Path, cache: Path) -> tuple[Table, Path]:
+def table_and_teacher(
+    name: str, teacher: str, seed: int, data: Path, cache: Path, n_rows: int | None = None
+) -> tuple[Table, Path]:
     if name in NOISY_TABLES:
         table = noisy_table(name, seed)
         return table, cached_pricing_teacher(table, cache)
     if name in MANY_CLASSES:
         table = MANY_CLASSES[name].rows(data)
         return table, MANY_CLASSES[name].fitted(table, cache)[0]
-    table = tabarena_table(data, name) if name in TABARENA_TUNING_TABLES else sampled_table(data, name, N_SAMPLED_ROWS)
+    table = (
+        tabarena_table(data, name)
+        if name in TABARENA_TUNING_TABLES
+        else sampled_table(data, name, n_rows or N_SAMPLED_ROWS)
+    )
     return table, TEACHERS[teacher](table, cache)
 
 
@@ -93,17 +99,21 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="*", default=[0])
     parser.add_argument("--imitate", action="store_true", help="pass extend_teacher=False")
     parser.add_argument("--teacher", choices=TEACHERS, default="light", help="for tables that have none of their own")
+    parser.add_argument("--rows", type=int, help="training rows, for a table that has no split of its own")
     parser.add_argument("--name", default="first_students", help="of the file of records")
     arguments = parser.parse_args()
     records, extends = Records(arguments.name, arguments), not arguments.imitate
     with threadpool_limits(1):
         for seed, name in product(arguments.seeds, arguments.tables):
-            table, folder = table_and_teacher(name, arguments.teacher, seed, arguments.data, arguments.cache)
+            table, folder = table_and_teacher(
+                name, arguments.teacher, seed, arguments.data, arguments.cache, arguments.rows
+            )
             kept = kept_folder(arguments.cache, arguments.name, name, seed)
             if arguments.set or arguments.imitate or arguments.teacher != "light":
                 kept = kept.with_name(f"scratch-{os.getpid()}")
             run = partial(measure, table, folder, seed, extends, kept)
-            records.measure(run, table=name, teacher=arguments.teacher, seed=seed, extend_teacher=extends)
+            size = {"n_rows": arguments.rows} if arguments.rows else {}
+            records.measure(run, table=name, teacher=arguments.teacher, seed=seed, extend_teacher=extends, **size)
 
 
 if __name__ == "__main__":

@@ -67,6 +67,7 @@ def measure(name: str, seed: int, data: Path, cache: Path, distilled: Path) -> d
         successor = audit(predictor, rows, "LightGBMWeak_DSTL", against=student)
         constant = audit(predictor, rows, "LightGBMConstant_DSTL")
         stated = distill_report(predictor).set_index("model").at[constant.model, "verdict"]
+        assert successor.scores is not None
         return found | {
             "successor_gain_kept": successor.scores.set_index("role").at["student", "gain_kept"],
             "successor_fails": not successor.passed,

@@ -7,6 +7,7 @@ Run it with both cores free.
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,16 +15,19 @@ from typing import Any
 import pandas as pd
 from ray import cloudpickle
 
-from autogluon_fastdad.columns.targets import Unlabelled
 from autogluon_fastdad.distill.augmentation import fit_synthesizer
-from autogluon_fastdad.distill.halving import Budget
+from autogluon_fastdad.distill.budget import Budget
+from autogluon_fastdad.distill.checks import check_call
+from autogluon_fastdad.distill.labeller import Labeller
 from autogluon_fastdad.distill.options import DistillOptions
+from autogluon_fastdad.distill.plan import Plan
 from autogluon_fastdad.distill.run import Run, Stopwatch
+from autogluon_fastdad.distill.scorer import Scorer
+from autogluon_fastdad.distill.split import split_rows
 from autogluon_fastdad.distill.stream import RowStream, label_chunk
-from autogluon_fastdad.distill.teacher import CHUNK_ROWS, Teacher
+from autogluon_fastdad.distill.teacher import CHUNK_ROWS, load_teacher, with_teachers_answers
 from autogluon_fastdad.engines.catalog import open_engine
 from autogluon_fastdad.host.predictor import Host
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime.deadline import Deadline
 from benchmarks.harness.command import benchmark_parser, show
 from benchmarks.harness.records import Records
@@ -38,8 +42,13 @@ CORES_PER_NODE = 8
 def measure(folder: Path) -> dict[str, Any]:
     with working_copy(folder) as predictor:
         run = Run(Host(predictor), DistillOptions(num_gpus=0, engine="ray"))
-        teacher, (rows, _) = Teacher(run), run.host.rows.stored()
-    source = fit_synthesizer(run, rows, None, N_ROWS, Budget(RECIPE.least_work, Deadline(), RECIPE.work_per_second))
+        split = split_rows(run.host, run.options, run.teacher_name)
+        whole = load_teacher(run, split, Deadline())
+        split = with_teachers_answers(run, split, whole)
+        plan, rows = Plan.of(run, split, check_call(run, split).capacity, whole.cost), split.rows
+        budget = Budget(run.recipe.least_work, Deadline(), plan.pace)
+        teacher = Labeller.weighed(run, whole, [], split, Scorer.of(run, split), plan, budget)
+    source = fit_synthesizer(run, rows, None, N_ROWS, budget)
     assert source is not None
     found = {"sent_megabytes": len(cloudpickle.dumps((teacher, source))) / 1e6}
     for n_workers in (1, 2):
@@ -48,8 +57,10 @@ def measure(folder: Path) -> dict[str, Any]:
             # Each worker imports the libraries and unpacks the teacher on its first chunk.
             list(engine.map(label_chunk, (teacher, source), [rows.features.iloc[:4]] * 8, Deadline()))
             warm = time.perf_counter()
-            stream = RowStream(teacher, source, rows.features, engine, stopwatch)
-            stream.label(Unlabelled.join(stream.sample(N_ROWS, Deadline())), Deadline())
+            stream = RowStream(replace(run, stopwatch=stopwatch), plan, teacher, source, rows.features, engine)
+            sampled = stream.sample(N_ROWS, Deadline())
+            assert sampled is not None
+            stream.label(sampled, Deadline())
             found[f"seconds_on_{n_workers}"] = time.perf_counter() - warm
         found[f"start_seconds_on_{n_workers}"] = warm - started
         found[f"busy_seconds_on_{n_workers}"] = sum(stopwatch.seconds.values())

@@ -12,7 +12,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad import audit, export_onnx, export_wheel
-from autogluon_fastdad.distill import pipeline
+from autogluon_fastdad.distill import selection
 from autogluon_fastdad.evaluation.figures import finish, new_figure
 from autogluon_fastdad.export.wheel.loading import imported
 from benchmarks.harness.command import benchmark_parser, show
@@ -38,7 +38,7 @@ SIZE_SHARE = 0.1
 
 def measure(table: Table, folder: Path, rule: dict[str, Any]) -> dict[str, Any]:
     """Every call has the least work. The fits that only measure a rule's cost are skipped."""
-    no_controls = mock.patch.object(pipeline, "rule_costs", return_value={})
+    no_controls = mock.patch.object(selection, "rule_costs", return_value={})
     asked = rule.get("latency_limit", rule.get("size_limit"))
     with working_copy(folder) as predictor, least_work(), no_controls, tempfile.TemporaryDirectory() as scratch:
         try:

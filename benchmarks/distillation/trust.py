@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from autogluon_fastdad import distill_report
 from autogluon_fastdad.distill import pipeline  # noqa: F401  # so that no call's time includes the imports
 from autogluon_fastdad.evaluation.comparison import BEATS, BEHIND, MATCHES, NO_BETTER, TOO_FEW_ROWS
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import default_recipe
 from benchmarks.harness.command import benchmark_parser, show
 from benchmarks.harness.records import Records
 from benchmarks.harness.scoring import error_of
@@ -82,9 +82,9 @@ def _is_contradicted(frame: pd.DataFrame) -> pd.Series:
     said, gap, over_plain = frame["verdict"], frame["gap"], frame["over_plain"]
     return (
         (said.eq(BEATS) & (gap >= 0))
-        | (said.eq(MATCHES) & (gap > RECIPE.match_tolerance))
+        | (said.eq(MATCHES) & (gap > default_recipe().match_tolerance))
         | (said.eq(BEHIND) & ((gap <= 0) | (over_plain >= 0)))
-        | (said.eq(NO_BETTER) & (over_plain < -RECIPE.plain_worst_case))
+        | (said.eq(NO_BETTER) & (over_plain < -default_recipe().plain_worst_case))
     )
 
 

@@ -41,10 +41,10 @@ def in_fresh_process(work: Callable[..., dict[str, Any]], *arguments: Any) -> di
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([])
     with ProcessPoolExecutor(1, mp_context=context) as pool:
-        return pool.submit(_with_recipe, dict(vars(recipe.RECIPE)), work, *arguments).result()
+        return pool.submit(_with_recipe, recipe.DEFAULT, work, *arguments).result()
 
 
-def _with_recipe(values: dict[str, Any], work: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+def _with_recipe(parents: recipe.Recipe, work: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
     """A new process starts with the default recipe, and so would miss what ``--set`` has changed."""
-    vars(recipe.RECIPE).update(values)
+    recipe.DEFAULT = parents
     return work(*arguments)

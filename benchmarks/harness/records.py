@@ -8,8 +8,7 @@ import hashlib
 import json
 import platform
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -50,9 +49,9 @@ class Records:
     def __init__(self, name: str, arguments: argparse.Namespace) -> None:
         self._name, self._folder, self._stale = name, arguments.records, arguments.stale
         self.changes = {key: _literal(value) for key, _, value in (text.partition("=") for text in arguments.set)}
-        if unknown := sorted(self.changes.keys() - vars(recipe.RECIPE).keys()):
+        if unknown := sorted(self.changes.keys() - vars(recipe.DEFAULT).keys()):
             raise SystemExit(f"--set takes the names in autogluon_fastdad/recipe.py, not {unknown}")
-        self._recipe = replace(recipe.RECIPE, **self.changes)
+        self._recipe = replace(recipe.DEFAULT, **self.changes)
         self._made_by = {"commit": _commit(), "source": _source_digest(), "processor": _processor()}
         self._of_this_run: list[dict[str, Any]] = []
 
@@ -67,7 +66,7 @@ class Records:
                 raise SystemExit(
                     f"The record of {key} is from {earlier['commit']}. Pass --stale rerun or --stale keep."
                 )
-        with self._using_the_recipe():
+        with mock.patch.object(recipe, "DEFAULT", self._recipe):
             found = run()
         self._folder.mkdir(parents=True, exist_ok=True)
         line = json.dumps({"key": key, **self._made_by, "recipe": self._saved_recipe(), **found})
@@ -80,11 +79,6 @@ class Records:
     def frame(self) -> pd.DataFrame:
         """It holds only what this run has measured or accepted, so a summary never mixes in a stale record."""
         return as_frame(self._of_this_run)
-
-    @contextmanager
-    def _using_the_recipe(self) -> Iterator[None]:
-        with mock.patch.dict(vars(recipe.RECIPE), self.changes):
-            yield
 
     def _saved_recipe(self) -> str:
         """Many records share a recipe, so each names a file that holds all its values."""

@@ -95,7 +95,11 @@ def cached_weak_teacher(table: Table, cache: Path) -> Path:
     """The folder of one bag of extra trees, which a network can leave far behind."""
     bag = {"num_bag_folds": N_FOLDS, "ag_args_ensemble": IN_TURN}
     return cached_fit(
-        table, cache / "weak" / table.name, table.metric, hyperparameters={"XT": LIGHT_FAMILIES["XT"]}, **bag
+        table,
+        cache / "weak" / f"{table.name}-{len(table.train)}",
+        table.metric,
+        hyperparameters={"XT": LIGHT_FAMILIES["XT"]},
+        **bag,
     )
 
 

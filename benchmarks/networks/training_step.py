@@ -22,7 +22,7 @@ from autogluon_fastdad.nets.estimator import NetworkEstimator
 from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.nets.options import NetworkOptions
 from autogluon_fastdad.nets.precision import product_dtype
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import default_recipe
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.students.catalog import STUDENTS
 from autogluon_fastdad.students.interface import Dataset, FitSettings
@@ -114,7 +114,7 @@ def time_taken(key: str, rows: LabelledRows, work: float) -> dict[str, float]:
     data = Dataset(rows.take(slice(2000, None)), 2000, held_out, held_out)
     return {
         "ratio": cpu_seconds(lambda: student.learn(data, FitSettings(work=work)))
-        * RECIPE.work_per_second
+        * default_recipe().work_per_second
         / student.work_done
     }
 

@@ -15,6 +15,7 @@ from autogluon_fastdad.augment.gibbs import GibbsAugmenter
 from autogluon_fastdad.columns.codecs import fit_codec
 from autogluon_fastdad.columns.rules import encode_table
 from autogluon_fastdad.gibbs.pooled import D_CONTEXT, N_BLOCKS
+from autogluon_fastdad.recipe import default_recipe
 from benchmarks.harness.command import benchmark_parser, show
 from benchmarks.harness.machine import cpu_seconds, in_fresh_process, matmul_flops, peak_gigabytes
 from benchmarks.harness.records import Records
@@ -84,7 +85,7 @@ def scaling(folder: Path) -> dict[str, Any]:
 
 def partial_sweeps(folder: Path, name: str) -> dict[str, Any]:
     torch.set_num_threads(1)
-    augmenter = GibbsAugmenter(0, device="cpu", row_passes=0).fit(features(folder, name))
+    augmenter = GibbsAugmenter(0, default_recipe(), device="cpu", row_passes=0).fit(features(folder, name))
     seconds = cpu_seconds(lambda: augmenter.sample_chunk(range(CHUNK_ROWS)), repeats=2)
     return {
         "share_of_a_full_sweep": seconds / cpu_seconds(lambda: augmenter.realistic_chunk(range(CHUNK_ROWS))),

@@ -8,13 +8,13 @@ from scipy.stats import binom
 from autogluon_fastdad.augment.gibbs import GibbsAugmenter
 from autogluon_fastdad.augment.protocol import SeededAugmenter
 from autogluon_fastdad.nets.optimizers import AdamW
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import Recipe
 from tests.gibbs.tables import generator
 from tests.support import mixed_table
 
 
 def augmenter(**arguments):
-    return GibbsAugmenter(0, device="cpu", **{"row_passes": 6000, **arguments})
+    return GibbsAugmenter(0, Recipe(), device="cpu", **{"row_passes": 6000, **arguments})
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def redrawn_cells(chunk):
 def test_each_row_redraws_its_sweeps_share_of_cells_and_keeps_the_rest_exactly():
     fitted = augmenter(row_passes=0).fit(independent_columns())
     is_redrawn = redrawn_cells(fitted.sample_chunk(range(6000)))
-    pmf = np.mean([binom.pmf(range(21), 20, sweep.column_share) for sweep in RECIPE.gibbs_sweeps], axis=0)
+    pmf = np.mean([binom.pmf(range(21), 20, sweep.column_share) for sweep in Recipe.gibbs_sweeps], axis=0)
     expected = np.append(0, pmf.cumsum()[1:])  # a row that drew no cell gets one
     found = np.bincount(is_redrawn.sum(axis=1), minlength=21).cumsum() / 6000
     np.testing.assert_allclose(found, expected, atol=0.03)

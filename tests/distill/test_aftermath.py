@@ -34,7 +34,7 @@ def raiser(exception):
     [
         (GibbsSampler, "fit", KeyboardInterrupt),
         (GibbsSampler, "sample_chunk", MemoryError),
-        (Teacher, "label", RuntimeError),
+        (Teacher, "__call__", RuntimeError),
         (CatBoostStudent, "_fit", KeyboardInterrupt),
         (CatBoostStudent, "save", OSError),
         (save_pkl, "save", KeyboardInterrupt),

@@ -10,7 +10,6 @@ from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.split import split_rows
 from autogluon_fastdad.distill.structure import Structure, find_structure
 from autogluon_fastdad.evaluation import comparison
-from autogluon_fastdad.host.folds import Validation
 from autogluon_fastdad.host.predictor import Host
 from tests.support import TEST_SEED, distill, error, fit, mixed_table, noisy_classes, outputs
 
@@ -107,7 +106,7 @@ def test_the_folds_are_those_that_gave_the_teachers_out_of_fold_predictions(pred
     predictor = predictor_for("regression", bagged=True)
     split = split_rows(Host(predictor), DistillOptions(), "LightGBM_BAG_L1")
     for position, fold in enumerate(split.folds):
-        [member] = Validation(predictor, "LightGBM_BAG_L1").members(fold.number)
+        member = Host(predictor).models.members("LightGBM_BAG_L1")[position].predict_proba
         np.testing.assert_allclose(
             member(split.fold(position)[1].features), split.reference.teachers[fold.held_out], rtol=1e-5
         )

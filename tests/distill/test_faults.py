@@ -17,10 +17,10 @@ from tests.support import distill, mixed_table, outputs
 pytestmark = pytest.mark.slow
 TEST = mixed_table(n_rows=100, seed=1)
 STAGES = {
-    "checking": ("autogluon_fastdad.distill.pipeline", "check_writable"),
+    "checking": ("autogluon_fastdad.distill.checks", "check_writable"),
     "fitting the sampler": ("autogluon_fastdad.nets.optimizers:AdamW", "step"),
     "sampling": ("autogluon_fastdad.augment.gibbs:GibbsAugmenter", "sample_chunk"),
-    "labelling": ("autogluon_fastdad.distill.teacher:Teacher", "label"),
+    "labelling": ("autogluon_fastdad.distill.teacher:Teacher", "__call__"),
     "training": ("autogluon_fastdad.students.catboost:_Watcher", "after_iteration"),
     "saving a student": ("autogluon_fastdad.students.catboost:CatBoostStudent", "save"),
     "saving the trainer": ("autogluon.tabular.trainer:AutoTrainer", "__reduce_ex__"),

@@ -7,13 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autogluon_fastdad.distill.halving import Budget, best_first, halve
+from autogluon_fastdad.distill.budget import Budget
+from autogluon_fastdad.distill.fit import best_first
+from autogluon_fastdad.distill.halving import halve
+from autogluon_fastdad.distill.plan import Share
 from autogluon_fastdad.evaluation.comparison import RelativeGain
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime import deadline as deadline_module
 from autogluon_fastdad.runtime.deadline import Deadline
 
-FIRST = RECIPE.first_rung
+FIRST = Recipe.first_rung
 clock = SimpleNamespace(now=0.0)
 
 
@@ -32,10 +35,14 @@ class Result:
     is_allowed: bool = True
 
     @property
-    def lead_over_teacher(self):
+    def estimate(self):
+        return SimpleNamespace(score=-self.error)
+
+    @property
+    def gain_over_teacher(self):
         return 1 - self.error
 
-    def gain(self, other):
+    def gain_over(self, other):
         return RelativeGain(1 - self.error / other.error, 0.01)
 
 
@@ -66,7 +73,9 @@ class Learner:
 
 
 def run(learners, work=0.0, seconds=None, n_finalists=1):
-    return best_first(halve(learners, Budget(work, Deadline(seconds), 1e5), n_finalists=n_finalists, min_rungs=3))
+    return best_first(
+        halve(learners, Budget(work, Deadline(seconds), 1e5), Recipe(), n_finalists=n_finalists, min_rungs=3)[0]
+    )
 
 
 def test_rungs_triple_and_the_last_goes_to_one_candidate():
@@ -85,12 +94,6 @@ def test_a_slow_starter_that_gains_fast_gets_the_last_rung():
 def test_a_gain_counts_in_the_leaders_error_however_far_behind_it_began():
     tree, network = Learner("tree", 0.07, 0.045, power=0.27), Learner("network", 0.03, 0.115, power=0.39)
     assert run([tree, network], 13 * FIRST)[0].name == "network"
-
-
-def test_a_leader_that_was_left_out_for_one_that_disappoints_gets_one_more_fit():
-    tree, network = Learner("tree", 1.0, 0.02), Learner("network", 1.05, 0.05, power=1.5)
-    assert run([tree, network], 13 * FIRST)[0].name == "tree"
-    assert (tree.works[-1], network.works[-1]) == pytest.approx((4.5 * FIRST, 9 * FIRST))
 
 
 def test_a_candidate_that_is_clearly_behind_leaves_early_unless_all_are_finalists():
@@ -119,14 +122,13 @@ def test_a_fit_that_fails_or_breaks_a_limit_leaves_the_one_before(fault):
     assert (fit.work_done, fit.is_allowed, len(learner.works)) == (3 * FIRST, True, 3)
 
 
-def test_only_a_model_that_outgrows_its_teacher_goes_past_the_budget_and_never_past_a_time_limit(monkeypatch):
+def test_only_a_model_that_outgrows_its_teacher_goes_past_the_budget_and_never_past_a_time_limit():
     far_ahead, behind, timed = (
         Learner("a", floor, excess, power=0.7) for floor, excess in [(0.01, 0.5), (1, 9), (0.01, 0.5)]
     )
-    monkeypatch.setitem(vars(RECIPE), "most_unplanned_work", 80 * FIRST)
     run([far_ahead], 4 * FIRST), run([behind], 4 * FIRST), run([timed], seconds=4 * FIRST / 1e5)
     assert max(sum(behind.works), sum(timed.works)) <= 4.001 * FIRST
-    assert RECIPE.most_unplanned_work / 3 < far_ahead.works[-1] <= RECIPE.most_unplanned_work
+    assert Recipe.most_unplanned_work / 3 < far_ahead.works[-1] <= Recipe.most_unplanned_work
 
 
 @given(st.floats(1, 3000), st.floats(1e3, 1e7), st.integers(1, 5))
@@ -137,18 +139,18 @@ def test_a_time_limit_is_kept_and_mostly_used_at_any_pace(seconds, pace, n_learn
 
 
 @given(st.floats(1e3, 1e9), st.floats(1e3, 1e7))
-def test_with_no_limit_the_clock_changes_nothing_and_the_work_is_about_kept(work, pace):
+def test_with_no_limit_the_clock_changes_nothing_and_the_work_is_kept(work, pace):
     slow, quick = ([Learner("a", pace=one), Learner("b", 1.01, pace=one)] for one in (pace, 1e9))
     run(slow, work), run(quick, work)
     assert [learner.works for learner in slow] == [learner.works for learner in quick]
-    assert sum(sum(learner.works) for learner in slow) <= 1.5 * work
+    assert sum(sum(learner.works) for learner in slow) <= work * (1 + 1e-9)
 
 
 def test_a_part_returns_what_it_does_not_spend_and_takes_no_more_than_its_share():
     whole = Budget(100, Deadline(), 1)
-    whole.part(0.5).spend(20)
+    whole.part(Share(0.5)).spend(20)
     assert whole.work_left == 80
-    needy = whole.part(0.25, at_least=500)
+    needy = whole.part(Share(0.25, floor=500))
     assert needy.work_left == 500
     needy.spend(500)
     assert whole.work_left == 60

@@ -52,7 +52,7 @@ def test_every_stage_grows_with_the_time_limit(predictor, monkeypatch):
     fit_candidate, fit_synthesizer, calls = Candidate._fit, pipeline.fit_synthesizer, []
 
     def timed(self, data, work, limit):
-        calls[-1].setdefault("plain" if "_PLAIN" in self.unfitted.name else "student", work)
+        calls[-1].setdefault(self.role, work)
         clock.now += work / 1.5e5
         return fit_candidate(self, data, min(work, 5000), limit)
 

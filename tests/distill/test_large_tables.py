@@ -9,11 +9,10 @@ import psutil
 import pytest
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad import GibbsSampler
+from autogluon_fastdad import GibbsSampler, recipe
 from autogluon_fastdad.columns import limits
-from autogluon_fastdad.distill import capacity
+from autogluon_fastdad.distill import capacity, pipeline
 from autogluon_fastdad.gibbs import sampler as sampler_module
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime import memory
 from tests.processes import in_subprocess
 from tests.support import distill, fit, mixed_table
@@ -28,7 +27,7 @@ def cap_memory(spare_bytes):
 
 def distill_under_a_cap(path, spare_bytes, arguments):
     predictor = TabularPredictor.load(path, verbosity=0)
-    vars(RECIPE).update(max_size_factor=10_000, least_work=1e8)  # makes the default request a million rows
+    recipe.DEFAULT = recipe.Recipe(max_size_factor=10_000, least_work=1e8)  # makes the default request a million rows
     cap_memory(spare_bytes)
     [student] = distill(
         predictor, hyperparameters={"GBM": {"num_boost_round": 3}}, **{"augmentation": "cutmix", **arguments}
@@ -103,6 +102,7 @@ def test_too_many_columns_or_classes_are_refused(predictor_for, monkeypatch):
         GibbsSampler().fit(pd.DataFrame(np.eye(3, 5001)))
     predictor = predictor_for("multiclass")
     monkeypatch.setattr(limits, "MAX_MODELLED_COLUMNS", 6)
+    monkeypatch.setattr(pipeline, "load_teacher", lambda *_: pytest.fail("work began"))
     with pytest.raises(ValueError, match=r"at most 6 columns .* not 7"):
         distill(predictor, augmentation="cutmix")
     monkeypatch.setattr(limits, "MAX_CLASSES", 2)

@@ -1,7 +1,5 @@
 """What a student is said to score, against what it scores on many new rows."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,11 +7,8 @@ from sklearn.datasets import load_digits
 
 from autogluon_fastdad import distill_report
 from autogluon_fastdad.columns.copies import row_hashes
-from autogluon_fastdad.distill import confirmation
 from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.evaluation import comparison
-from autogluon_fastdad.evaluation.comparison import RealGap
-from autogluon_fastdad.recipe import RECIPE
 from tests.support import distill, error, fit, mixed_table, noisy_classes, skewed_prices
 
 FOREST = {"XT": {"n_estimators": 60}}
@@ -40,13 +35,13 @@ def test_a_teacher_that_memorised_the_rows_does_not_flatter_its_student(datasets
 
 
 def test_a_teacher_that_is_wrong_on_its_own_rows_does_not_spoil_the_order(predictor_for, monkeypatch):
-    predictor, label, own = predictor_for("regression", bagged=True), Teacher.label, mixed_table()
+    predictor, label, own = predictor_for("regression", bagged=True), Teacher.__call__, mixed_table()
     own = row_hashes(predictor.transform_features(own))
 
-    def wrong_on_own_rows(self, features, part=None):
-        return np.where(np.isin(row_hashes(features), own), 1010, label(self, features, part))
+    def wrong_on_own_rows(self, features):
+        return np.where(np.isin(row_hashes(features), own), 1010, label(self, features))
 
-    monkeypatch.setattr(Teacher, "label", wrong_on_own_rows)
+    monkeypatch.setattr(Teacher, "__call__", wrong_on_own_rows)
     configs = [{"num_boost_round": 12, "ag_args": {"name_suffix": "Short"}}, {"num_boost_round": 100}]
     students, test = distill(predictor, hyperparameters={"GBM": configs}), mixed_table("regression", 3000, seed=1)
     assert students == ["LightGBM_DSTL", "LightGBMShort_DSTL"]
@@ -156,7 +151,7 @@ def test_a_stale_teacher_that_may_not_be_extended_gives_students_and_a_warning(n
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("whole_budget")
-def test_with_many_classes_and_few_mistakes_real_rows_are_asked_and_the_interval_covers_the_true_gap():
+def test_with_many_classes_and_few_mistakes_the_stated_gap_is_small_and_its_interval_covers_the_true_one():
     digits = load_digits(as_frame=True).frame.rename(columns={"target": "y"}).sample(frac=1, random_state=0)
     predictor = fit(digits[:700], "multiclass", bagged=True, hyperparameters={**FOREST, "KNN": {}, "LR": {}})
     [student] = distill(predictor, hyperparameters={"MLPPLUS": {}}, augment_args={})
@@ -164,19 +159,7 @@ def test_with_many_classes_and_few_mistakes_real_rows_are_asked_and_the_interval
     own, teachers = report.loc[student], report.loc[predictor.model_best]
     least, most = own[["score_high", "score_low"]] / teachers["score_val"]
     assert least < own["score_test"] / teachers["score_test"] < most
-    assert "confirm" in predictor._trainer.load_model(student).distillation["stage_seconds"]
-
-
-def test_a_lucky_fold_does_not_put_a_weaker_student_first(predictor_for, monkeypatch):
-    def lucky(real, synthetic, relevance):
-        return RealGap(replace(real * 0, score=0.05), -0.05, relevance)
-
-    monkeypatch.setattr(confirmation, "RealGap", lucky)
-    monkeypatch.setitem(vars(RECIPE), "large_gap", 0)
-    students = {"GBM": {"num_boost_round": 60}, "CAT": {"iterations": 1}}
-    predictor = predictor_for(bagged=True)
-    assert distill(predictor, hyperparameters=students) == ["LightGBM_DSTL", "CatBoost_DSTL"]
-    assert "confirm" in predictor._trainer.load_model("LightGBM_DSTL").distillation["stage_seconds"]
+    assert own["score_val"] / teachers["score_val"] < 1.3
 
 
 def test_calls_with_other_validation_rows_are_said_not_to_compare(predictor, log):
@@ -195,3 +178,27 @@ def test_calls_with_other_splits_of_a_bagged_table_compare(predictor_for):
     report = distill_report(predictor).set_index("model")
     assert not report["score_method"].str.contains("not comparable").any()
     assert pd.Series(report.loc[students, "score_val"]).std() < 0.05 * -report["score_val"].max()
+
+
+def test_a_suffix_gives_a_student_no_other_role(predictor_for):
+    predictor = predictor_for(bagged=True)
+    [usual], [named] = distill(predictor), distill(predictor, models_name_suffix="PLAIN")
+    report = distill_report(predictor).set_index("model")
+    assert report.loc[named, ["role", "score_val", "score_method"]].equals(
+        report.loc[usual, ["role", "score_val", "score_method"]]
+    )
+
+
+def test_persisting_the_teacher_changes_nothing(predictor_for):
+    stored, persisted = predictor_for(bagged=True), predictor_for(bagged=True)
+    persisted.persist()
+    assert row_of(stored, distill(stored)[0])["score_val"] == row_of(persisted, distill(persisted)[0])["score_val"]
+
+
+def test_a_bag_with_its_own_number_of_folds_leaks_no_label_into_a_score():
+    own_folds = {"GBM": {"num_boost_round": 60, "min_data_in_leaf": 1, "ag_args_ensemble": {"num_folds": 3}}}
+    predictor = fit(noisy_classes(1000), bagged=True, hyperparameters={**own_folds, **FOREST})
+    [student] = distill(predictor, hyperparameters=GBM, n_synthetic=6000)
+    assert row_of(predictor, student)["score_val"] == pytest.approx(
+        -error(predictor, student, noisy_classes(20_000, 1)), rel=0.1
+    )

@@ -12,14 +12,16 @@ from autogluon_fastdad.distill.selection import ranked
 from autogluon_fastdad.evaluation.bootstrap import Bootstrap
 from autogluon_fastdad.evaluation.comparison import Comparison
 from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.students.lightgbm import LightGBMStudent
+from autogluon_fastdad.students.networks import MLPPlusStudent
 from tests.support import QUICK_STUDENTS, distill, error, mixed_table
 
 TRANSFORM_COST = 10
 
 
 def cost(student):
-    if student.has_rounds:
+    if student.shrinks_by == "rounds":
         return 5 + student.n_rounds
     network = getattr(student.model, "network", student.model)
     return 5 + sum(weight.numel() for weight in network.parameters()) / 200
@@ -95,15 +97,29 @@ def test_who_comes_first(predictor, harm, seconds, limit, first):
     changes = np.resize([0.01, -0.01], len(good)) - harm
     of_truth = np.where(rows.labels == 1, good, 1 - good) * 0.98
     allowed = limits.Limits(() if limit is None else (limits.Limit("infer_limit", limit, cost),))
-    judge = SimpleNamespace(comparison=Comparison.of(bootstrap, None))
+    judge = SimpleNamespace(comparison=Comparison.of(bootstrap, None, Recipe()))
     fits = [
         Fit(
             SimpleNamespace(fitter=SimpleNamespace(limits=allowed), judge=judge),
             SimpleNamespace(name=name, seconds=size),
             *(0, 0, False, {"infer_limit": size}, 0),
-            SimpleNamespace(estimate=bootstrap.score(np.where(rows.labels == 1, p, 1 - p))),
+            bootstrap.score(np.where(rows.labels == 1, p, 1 - p)),
         )
         for name, p, size in [("rival", of_truth * np.exp(changes), seconds), ("best", of_truth, 10)]
     ]
     assert fits[0].estimate.score < fits[1].estimate.score
-    assert ranked(fits, lambda model: model.seconds)[0].model.name == first
+    assert ranked(fits, lambda model: model.seconds, Recipe.min_gain)[0].model.name == first
+
+
+def test_infer_limit_times_a_network_on_the_cpu(monkeypatch):
+    timed_on = []
+
+    def predict_proba(self, rows):
+        timed_on.append(self.device)
+
+    student = MLPPlusStudent(path="", name="network", problem_type="binary")
+    monkeypatch.setattr(MLPPlusStudent, "predict_proba", predict_proba)
+    monkeypatch.setattr(MLPPlusStudent, "_set_device", lambda self, device: None)
+    student.device = "cuda"
+    limits.seconds_per_row(student, mixed_table())
+    assert (set(timed_on), student.device) == ({"cpu"}, "cuda")

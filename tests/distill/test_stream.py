@@ -9,7 +9,6 @@ import pytest
 from autogluon_fastdad import GibbsSampler
 from autogluon_fastdad.host.labelling import LoadedModel
 from autogluon_fastdad.host.models import Models
-from autogluon_fastdad.recipe import RECIPE
 from autogluon_fastdad.runtime import deadline
 from tests.support import distill, error, fit, mixed_table, outputs
 
@@ -84,8 +83,8 @@ def test_a_teacher_too_slow_for_the_limit_is_refused_early_with_its_cost(
 
 @pytest.mark.slow
 @pytest.mark.parametrize("key", ["GBM", "CAT", "XT", "MLPPLUS", "NN_TORCH"])
-def test_rows_past_the_window_stream_through_the_student(predictor_for, key, monkeypatch, teacher_calls, datasets):
-    monkeypatch.setitem(vars(RECIPE), "window_rows", 1000)
+def test_rows_past_the_window_stream_through_the_student(predictor_for, key, set_recipe, teacher_calls, datasets):
+    set_recipe(window_rows=1000)
     predictor, test = predictor_for("multiclass"), mixed_table("multiclass", seed=1)
     [student] = distill(predictor, [key], n_synthetic=4000)
     assert len(datasets[0].rows) == 400 + 1000

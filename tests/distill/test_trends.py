@@ -33,9 +33,16 @@ def test_a_student_follows_a_trend_for_half_the_range_on_each_side(student, as_d
 @given(st.sampled_from(["int8", "uint8", "int64", "float32", "float64"]), st.integers(0, 120), st.integers(0, 99))
 def test_a_moved_number_lies_within_reach_and_never_wraps_round(dtype, least, seed):
     rows = pd.DataFrame({"number": np.arange(least, 127).astype(dtype), "pair": 0})
-    ranges = Ranges.of(rows)
-    moved = ranges.moved_beyond(rows, 0.5, np.random.default_rng(seed))
+    ranges = Ranges.of(rows, 0.5)
+    moved = ranges.moved_beyond(rows, np.random.default_rng(seed))
     past = moved["number"].astype(float) - ranges.clipped(moved)["number"].astype(float)
     assert moved.dtypes.equals(rows.dtypes)
     assert past.abs().max() <= 0.5 * (126 - least) + 1
-    assert (ranges.is_beyond(moved) | (moved["number"] == 0)).all()
+    assert ranges.is_beyond(moved).all()
+    assert moved["number"].min() >= 0
+
+
+def test_no_number_is_moved_past_a_lone_outlier():
+    rows = pd.DataFrame({"amount": np.append(np.linspace(-1, 1, 500), 1e9)})
+    moved = Ranges.of(rows, 0.5).moved_beyond(rows, np.random.default_rng(0))
+    assert moved["amount"].between(-2, -1).all()

@@ -11,8 +11,9 @@ from scipy.special import expit, logit
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.evaluation import comparison
 from autogluon_fastdad.evaluation.bootstrap import Bootstrap, Estimate, Reference
-from autogluon_fastdad.evaluation.comparison import Comparison, RealGap, Z, expected_gap
+from autogluon_fastdad.evaluation.comparison import Comparison, Z, expected_gap
 from autogluon_fastdad.evaluation.simulation import SyntheticHoldout, simulate_labels
+from autogluon_fastdad.recipe import Recipe
 
 
 class SquaredError:
@@ -55,7 +56,7 @@ def test_nine_intervals_in_ten_cover_the_true_score():
     for _ in range(60):
         noise = rng.normal(size=300)
         bootstrap = Bootstrap(SQUARED_ERROR, rows_with(noise), None, 1)
-        low, high = Comparison.of(bootstrap, None).interval(bootstrap.score(np.zeros(300)))
+        low, high = Comparison.of(bootstrap, None, Recipe()).interval(bootstrap.score(np.zeros(300)))
         covered.append(low < -1 < high)
     assert 0.78 < np.mean(covered) < 0.99
 
@@ -64,7 +65,7 @@ def test_simulated_labels_add_the_squared_distance_from_the_teacher():
     rng = np.random.default_rng(0)
     teachers, fresh = rng.normal(size=3000), rng.normal(size=3000)
     real = Reference(rows_with(teachers + rng.normal(size=3000)), teachers)
-    rows = SyntheticHoldout.of(rows_with(fresh), real, SQUARED_ERROR, classifies=False)
+    rows = SyntheticHoldout.of(rows_with(fresh), fresh, real, SQUARED_ERROR, classifies=False)
     assert rows.gap(fresh + rng.normal(0, 0.5, 3000)) == pytest.approx(-0.25, abs=0.03)
 
 
@@ -102,7 +103,7 @@ def test_the_verdict_follows_the_evidence(n_rows, student_noise, plain_noise, ex
     rng = np.random.default_rng(1)
     bootstrap = Bootstrap(SQUARED_ERROR, rows_with(rng.normal(size=n_rows)), None, 1)
     student, plain = (bootstrap.score(rng.normal(0, noise, n_rows)) for noise in (student_noise, plain_noise))
-    assert Comparison.of(bootstrap, bootstrap.score(np.zeros(n_rows))).verdict(student, plain) == expected
+    assert Comparison.of(bootstrap, bootstrap.score(np.zeros(n_rows)), Recipe()).verdict(student, plain) == expected
 
 
 @pytest.mark.parametrize(("kept", "matches"), [(0.0, False), (0.6, False), (0.99, True)])
@@ -111,7 +112,7 @@ def test_where_labels_are_mostly_noise_a_match_needs_most_of_the_teachers_gain(k
     truth = 0.12 * rng.normal(size=200_000)
     bootstrap = Bootstrap(SquaredError(0.0), rows_with(truth + rng.normal(size=200_000)), None, 1)
     compared, student = (
-        Comparison.of(bootstrap, bootstrap.score(truth)),
+        Comparison.of(bootstrap, bootstrap.score(truth), Recipe()),
         bootstrap.score((1 - (1 - kept) ** 0.5) * truth),
     )
     assert compared.excess(student, compared.teacher) < 0.02
@@ -126,7 +127,7 @@ def test_the_best_of_many_equal_students_seldom_beats_the_teacher_but_a_better_o
         teacher = bootstrap.score(np.full(300, 0.3) * rng.choice([-1, 1], 300))
         students = [bootstrap.score(np.full(300, 0.3) * rng.choice([-1, 1], 300)) for _ in range(12)]
         best = max(students, key=lambda estimate: estimate.score)
-        compared = Comparison.of(bootstrap, teacher)
+        compared = Comparison.of(bootstrap, teacher, Recipe())
         verdicts.append([replace(compared, n_choices=n).verdict(best, None) for n in (1, 12)])
     naive, allowing = (np.array(verdicts) == comparison.BEATS).mean(axis=0)
     assert allowing <= 0.1 < naive
@@ -140,7 +141,7 @@ def measured(score, error):
 
 def test_real_rows_settle_a_large_gap_and_hardly_move_a_small_one():
     def gap(synthetic, real):
-        return expected_gap(synthetic, RealGap(measured(real, 0.05), synthetic, 1.0), measured(-1, 0.1), 1.0).score
+        return expected_gap(synthetic, measured(real, 0.05), measured(-1, 0.1), 1.0, Recipe()).score
 
     assert gap(-2.0, 0.1) == pytest.approx(0.1, abs=0.01)
     assert gap(-2.0, -2.0) == pytest.approx(-2.0, abs=0.01)
@@ -149,14 +150,14 @@ def test_real_rows_settle_a_large_gap_and_hardly_move_a_small_one():
 
 @given(st.floats(-10, 0))
 def test_an_unconfirmed_gaps_interval_reaches_past_the_labeller(synthetic):
-    gap = expected_gap(synthetic, None, measured(-1, 0.1), 1.0)
+    gap = expected_gap(synthetic, None, measured(-1, 0.1), 1.0, Recipe())
     assert gap.score <= 0 < gap.score + Z * gap.standard_error
 
 
-@given(st.floats(-3, 0), st.floats(-3, 0), st.floats(-3, 3), st.floats(0.001, 1), st.floats(0, 1))
-def test_real_rows_never_add_doubt(synthetic, smallers, real, noise, relevance):
+@given(st.floats(-3, 0), st.floats(-3, 3), st.floats(0.001, 1))
+def test_real_rows_never_add_doubt(synthetic, real, noise):
     before, after = (
-        expected_gap(synthetic, evidence, measured(-1, 0.1), 1.0)
-        for evidence in (None, RealGap(measured(real, noise), smallers, relevance))
+        expected_gap(synthetic, evidence, measured(-1, 0.1), 1.0, Recipe())
+        for evidence in (None, measured(real, noise))
     )
     assert after.standard_error <= before.standard_error * (1 + 1e-9)

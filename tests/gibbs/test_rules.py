@@ -14,13 +14,14 @@ from autogluon_fastdad.augment.gibbs import GibbsAugmenter
 from autogluon_fastdad.columns import dependencies, orders
 from autogluon_fastdad.columns.codecs import decode_positions, widened
 from autogluon_fastdad.columns.rules import encode_table
+from autogluon_fastdad.recipe import Recipe
 from tests.gibbs.tables import generator, table_with_rules
 from tests.support import distill, fit, mixed_table
 
 
 def sampled(table, row_passes=0, n=3000):
     """Rows from full sweeps of a network that has barely learnt, so that it cannot keep a rule itself; their seeds."""
-    rows, seeds = GibbsAugmenter(0, device="cpu", row_passes=row_passes).fit(table).realistic_chunk(range(n))
+    rows, seeds = GibbsAugmenter(0, Recipe(), device="cpu", row_passes=row_passes).fit(table).realistic_chunk(range(n))
     pd.testing.assert_series_equal(rows.dtypes, table.dtypes)
     return rows, table.iloc[seeds].reset_index(drop=True)
 

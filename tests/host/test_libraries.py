@@ -13,15 +13,22 @@ from autogluon.features.generators import IdentityFeatureGenerator
 from autogluon_fastdad import export_onnx
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.teacher import Teacher
+from autogluon_fastdad.distill.split import split_rows
+from autogluon_fastdad.distill.teacher import load_teacher
 from autogluon_fastdad.export.onnx import writer
 from autogluon_fastdad.host import models
 from autogluon_fastdad.host.folds import Validation
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.nets.estimator import NetworkEstimator
+from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.files import can_end_a_name
 from autogluon_fastdad.runtime.torch_state import deterministic_algorithms
 from tests.support import SMALL_NET, distill, error, fit, mixed_table, outputs
+
+
+def teacher_of(predictor, **options):
+    run = Run(Host(predictor), DistillOptions(**options))
+    return load_teacher(run, split_rows(run.host, run.options, run.teacher_name), Deadline())
 
 
 def test_boosting_goes_on_after_a_round_whose_columns_had_no_split():
@@ -49,9 +56,7 @@ def test_a_teacher_for_ray_workers_leaves_the_gpu_and_the_users_copy_stays_there
     own = Host(predictor).models.members("MLPPlus_BAG_L1")
     for fold in own:
         fold.set_device("cuda")
-    sent = Teacher(
-        Run(Host(predictor), DistillOptions(teacher="MLPPlus_BAG_L1", engine="ray"))
-    )._predict_many.trainer.models["MLPPlus_BAG_L1"]
+    sent = teacher_of(predictor, teacher="MLPPlus_BAG_L1", engine="ray").model.trainer.models["MLPPlus_BAG_L1"]
     assert [fold.device for fold in (*own, *sent.models)] == ["cuda", "cuda", "cpu", "cpu"]
 
 
@@ -67,11 +72,11 @@ def test_deterministic_algorithms_are_borrowed_and_given_back():
 def test_a_teacher_too_large_for_memory_is_read_fold_by_fold_and_answers_alike(predictor_for, monkeypatch):
     predictor, rows = predictor_for(bagged=True), mixed_table(seed=1)
     monkeypatch.setattr(models, "available_bytes", lambda: 1000)
-    teacher = Teacher(Run(Host(predictor), DistillOptions()))
+    teacher = teacher_of(predictor)
     features = predictor.transform_features(rows)
-    np.testing.assert_allclose(teacher.label(features), outputs(predictor, rows)[:, 1], rtol=1e-6)
-    assert teacher.label_with_one_fold(features, teacher.label(features)).shape == (len(rows),)
-    assert teacher._predict_many.trainer.models["LightGBM_BAG_L1"].models == ["S1F1", "S1F2"]
+    np.testing.assert_allclose(teacher(features), outputs(predictor, rows)[:, 1], rtol=1e-6)
+    assert teacher.one_fold()(features).shape == (len(rows),)
+    assert teacher.model.trainer.models["LightGBM_BAG_L1"].models == ["S1F1", "S1F2"]
 
 
 def test_a_bags_out_of_fold_predictions_get_its_calibration(predictor_for):

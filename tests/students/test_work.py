@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.columns.targets import LabelledRows, Objective
 from autogluon_fastdad.nets.optimizers import AdamW
-from autogluon_fastdad.recipe import RECIPE
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.students.catalog import STUDENTS
 from autogluon_fastdad.students.interface import Dataset, FitSettings, Job
@@ -30,8 +30,19 @@ def learn(data=DATA, key="MLPPLUS", hyperparameters=None, problem_type="regressi
     return student.learn(data, FitSettings(n_classes=2 if problem_type == "binary" else None, **settings))
 
 
-def job_of(rows=ROWS, n_real=200, n_later_rows=0, **settings):
-    return Job(rows, None, n_real, True, FitSettings(**settings), Deadline(), 1, 0, n_later_rows=n_later_rows)
+def job_of(rows=ROWS, n_real=200, n_later_rows=0, loss="squared", **settings):
+    return Job(
+        rows,
+        Objective(loss, 1),
+        None,
+        n_real,
+        True,
+        FitSettings(**settings),
+        Deadline(),
+        1,
+        0,
+        n_later_rows=n_later_rows,
+    )
 
 
 def cost_at(width):
@@ -63,13 +74,13 @@ def test_a_size_spends_its_work_and_grows_with_it():
 
 def test_few_rows_get_a_small_network_and_leave_work_unspent():
     size = size_of(job_of(work=1e8))
-    assert size.row_passes == RECIPE.max_student_epochs * len(ROWS)
+    assert size.row_passes == Recipe.max_student_epochs * len(ROWS)
     assert size.width <= 96
 
 
 def test_real_rows_alone_are_trained_on_as_long_and_as_wide_as_with_synthetic_ones():
     alone = size_of(job_of(n_real=len(ROWS), work=1e8))
-    assert alone == size_of(job_of(n_real=len(ROWS), n_later_rows=RECIPE.min_size_factor * len(ROWS), work=1e8))
+    assert alone == size_of(job_of(n_real=len(ROWS), n_later_rows=Recipe.min_size_factor * len(ROWS), work=1e8))
 
 
 @pytest.mark.parametrize("share", [1.0, 0.5, 0.125])
@@ -84,27 +95,29 @@ def test_a_probe_on_few_rows_is_as_wide_as_the_student_it_stands_for(share):
 
 
 def test_a_short_run_keeps_real_rows_first_among_the_few_that_it_encodes():
-    rows, mix = mix_rows(job_of(), row_passes=500, classifies=False)
+    rows, mix = mix_rows(job_of(), row_passes=500)
     assert len(rows) == pytest.approx(500, abs=1)
     assert (rows.features.index < 200).tolist() == [True] * mix.n_real + [False] * (len(rows) - mix.n_real)
 
 
 def test_the_real_rows_share_does_not_fall_as_more_rows_stream_past():
-    shares = [mix_rows(job_of(n_later_rows=n_rows), 10**5, classifies=False)[1].real_share for n_rows in (10**5, 10**7)]
+    shares = [mix_rows(job_of(n_later_rows=n_rows), 10**5)[1].real_share for n_rows in (10**5, 10**7)]
     assert shares[0] == shares[1] > 0.02
 
 
 def test_true_classes_get_a_smaller_share_than_true_values_unless_most_rows_are_real():
     def share(n_rows, classifies):
-        return mix_rows(job_of(rows_of(n_rows), n_real=40_000), 10**6, classifies=classifies)[1].real_share
+        return mix_rows(job_of(rows_of(n_rows), n_real=40_000, loss="binary" if classifies else "squared"), 10**6)[
+            1
+        ].real_share
 
     assert (share(150_000, True), share(150_000, False)) == (0.1, 0.3)
     assert share(41_000, True) > 0.9
 
 
 def test_a_long_run_sees_each_real_row_a_bounded_number_of_times():
-    _, mix = mix_rows(job_of(n_later_rows=10**7), row_passes=10**7, classifies=False)
-    assert mix.real_share * 10**7 / mix.n_real == pytest.approx(RECIPE.real_row_views)
+    _, mix = mix_rows(job_of(n_later_rows=10**7), row_passes=10**7)
+    assert mix.real_share * 10**7 / mix.n_real == pytest.approx(Recipe.real_row_views)
 
 
 @pytest.mark.slow
