@@ -52,8 +52,6 @@ class Recipe:
     member_patience: int = 25
     member_resamples: int = 8
     """Choosing a member's length needs only a rough standard error."""
-    holdout_members: int = 5
-    """A teacher with a holdout has no folds for the networks, so they are bagged over this many seeds."""
     weighing_share: float = 0.1
     """One choice of the blend's weights may take this share of the time that is left."""
     most_weighed_cells: int = 100_000

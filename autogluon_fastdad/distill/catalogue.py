@@ -21,8 +21,8 @@ class Kind:
     """Whether its shape follows its work, as a student's does."""
     has_dropout: bool = False
     """Then its work has a ceiling."""
-    varies_with_seed: bool = False
-    """Then models of several seeds can stand in for folds, and each part of its bag has all of them."""
+    is_asked_whole: bool = False
+    """Whether each part of its bag has the models of all the folds."""
     is_usual_baseline: bool = False
     """Whether the report shows it beside students that the caller named, or that must be monotone."""
 
@@ -55,12 +55,12 @@ CATALOGUE = (
         suits=lambda run, n_rows: n_rows < run.recipe.large_table_rows,
         hyperparameters=_network_for_few_rows,
         has_dropout=True,
-        varies_with_seed=True,
+        is_asked_whole=True,
     ),
     Kind(
         key="MLPPLUS",
         suits=lambda run, n_rows: n_rows >= run.recipe.small_table_rows,
         is_sized=True,
-        varies_with_seed=True,
+        is_asked_whole=True,
     ),
 )

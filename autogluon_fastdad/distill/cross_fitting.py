@@ -18,7 +18,7 @@ from autogluon_fastdad.distill.members import Bag, Cost
 from autogluon_fastdad.distill.plan import Plan
 from autogluon_fastdad.distill.real_rows import RealRows
 from autogluon_fastdad.distill.run import Run
-from autogluon_fastdad.distill.split import FoldJob, Split
+from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.distill.weighing import weights_of
 from autogluon_fastdad.host.models import PLAIN_MARK
 from autogluon_fastdad.host.verbosity import at_verbosity
@@ -31,7 +31,6 @@ from autogluon_fastdad.students.catalog import STUDENTS
 class _Growing:
     """A bag so far, with the first fit that each further one repeats."""
 
-    kind: Kind
     first: Fit
     bag: Bag
 
@@ -72,47 +71,40 @@ def _on_the_first_fold(
 
 
 def _cross_fit(run: Run, first_fits: dict[Kind, Fit], split: Split, plan: Plan, budget: Budget) -> list[Bag]:
-    """Each job is done for every bag that it suits or for none, since the blend needs all of them on the same rows."""
-    first_job, *jobs = split.jobs(run.recipe.holdout_members)
-    growing = [_Growing(kind, fit, _with_model(None, kind, fit, split, first_job)) for kind, fit in first_fits.items()]
-    growing = _worth_keeping(run, growing, split, plan, budget)
-    for job in jobs:
-        joining = [one for one in growing if one.kind.varies_with_seed or not job.n_earlier_seeds]
-        work, seconds = sum(one.first.work_done for one in joining), sum(one.first.seconds for one in joining)
-        if not joining or not budget.can_pay(work, seconds):
+    """Each fold is fitted for every bag or for none, since the blend needs all of them on the same rows."""
+    growing = [
+        _Growing(fit, _with_model(_empty_bag(kind, fit, split), fit, split, 0)) for kind, fit in first_fits.items()
+    ]
+    for fold in range(1, len(split.folds)):
+        growing = _worth_keeping(run, growing, split, plan, budget)
+        work, seconds = sum(one.first.work_done for one in growing), sum(one.first.seconds for one in growing)
+        if not growing or not budget.can_pay(work, seconds):
             break
-        rows = RealRows.of(run, split, job.fold)
-        fits = {one.kind: fit for one in joining if (fit := _fitted_again(one.first, rows, job, budget.deadline))}
-        budget.spend(sum(fit.work_done for fit in fits.values()))
-        if len(fits) < len(joining):
+        rows = RealRows.of(run, split, fold)
+        fits = [fit for one in growing if (fit := _fitted_again(one.first, rows, budget.deadline))]
+        budget.spend(sum(fit.work_done for fit in fits))
+        if len(fits) < len(growing):
             break
         growing = [
-            replace(one, bag=_with_model(one.bag, one.kind, fits[one.kind], split, job)) if one.kind in fits else one
-            for one in growing
+            replace(one, bag=_with_model(one.bag, fit, split, fold)) for one, fit in zip(growing, fits, strict=True)
         ]
-        if not job.n_earlier_seeds:
-            growing = _worth_keeping(run, growing, split, plan, budget)
     return [one.bag for one in growing]
 
 
-def _fitted_again(first: Fit, rows: RealRows, job: FoldJob, deadline: Deadline) -> Fit | None:
-    fitter = first.candidate.fitter
-    fitter = fitter.with_settings(seed=(fitter.settings.seed + job.n_earlier_seeds) % 2**31)
-    return replace(first.candidate, fitter=fitter, rows=rows, judge=None).fit(first.work, deadline)
+def _fitted_again(first: Fit, rows: RealRows, deadline: Deadline) -> Fit | None:
+    return replace(first.candidate, rows=rows, judge=None).fit(first.work, deadline)
 
 
-def _with_model(bag: Bag | None, kind: Kind, fit: Fit, split: Split, job: FoldJob) -> Bag:
-    held_out, timer = split.folds[job.fold].held_out, Deadline()
-    predictions = fit.model.predict_proba(split.reference.rows.features.iloc[held_out])
-    row_seconds = timer.elapsed / len(held_out)
-    if bag is None:
-        nothing_yet = np.full((len(split.reference.rows), *predictions.shape[1:]), np.nan, predictions.dtype)
-        bag = Bag(fit.model.name, (), nothing_yet, Cost(0.0, 0.0, 0.0), kind.varies_with_seed)
-    out_of_fold, n_earlier = bag.out_of_fold.copy(), job.n_earlier_seeds
-    out_of_fold[held_out] = (
-        (n_earlier * out_of_fold[held_out] + predictions) / (n_earlier + 1) if n_earlier else predictions
-    )
-    cost = replace(bag.cost, row_seconds=bag.cost.row_seconds + row_seconds)
+def _empty_bag(kind: Kind, fit: Fit, split: Split) -> Bag:
+    assert split.reference.teachers is not None
+    nothing_yet = np.full_like(split.reference.teachers, np.nan, dtype=np.float32)
+    return Bag(fit.model.name, (), nothing_yet, Cost(0.0, 0.0, 0.0), kind.is_asked_whole)
+
+
+def _with_model(bag: Bag, fit: Fit, split: Split, fold: int) -> Bag:
+    held_out, out_of_fold, timer = split.folds[fold].held_out, bag.out_of_fold.copy(), Deadline()
+    out_of_fold[held_out] = fit.model.predict_proba(split.reference.rows.features.iloc[held_out])
+    cost = replace(bag.cost, row_seconds=bag.cost.row_seconds + timer.elapsed / len(held_out))
     return replace(bag, models=(*bag.models, fit.model.predict_proba), out_of_fold=out_of_fold, cost=cost)
 
 

@@ -46,7 +46,7 @@ class Member(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Bag:
-    """The mean of models that were fitted to different folds, or with different seeds."""
+    """The mean of models that were fitted to different folds."""
 
     name: str
     models: tuple[Predict, ...]

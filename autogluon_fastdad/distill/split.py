@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,14 +29,6 @@ class Fold:
     """Positions in ``Split.rows``."""
     held_out: np.ndarray
     """Positions in ``Split.reference``."""
-
-
-class FoldJob(NamedTuple):
-    """One model for each bag to fit."""
-
-    fold: int
-    n_earlier_seeds: int
-    """How many models have been fitted to this fold already. It is added to the seed."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +57,6 @@ class Split:
     @property
     def as_given(self) -> Split:
         return self.unweighted or self
-
-    def jobs(self, n_seeds: int) -> list[FoldJob]:
-        """A holdout has no further folds, but networks of other seeds differ as much."""
-        if len(self.folds) == 1:
-            return [FoldJob(0, seed) for seed in range(n_seeds)]
-        return [FoldJob(fold, 0) for fold in range(len(self.folds))]
 
     def predicted_by(self, out_of_fold: np.ndarray) -> np.ndarray:
         """The positions of the reference rows that have a prediction, fold by fold."""

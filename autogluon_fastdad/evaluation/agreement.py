@@ -44,7 +44,5 @@ def changed_decisions(host: Host, students: np.ndarray, others: dict[str, np.nda
         else:
             rises = (students - before).reshape(len(before), -1).mean(axis=1)
             step = float(f"{CHANGED_SHARE_OF_SPREAD * before.std(axis=0).mean():.2g}")  # a round figure reads better
-            found += [
-                (role, f"{way} by over {float(f'{step:.2g}'):g}", (sign * rises > step).sum()) for way, sign in WAYS
-            ]
+            found += [(role, f"{way} by over {step:g}", (sign * rises > step).sum()) for way, sign in WAYS]
     return pd.DataFrame(found, columns=["against", "change", "n_rows"])

@@ -1,7 +1,7 @@
 """What an export costs to serve, worked out from its model form with no compiler and no clock.
 
 The figures are fitted to wheels and ONNX files on the Zen 3 machine of benchmarks/README.md.
-``benchmarks.export_costs`` fits them again.
+``benchmarks.serving.export_costs`` fits them again.
 """
 
 from __future__ import annotations

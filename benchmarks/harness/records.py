@@ -52,12 +52,12 @@ class Records:
         if unknown := sorted(self.changes.keys() - vars(recipe.DEFAULT).keys()):
             raise SystemExit(f"--set takes the names in autogluon_fastdad/recipe.py, not {unknown}")
         self._recipe = replace(recipe.DEFAULT, **self.changes)
-        self._made_by = {"commit": _commit(), "source": _source_digest(), "processor": _processor()}
+        self._made_by = {"commit": _commit(), "source": source_digest(), "processor": _processor()}
         self._of_this_run: list[dict[str, Any]] = []
 
     def measure(self, run: Callable[[], dict[str, Any]], *, seed: int = 0, **key: Any) -> dict[str, Any]:
         """Return the record of the key, the seed and the changes to the recipe. If it is missing, ``run`` makes it."""
-        key = {**key, "seed": seed, "set": self.changes}
+        key = json.loads(json.dumps({**key, "seed": seed, "set": self.changes}))  # as it is read back, with lists
         for earlier in (record for record in read_records(self._name, self._folder) if record["key"] == key):
             if earlier["source"] == self._made_by["source"] or self._stale == "keep":
                 self._of_this_run.append(earlier)
@@ -103,7 +103,7 @@ def _commit() -> str:
     return git("rev-parse", "--short", "HEAD").strip() + ("+changes" if git("status", "--porcelain", ".") else "")
 
 
-def _source_digest() -> str:
+def source_digest() -> str:
     """A commit that changes only docs or records leaves earlier records fresh."""
     files = sorted(path for path in PACKAGE.rglob("*") if path.is_file() and path.suffix != ".pyc")
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:10]

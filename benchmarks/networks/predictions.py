@@ -17,7 +17,7 @@ from autogluon.core.models.greedy_ensemble.ensemble_selection import EnsembleSel
 from autogluon.tabular import TabularPredictor
 from autogluon.tabular.registry import ag_model_registry
 
-from benchmarks.harness.records import _source_digest
+from benchmarks.harness.records import source_digest
 from benchmarks.harness.tables import LABEL, Table
 
 ENSEMBLE_SIZE = 25
@@ -44,7 +44,7 @@ class TablePredictions:
 
     def network(self, key: str, params: dict[str, Any]) -> Predictions:
         """A network that other code fitted is not reused."""
-        digest = hashlib.sha256(json.dumps([key, params, _source_digest()], sort_keys=True).encode()).hexdigest()[:16]
+        digest = hashlib.sha256(json.dumps([key, params, source_digest()], sort_keys=True).encode()).hexdigest()[:16]
         path = self._folder / f"{digest}.pkl"
         if not path.exists():
             (X, y), (X_val, y_val), (X_dev, _) = self._rows

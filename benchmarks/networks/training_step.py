@@ -81,7 +81,7 @@ def step_speed(rows: LabelledRows, options: NetworkOptions) -> dict[str, float]:
 def step_speeds(shape: str, width: int) -> dict[str, Any]:
     """Each line adds one change to the line before it."""
     rows = random_rows(shape, 16 * BATCH_SIZE)
-    student = student_defaults(TableShape.of(rows.features, n_outputs=1))
+    student = student_defaults(TableShape.of(rows.features, n_outputs=1), default_recipe())
     settings: dict[str, Any] = {
         "d_layers": (width, width, width // 2),
         "n_members": 1,

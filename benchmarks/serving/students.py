@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
-from benchmarks.harness.records import _source_digest
+from benchmarks.harness.records import source_digest
 from benchmarks.harness.tables import Table, sampled_table
 from benchmarks.harness.teachers import cached_preset, working_copy
 
@@ -47,7 +47,7 @@ class Served:
         logging.getLogger("autogluon").setLevel(logging.ERROR)
         warnings.filterwarnings("ignore", "Column")
         table = sampled_table(arguments.data, name, N_TRAIN_ROWS)
-        folder = arguments.cache / "served" / _source_digest() / name
+        folder = arguments.cache / "served" / source_digest() / name
         if not (finished := folder / "students.json").exists():
             shutil.rmtree(folder, ignore_errors=True)
             with working_copy(cached_preset(table, "medium_quality", arguments.cache)) as predictor:
