@@ -208,8 +208,10 @@ class Recipe:
     """Fewer rows cannot support a verdict, or stop a student."""
     synthetic_gap_share: float = 0.5
     """Synthetic rows take the labeller for the truth, so only about this much of a gap on them is real."""
+    most_gap_discount: float = 0.25
+    """The labeller's own errors can explain no more of a gap than this, so a far larger gap is nearly all real."""
     synthetic_gap_deviation: float = 0.5
-    """The standard deviation of that share."""
+    """The standard deviation of the share that is real."""
     least_gap_deviation: float = 0.01
     """A student also learns true labels, whose effect no synthetic row shows."""
     match_tolerance: float = 0.02

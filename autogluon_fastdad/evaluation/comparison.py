@@ -140,11 +140,11 @@ def expected_gap(synthetic: float, real: Estimate | None, labeller: Estimate, un
 
     Real rows hardly move a small gap, and they settle a large one:
 
-        prior    = share * synthetic
+        prior    = min(share * synthetic, synthetic + most discount * unit)
         variance = (deviation * synthetic)² + (least deviation * unit)²
         gap      = prior + (real - prior) * variance / (variance + noise of real²)
     """
-    prior = recipe.synthetic_gap_share * synthetic
+    prior = min(recipe.synthetic_gap_share * synthetic, synthetic + recipe.most_gap_discount * unit)
     variance = (recipe.synthetic_gap_deviation * synthetic) ** 2 + (recipe.least_gap_deviation * unit) ** 2
     if real is None or not math.isfinite(noise := real.standard_error):
         return Estimate(prior, 0 * labeller.deviations, math.sqrt(variance))

@@ -96,7 +96,7 @@ def test_rounds_reach_the_sampler(predictor, datasets):
         ({"hyperparameters": {"GBM": {"num_leafs": 3}}}, r"'num_leaves'.*not \['num_leafs'\]"),
         ({"hyperparameters": {"GBM": {"reg_sqrt": True}}}, r"not \['reg_sqrt'\]"),
         ({"hyperparameters": {"CAT": {"dept": 3}}}, r"'depth'.*not \['dept'\]"),
-        ({"hyperparameters": {"RF": {"trees": 3}}}, r"'n_estimators'.*not \['trees'\]"),
+        ({"hyperparameters": {"RF": {"estimators": 3}}}, r"'n_estimators'.*not \['estimators'\]"),
         ({"hyperparameters": {"MLPPLUS": {"drop_out": 0}}}, r"'dropout'.*not \['drop_out'\]"),
         ({"hyperparameters": {"NN_TORCH": {"epochs": 3}}}, r"'num_epochs'.*not \['epochs'\]"),
         ({"train_data": TEST.drop(columns="y")}, "train_data has no label column 'y'"),

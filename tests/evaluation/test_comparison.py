@@ -148,8 +148,13 @@ def test_real_rows_settle_a_large_gap_and_hardly_move_a_small_one():
     assert gap(-0.01, 0.1) == pytest.approx(0, abs=0.01)
 
 
-@given(st.floats(-10, 0))
-def test_an_unconfirmed_gaps_interval_reaches_past_the_labeller(synthetic):
+def test_half_of_a_small_synthetic_gap_is_real_and_nearly_all_of_a_large_one():
+    small, large = (expected_gap(gap, None, measured(-1, 0.1), 1.0, Recipe()).score for gap in (-0.1, -10))
+    assert (small, large) == pytest.approx((-0.05, -9.75))
+
+
+@given(st.floats(-1, 0))
+def test_the_interval_of_a_gap_under_the_labellers_error_reaches_past_the_labeller(synthetic):
     gap = expected_gap(synthetic, None, measured(-1, 0.1), 1.0, Recipe())
     assert gap.score <= 0 < gap.score + Z * gap.standard_error
 

@@ -102,7 +102,7 @@ def test_a_custom_loss_needs_no_optimum():
 
 
 def profit(labels, answers):
-    return float(np.sum(answers * (5 * labels - 3)))
+    return float(np.sum(answers * (5.0 * labels - 3)))
 
 
 def test_a_sum_over_rows_compares_across_numbers_of_rows():
