@@ -8,6 +8,7 @@ from autogluon_fastdad.plugin import register
 
 if TYPE_CHECKING:
     from autogluon_fastdad.augment.protocol import Augmenter
+    from autogluon_fastdad.estimators.distilled import DistilledClassifier, DistilledRegressor
     from autogluon_fastdad.evaluation.audit import audit
     from autogluon_fastdad.evaluation.explanation_plots import plot_explanation
     from autogluon_fastdad.evaluation.gate_report import gate_report, plot_gates
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Augmenter",
     "AutoIntModel",
+    "DistilledClassifier",
+    "DistilledRegressor",
     "GibbsSampler",
     "MLPPlusModel",
     "PNNModel",
@@ -50,6 +53,8 @@ __all__ = [
 _LAZY_MODULES = {
     "Augmenter": "augment.protocol",
     "AutoIntModel": "models.networks",
+    "DistilledClassifier": "estimators.distilled",
+    "DistilledRegressor": "estimators.distilled",
     "GibbsSampler": "gibbs.sampler",
     "MLPPlusModel": "models.networks",
     "PNNModel": "models.networks",

@@ -37,6 +37,15 @@ class Recipe:
     share_before_streaming: float = 0.25
     """Where rows stream, this share of the students' work goes to choosing which of them gets the stream."""
 
+    # A call that fits its own teacher
+
+    teacher_fitting_share: float = 0.5
+    """The teacher gets this share of a time limit, and the distillation gets all that it leaves."""
+    own_teacher_passes: tuple[int, int] = (400, 30)
+    """All folds of all members see each row this often: each of the first ``most_rows_for_a_floor``, and each other."""
+    most_rows_for_folds: int = 100_000
+    """A larger table can spare a holdout, and one long fit then beats five short ones."""
+
     # The members of the blend
 
     member_share: float = 0.45

@@ -57,6 +57,12 @@ class Ranges:
             features[name] = features[name].to_numpy().clip(least, greatest).astype(features[name].dtype)
         return features
 
+    def at_the_furthest(self, features: pd.DataFrame, name: str) -> pd.DataFrame:
+        """Each row comes twice, with this number as far below its range as it may go, and as far above it."""
+        least, greatest, (below, above) = self.ranges[name]
+        values = np.repeat([least - below, greatest + above], len(features)).astype(features[name].dtype)
+        return pd.concat([features, features], ignore_index=True).assign(**{name: values})
+
     def moved_beyond(self, features: pd.DataFrame, generator: np.random.Generator) -> pd.DataFrame:
         """In each row, one number lies past one end of its range."""
         features, chosen = features.copy(), generator.integers(len(self.ranges), size=len(features))

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from autogluon_fastdad.files.expected import Expected
-from autogluon_fastdad.files.reader import Columns
+from autogluon_fastdad.files.reader import Columns, Kept
 from autogluon_fastdad.runtime.progress import progress_bar, showing_progress
 
 OWN_NAMES = re.compile(r"prediction|(reason|contribution)_\d+")
@@ -30,25 +30,29 @@ class Model:
     explained: Sequence[str] = ()
 
 
-def answers(model: Model, chunks: Iterable[Columns], n_reasons: int) -> Iterator[pa.Table]:
-    """With no rows, there is one empty table."""
+def answers(model: Model, chunks: Iterable[Columns], n_reasons: int, kept: Sequence[str] = ()) -> Iterator[pa.Table]:
+    """The ``kept`` columns of the input come first. With no rows, there is one empty table."""
     keys, is_empty = model.classes or model.quantile_levels or [], True
     names = [f"{key} (class)" if OWN_NAMES.fullmatch(str(key)) else str(key) for key in keys]
     reasons = [f"{part}_{rank}" for rank in range(1, n_reasons + 1) for part in ("reason", "contribution")]
+    headers = [*kept, "prediction", *names, *reasons]
+    if taken := [name for name in kept if headers.count(name) > 1]:
+        raise ValueError(f"--keep cannot copy {taken}, since the answers have such a column. Rename it in the file.")
     classes = pa.array(_as_one_type(model.classes or []))
     with showing_progress(True), progress_bar("Answering", total=None, unit="rows") as bar:
         for rows in _in_parts(chunks) if n_reasons else chunks:
+            copies = [rows.pop(Kept(name)) for name in kept]
             outputs, chosen = model.answer(rows)
             if model.classes is None:
                 prediction = outputs[:, np.abs(np.array(keys or [0]) - 0.5).argmin()]
             else:
                 prediction = pa.DictionaryArray.from_arrays(chosen, classes)
             columns = [prediction, *outputs.T[: len(keys)], *(_reasons(model, rows, n_reasons) if n_reasons else [])]
-            yield pa.table(columns, names=["prediction", *names, *reasons])
+            yield pa.table([*copies, *columns], names=headers)
             bar.update(len(outputs))
             is_empty = False
     if is_empty:
-        yield pa.table(dict.fromkeys(["prediction", *names, *reasons], pa.array([], pa.float32())))
+        yield pa.table(dict.fromkeys(headers, pa.array([], pa.float32())))
 
 
 def _as_one_type(classes: Sequence[Any]) -> list[Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -27,7 +27,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = Parser(prog="fastdad", description="Distill an AutoGluon predictor, judge its student, and ship it.")
+    parser = Parser(prog="fastdad", description="Distill a table or a predictor, judge the student, and ship it.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('autogluon-fastdad')}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -39,6 +39,18 @@ def build_parser() -> argparse.ArgumentParser:
         own.add_argument("--traceback", action="store_true", help="show where an error arose")
         add_csv_arguments(own)
         return own
+
+    fit = command(commands.fit, takes_predictor=False)
+    fit.add_argument("file", metavar="FILE", type=Path, help=f"labelled rows: {ROWS_HELP}")
+    fit.add_argument("folder", metavar="FOLDER", type=Path, help="a new folder for the predictor")
+    fit.add_argument("--label", help="the column to predict")
+    fit.add_argument("--problem-type", choices=("classification", "regression"), help="by default the labels decide")
+    fit.add_argument("--eval-metric", help="one of AutoGluon's; by default log_loss or root_mean_squared_error")
+    fit.add_argument("--presets", help="AutoGluon's preset for the teacher; by default it is a blend of our own")
+    fit.add_argument("--weight", help="the column of sample weights")
+    fit.add_argument("--group", help="the column whose values must not be split between folds")
+    fit.add_argument("--text", nargs="*", default=[], help="columns that are codes, however numeric they look")
+    _add_distill_arguments(fit, without=("train-data", "teacher"))
 
     _add_distill_arguments(command(commands.distill))
 
@@ -73,12 +85,15 @@ def build_parser() -> argparse.ArgumentParser:
         "--output", type=Path, default=Path(STANDARD_STREAM), help="a CSV or Parquet file; by default standard output"
     )
     predict.add_argument("--model", help=f"in a predictor's folder, {MODEL_HELP}")
+    predict.add_argument(
+        "--keep", nargs="+", action="extend", default=[], metavar="COLUMN", help="copy these columns, such as a key"
+    )
     predict.add_argument("--reasons", type=int, metavar="K", help="add the K columns that moved each answer most")
     predict.add_argument("--n-threads", type=int, help="for a wheel; by default all the cores")
     return parser
 
 
-def _add_distill_arguments(parser: argparse.ArgumentParser) -> None:
+def _add_distill_arguments(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
     group = parser.add_argument_group("arguments of predictor.distill", argument_default=argparse.SUPPRESS)
     flags: dict[str, tuple[Callable[[str], Any], str]] = {
         "time-limit": (float, "seconds for the whole call"),
@@ -101,6 +116,7 @@ def _add_distill_arguments(parser: argparse.ArgumentParser) -> None:
         "engine": (str, "local or ray"),
         "verbosity": (int, "from 0, which is silent, to 4"),
     }
+    flags = {name: flag for name, flag in flags.items() if name not in without}
     actions = [group.add_argument(f"--{name}", type=read, help=text) for name, (read, text) in flags.items()]
     actions += [
         group.add_argument("--augmentation", "--augment-method", help="gibbs, as by default, or another augmenter"),

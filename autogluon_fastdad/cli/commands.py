@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +18,12 @@ from autogluon_fastdad.cli.outputs import check_output
 from autogluon_fastdad.cli.predictors import default_model, load_predictor
 from autogluon_fastdad.files.expected import positions_of
 from autogluon_fastdad.files.options import CsvOptions
-from autogluon_fastdad.files.reader import stream_columns
+from autogluon_fastdad.files.reader import read_table, stream_columns
 from autogluon_fastdad.files.source import STANDARD_STREAM
 from autogluon_fastdad.files.writer import check_format, write_rows
 from autogluon_fastdad.runtime.checks import check_count
+from autogluon_fastdad.runtime.deadline import Deadline
+from autogluon_fastdad.runtime.files import check_new_folder
 
 if TYPE_CHECKING:  # AutoGluon takes seconds to import, and a wheel answers without it
     import pandas as pd
@@ -35,18 +39,21 @@ FLAGS_OF_FORMS = {
 }
 
 
+def fit(arguments: argparse.Namespace) -> None:
+    """Learn a table: fit a teacher, distill it, and save both in a new predictor's folder."""
+    deadline = Deadline(getattr(arguments, "time_limit", None))  # reading the file and importing AutoGluon count too
+    check_new_folder(arguments.folder)
+    rows, label = read_table(arguments.file, arguments.label, CsvOptions.from_arguments(arguments))
+    from autogluon_fastdad.cli.fitting import fit_folder
+
+    passed_on = _passed_on(arguments, list(rows), partial(_file, arguments=arguments))
+    print(fit_folder(rows, label, arguments, passed_on, deadline))
+
+
 def distill(arguments: argparse.Namespace) -> None:
     """Train students, save them in the predictor, and print their names, the best first."""
     host = load_predictor(arguments.predictor)
-    given = {name: getattr(arguments, name) for name in arguments.passed_on if name in arguments}
-    for name in given.keys() & {"train_data", "tuning_data", "augmentation_data"}:
-        given[name] = _rows(host, given[name], arguments)
-    if "columns" in given:
-        given["columns"] = [_column_name(host, name) for name in given["columns"]]
-    if "monotone" in given:
-        given["monotone"] = {
-            _column_name(host, name): sign for part in given["monotone"] for name, sign in part.items()
-        }
+    given = _passed_on(arguments, host.predictor.original_features, partial(_rows, host, arguments=arguments))
     print(*host.predictor.distill(**{"augmentation": "gibbs", "verbosity": 2, **given}), sep="\n")
 
 
@@ -103,7 +110,9 @@ def predict(arguments: argparse.Namespace) -> None:
     with opened_model(arguments.source, arguments.model, arguments.n_threads or n_cores or 1, bool(n_reasons)) as model:
         if n_reasons > len(model.explained):
             raise ValueError(f"--reasons must be at most {len(model.explained)}, the model's columns, not {n_reasons}")
-        write_rows(answers(model, stream_columns(arguments.rows, model.columns, options), n_reasons), arguments.output)
+        kept = list(dict.fromkeys(arguments.keep))
+        chunks = stream_columns(arguments.rows, model.columns, options, kept)
+        write_rows(answers(model, chunks, n_reasons, kept), arguments.output)
 
 
 def _rows(host: Host, path: Path | None, arguments: argparse.Namespace) -> pd.DataFrame | None:
@@ -116,8 +125,20 @@ def _file(path: Path, arguments: argparse.Namespace) -> TableFile:
     return TableFile(path, CsvOptions.from_arguments(arguments))
 
 
-def _column_name(host: Host, typed: str) -> Any:
+def _passed_on(arguments: argparse.Namespace, columns: list[Any], opened: Callable[[Path], Any]) -> dict[str, Any]:
+    """The flags that were given, as arguments of ``distill``."""
+    given = {name: getattr(arguments, name) for name in arguments.passed_on if name in arguments}
+    for name in given.keys() & {"train_data", "tuning_data", "augmentation_data"}:
+        given[name] = opened(given[name])
+    if "columns" in given:
+        given["columns"] = [_column_name(columns, name) for name in given["columns"]]
+    if "monotone" in given:
+        signs = {name: sign for part in given["monotone"] for name, sign in part.items()}
+        given["monotone"] = {_column_name(columns, name): sign for name, sign in signs.items()}
+    return given
+
+
+def _column_name(columns: list[Any], typed: str) -> Any:
     """A name that matches no column is passed on, for the library to refuse."""
-    names = host.predictor.original_features
-    found = positions_of(typed, names)
-    return names[found[0]] if len(found) == 1 else typed
+    found = positions_of(typed, columns)
+    return columns[found[0]] if len(found) == 1 else typed

@@ -32,20 +32,29 @@ class Entry(NamedTuple):
     measured: Measurement
 
 
-def log_account(metric: Metric, entries: Sequence[Entry], record: Record) -> None:
+def log_account(metric: Metric, entries: Sequence[Entry], record: Record, *, says_what_is_next: bool) -> None:
     """The teacher comes first, if there is one, and then the first student. ``record`` is that student's."""
     stages = ", ".join(f"{stage} {seconds:.1f}s" for stage, seconds in record.stage_seconds.items())
     logger.log(DETAIL, f"Time by stage: {stages}.")
     first = next(entry for entry in entries if entry.role == "student")
-    teacher = entries[0].measured.score_val if entries[0].role == "teacher" else math.nan
-    better, constant = "lower" if metric.is_a_loss else "higher", metric.as_written(first.measured.score_constant)
-    logger.info(f"Expected {metric.name} on new rows, {better} being better. A constant has {constant:.4g}.")
-    logger.info(pd.DataFrame(_row(metric, entry, teacher) for entry in entries).to_string(index=False))
+    if math.isnan(first.measured.score_val):
+        logger.info(f"{first.name} has an agreement of {first.measured.agreement:.1%} with the teacher.")
+        logger.info("No score is stated, since the teacher may have learnt every row.")
+    else:
+        _log_scores(metric, entries, first)
     for rule in record.rules:
         logger.info(f"{in_words(rule)}.")
     if first.measured.verdict is not None:
         logger.info(f"Verdict on {first.name}: {first.measured.verdict}.")
-    logger.info(f"Next, {NEXT_STEPS[first.measured.verdict]}.")
+    if says_what_is_next:
+        logger.info(f"Next, {NEXT_STEPS[first.measured.verdict]}.")
+
+
+def _log_scores(metric: Metric, entries: Sequence[Entry], first: Entry) -> None:
+    teacher = entries[0].measured.score_val if entries[0].role == "teacher" else math.nan
+    better, constant = "lower" if metric.is_a_loss else "higher", metric.as_written(first.measured.score_constant)
+    logger.info(f"Expected {metric.name} on new rows, {better} being better. A constant has {constant:.4g}.")
+    logger.info(pd.DataFrame(_row(metric, entry, teacher) for entry in entries).to_string(index=False))
 
 
 def _row(metric: Metric, entry: Entry, teachers_score: float) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,7 @@ from autogluon_fastdad.columns.limits import check_modelled_columns, seed_rows
 from autogluon_fastdad.columns.targets import LabelledRows, Unlabelled
 from autogluon_fastdad.distill.budget import Budget
 from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.distill.teacher import Teacher
 from autogluon_fastdad.gibbs.sampler import GibbsSampler
 from autogluon_fastdad.runtime.deadline import OutOfTime
 from autogluon_fastdad.runtime.log import logger
@@ -27,8 +29,6 @@ MIXERS: dict[str, Callable[..., Augmenter]] = {"munge": Munge, "spunge": Spunge,
 CHECKED_ROWS = 100
 UNREACHED_ROW = 2**40
 GIBBS = (GibbsAugmenter, GibbsSampler)
-
-TEXT_TYPES = ["text", "text_as_category", "text_special", "text_ngram", "text_embedding", "image_path"]
 
 
 def read_unlabelled(run: Run, train: LabelledRows) -> Unlabelled | None:
@@ -66,7 +66,7 @@ def check_augmenter(run: Run, features: pd.DataFrame) -> None:
 
 
 def _derived_features(run: Run, features: pd.DataFrame) -> DerivedFeatures:
-    text, dates = run.host.features_of_type(TEXT_TYPES), run.host.features_of_type(["datetime_as_int"])
+    text, dates = run.host.text_features(), run.host.features_of_type(["datetime_as_int"])
     return DerivedFeatures.find(features, text=text, dates=dates)
 
 
@@ -106,7 +106,7 @@ class Synthesizer:
 
 
 def fit_synthesizer(
-    run: Run, rows: LabelledRows, unlabelled: Unlabelled | None, n_wanted: int, budget: Budget
+    run: Run, rows: LabelledRows, unlabelled: Unlabelled | None, teacher: Teacher, n_wanted: int, budget: Budget
 ) -> Synthesizer | None:
     """Return ``None`` if no rows are wanted, or with a warning if there is nothing to sample or no time."""
     augmenter = make_augmenter(run, row_passes=int(budget.work_left / run.recipe.sampler_row_work))
@@ -145,6 +145,20 @@ def fit_synthesizer(
         return synthesizer
     readable = set(run.fit_settings.features or free).intersection(free)
     ranges = Ranges.of(rows.features, run.recipe.beyond_range_reach).movable(readable)
+    if run.teachers_origins & {"estimator", "frozen"}:
+        ranges = ranges.movable([name for name in ranges.ranges if _answers_beyond(teacher, ranges, name, real)])
     synthesizer = replace(synthesizer, ranges=ranges if ranges.ranges else None)
     # Gibbs sampling keeps columns that fix each other, so it soon uses up a grid of settings. SPUNGE parts them.
     return replace(synthesizer, successor=replace(synthesizer, sampler=Spunge(run.options.random_state).fit(free)))
+
+
+def _answers_beyond(teacher: Teacher, ranges: Ranges, name: str, real: Unlabelled) -> bool:
+    """A user's estimator may take a number's logarithm, or know only twelve months. It then has no trend to learn."""
+    rows = real.features.sample(min(len(real), CHECKED_ROWS), random_state=0)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            teacher(ranges.at_the_furthest(rows, name))
+    except ValueError:
+        return False
+    return True

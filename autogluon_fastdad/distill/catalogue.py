@@ -17,6 +17,8 @@ class Kind:
     suits: Callable[[Run, int], bool]
     """Whether it is fitted for this call, to this many rows."""
     hyperparameters: Callable[[Run, int], dict[str, Any]] = lambda run, n_rows: {}
+    name_suffix: str = ""
+    """It tells two kinds of one key apart, where both are saved as the teacher."""
     is_sized: bool = False
     """Whether its shape follows its work, as a student's does."""
     has_dropout: bool = False
@@ -54,6 +56,7 @@ CATALOGUE = (
         key="MLPPLUS",
         suits=lambda run, n_rows: n_rows < run.recipe.large_table_rows,
         hyperparameters=_network_for_few_rows,
+        name_suffix="Dropout",
         has_dropout=True,
         is_asked_whole=True,
     ),

@@ -46,7 +46,8 @@ def fit_members(fitter: Fitter, split: Split, plan: Plan, whole: Budget) -> tupl
         baselines = list(_on_the_first_fold(shown, fitter, split, plan, budget).values())
     else:
         baselines = [fit for kind, fit in first_fits.items() if kind in shown] or list(first_fits.values())
-    return _cross_fit(run, first_fits, split, plan, budget) if run.options.extend_teacher else [], baselines
+    is_blended = run.options.extend_teacher and not run.has_own_teacher
+    return _cross_fit(run, first_fits, split, plan, budget) if is_blended else [], baselines
 
 
 def _usual_baselines(kinds: list[Kind]) -> list[Kind]:

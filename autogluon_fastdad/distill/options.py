@@ -95,6 +95,8 @@ class DistillOptions:
     columns: list[Any] | None = None
     latency_limit: float | None = None
     size_limit: float | None = None
+    is_of_a_command: bool = False
+    """A command says what to do next in its own words."""
     recipe: Recipe = field(default_factory=default_recipe)
 
     def __post_init__(self) -> None:

@@ -45,7 +45,7 @@ def _with_a_teacher(run: Run, deadline: Deadline) -> list[str]:
     members, baselines = fit_members(fitter, split.choosing, plan, budget)
     labeller = Labeller.weighed(run, teacher, members, split, scorer, plan, budget)
     amounts = plan.synthetic_rows(budget.work_left, labeller.cost, labeller.cost_of_a_part)
-    synthesizer = fit_synthesizer(run, split.rows, call.unlabelled, amounts.planned, budget.part(plan.sampler))
+    synthesizer = fit_synthesizer(run, split.rows, call.unlabelled, teacher, amounts.planned, budget.part(plan.sampler))
     with filled_pool(run, split, call, synthesizer, labeller, plan, amounts, budget) as pool:
         judge = Judge.of(run, split, scorer, labeller, pool.holdout)
         baseline = best_baseline(baselines, judge)

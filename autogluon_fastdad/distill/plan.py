@@ -76,6 +76,8 @@ class Plan:
     """The work that one second is expected to buy."""
     fit_seconds: float
     """The time that the teacher took to fit."""
+    has_own_teacher: bool
+    """Then the teacher is made of the catalogue's members, and no clock has a say in the work."""
     teacher_cost: Cost | None
     is_timed: bool
     extends_teacher: bool
@@ -96,6 +98,7 @@ class Plan:
             row_work=network_row_work(split.rows.features.shape[1], widths),
             pace=recipe.work_per_second * math.sqrt(run.n_cpus),  # threads do not share all the work
             fit_seconds=0.0 if run.teacher_name is None else run.host.models.costs(run.teacher_name)[0],
+            has_own_teacher=run.has_own_teacher,
             teacher_cost=teacher_cost,
             is_timed=options.time_limit is not None,
             extends_teacher=options.extend_teacher,
@@ -112,10 +115,18 @@ class Plan:
         recipe, chosen = self.recipe, self.capacity.chosen
         to_learn = (self.capacity.n_real + (chosen or 0)) * recipe.row_views * self.row_work
         to_label = (self._fewest_rows if chosen is None else chosen) * self._labelling_work(self.teacher_cost)
-        like_the_teacher = recipe.teacher_time_share * self.fit_seconds * self.pace
+        teachers_work = self.own_teachers_work if self.has_own_teacher else self.fit_seconds * self.pace
+        like_the_teacher = recipe.teacher_time_share * teachers_work
         return max(like_the_teacher, recipe.least_work, max(to_learn, to_label) / recipe.labelling_share)
 
     # The members of the blend
+
+    @property
+    def own_teachers_work(self) -> float:
+        """For all the members and folds of a teacher that is made of them."""
+        n_first = min(self.n_labelled, self.recipe.most_rows_for_a_floor)
+        n_passes = np.dot(self.recipe.own_teacher_passes, [n_first, self.n_labelled - n_first])
+        return max(float(n_passes) * self.row_work, self.recipe.least_work)
 
     @property
     def members(self) -> Share:
@@ -219,6 +230,11 @@ class Plan:
 def working_time(recipe: Recipe, deadline: Deadline) -> Deadline:
     """The rest of a time limit is for saving the students."""
     return deadline.share(1 - recipe.saving_share)
+
+
+def teachers_time(recipe: Recipe, deadline: Deadline) -> Deadline:
+    """For a call that fits its own teacher."""
+    return deadline.share(recipe.teacher_fitting_share)
 
 
 def seconds_to_risk(recipe: Recipe, deadline: Deadline) -> float:

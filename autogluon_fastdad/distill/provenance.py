@@ -26,6 +26,8 @@ PACKAGES = (
     "pandas",
     "numpy",
 )
+UNRECORDED = ("recipe", "is_of_a_command")
+"""The version of the package names the recipe."""
 DATA_ARGUMENTS = ("train_data", "tuning_data", "augmentation_data")
 
 
@@ -33,7 +35,7 @@ def provenance_of_call(run: Run, rows: LabelledRows) -> dict[str, Any]:
     arguments = {
         name: ("a table" if isinstance(value, pd.DataFrame) else "a file") if name in DATA_ARGUMENTS else _plain(value)
         for name, value in vars(run.options).items()
-        if value is not None and name != "recipe"  # the version of the package names the recipe
+        if value is not None and name not in UNRECORDED
     }
     hashes = np.sort(row_hashes(with_labels(rows)))
     has_teacher = run.teacher_name is not None and run.options.uses_teacher

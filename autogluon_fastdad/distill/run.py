@@ -15,7 +15,7 @@ from autogluon.common.utils.resource_utils import ResourceManager
 from autogluon_fastdad.columns.limits import check_classes
 from autogluon_fastdad.distill.constraints import monotone_features, readable_features
 from autogluon_fastdad.distill.options import DistillOptions
-from autogluon_fastdad.host.models import is_ours
+from autogluon_fastdad.host.models import Origin, is_ours
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
@@ -86,6 +86,15 @@ class Run:
         if name is not None and name not in models:
             raise ValueError(f"teacher must be one of the models that can predict, {models}, not {name!r}")
         return name or self.host.models.default_teacher()
+
+    @cached_property
+    def teachers_origins(self) -> set[Origin]:
+        return set() if self.teacher_name is None else self.host.models.origins(self.teacher_name)
+
+    @property
+    def has_own_teacher(self) -> bool:
+        """Such a teacher is already a blend of the catalogue's members."""
+        return self.teachers_origins == {"members"}
 
     @property
     def has_default_students(self) -> bool:

@@ -10,6 +10,7 @@ from autogluon_fastdad.columns.targets import IDENTITY, LabelledRows, Link, one_
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.evaluation.bootstrap import Reference
 from autogluon_fastdad.host.scoring import Metric
+from autogluon_fastdad.recipe import Recipe
 
 TYPICAL_ERROR = 0.05
 """In standard deviations of the teacher's values. A student's errors of this size show which scale suits the metric."""
@@ -24,9 +25,14 @@ def choose_link(run: Run, real: Reference) -> Link:
         return IDENTITY
     if not host.metric.rewards_the_mean:
         return Link(asinh_unit=_asinh_unit(host.metric, real.rows, real.teachers))
-    labels, teachers = real.rows.labels.astype(np.float64), real.teachers
-    is_positive = labels.min() >= 0 and -teachers[teachers < 0].sum() < NEGLIGIBLE_NEGATIVES * teachers.sum()
-    return Link(is_log=bool(is_positive and np.ptp(labels) > 0 and skew(labels) > run.recipe.log_link_skewness))
+    teachers = real.teachers
+    is_positive = -teachers[teachers < 0].sum() < NEGLIGIBLE_NEGATIVES * teachers.sum()
+    return Link(is_log=bool(is_positive) and has_skewed_costs(real.rows.labels, run.recipe))
+
+
+def has_skewed_costs(labels: np.ndarray, recipe: Recipe) -> bool:
+    labels = labels.astype(np.float64)
+    return bool(labels.min() >= 0 and np.ptp(labels) > 0 and skew(labels) > recipe.log_link_skewness)
 
 
 def _asinh_unit(metric: Metric, rows: LabelledRows, teachers: np.ndarray) -> float:

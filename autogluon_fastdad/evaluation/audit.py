@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.evaluation.agreement import changed_decisions, lower_bound
 from autogluon_fastdad.evaluation.audit_result import Audit
@@ -22,7 +21,7 @@ from autogluon_fastdad.evaluation.shift import shift_since_training
 from autogluon_fastdad.evaluation.slices import worst_slices
 from autogluon_fastdad.evaluation.totals import COUNTED, totals
 from autogluon_fastdad.host.models import own_plain_model
-from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.predictor import Fitted, Host
 from autogluon_fastdad.host.verbosity import at_verbosity
 from autogluon_fastdad.recipe import default_recipe
 
@@ -30,7 +29,7 @@ MAX_EXPLAINED_ROWS = 200
 
 
 def audit(
-    predictor: TabularPredictor,
+    predictor: Fitted,
     data: pd.DataFrame | str | Path,
     model: str | Path | None = None,
     *,
@@ -40,7 +39,7 @@ def audit(
 
     Parameters
     ----------
-    predictor : TabularPredictor
+    predictor : TabularPredictor, DistilledClassifier or DistilledRegressor
         A distilled predictor that still has the teacher.
     data : DataFrame or path
         Raw rows that were not trained on. Without labels, only agreement and the inputs can be judged.
@@ -64,7 +63,7 @@ def audit(
     'audit.html'
     """
     host = Host(predictor, "audit")
-    with ExitStack() as stack, at_verbosity(min(predictor.verbosity, 1)):
+    with ExitStack() as stack, at_verbosity(min(host.predictor.verbosity, 1)):
         student = stack.enter_context(opened(host, host.models.first_student() if model is None else model, "model"))
         models = {"teacher": _teacher_of(host, student), "student": student}
         if against is not None:
@@ -74,7 +73,7 @@ def audit(
         plain = student.record and own_plain_model(student.record, records)
         if (
             plain
-            and predictor.label in raw
+            and host.predictor.label in raw
             and plain in set(host.models.usable()) - {models["teacher"].name, student.name}
         ):
             models["undistilled"] = of_model(host, plain)

@@ -68,11 +68,10 @@ class Audited:
 
 
 def of_model(host: Host, name: str) -> Audited:
-    predict, record = host.models.loaded(name), host.models.distillation_records().get(name)
+    predict, record = host.for_raw_rows(name), host.models.distillation_records().get(name)
 
     def answer(raw: pd.DataFrame) -> Answers:
-        parts = (host.rows.unlabelled(raw[at : at + CHUNK_ROWS], "data")[0] for at in range(0, len(raw), CHUNK_ROWS))
-        found = np.concatenate([predict(features) for features in parts])
+        found = np.concatenate([predict(raw[at : at + CHUNK_ROWS]) for at in range(0, len(raw), CHUNK_ROWS)])
         return Answers(found, _certain(host, host.metric.answers(found)) if host.classifies else found)
 
     return Audited(name, answer, provenance_of(name, record), record)

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.evaluation.figures import COLOURS, as_text, finish, new_figure
-from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.predictor import Fitted, Host
 from autogluon_fastdad.models.adapter import NetworkModel
 from autogluon_fastdad.nets.gates import GATES, gate_shares
 
@@ -20,12 +19,12 @@ if TYPE_CHECKING:
 MAX_LABELLED_COLUMNS = 120
 
 
-def gate_report(predictor: TabularPredictor, model: str, data: pd.DataFrame | str) -> pd.DataFrame:
+def gate_report(predictor: Fitted, model: str, data: pd.DataFrame | str) -> pd.DataFrame:
     """Show how much of each input column the Leaky Gates pass.
 
     Parameters
     ----------
-    predictor : TabularPredictor
+    predictor : TabularPredictor, DistilledClassifier or DistilledRegressor
         A fitted predictor.
     model : str
         The name of an MLP+, PNN or AutoInt model or student. A bag gives the mean over its folds.
@@ -54,7 +53,7 @@ def gate_report(predictor: TabularPredictor, model: str, data: pd.DataFrame | st
     members = host.models.members(model)
     if not members[0].model.options.use_gates:
         raise ValueError(f"{model} was fitted with use_gates=False, so it has no gates")
-    features = predictor.transform_features(host.rows.raw(data, "data"), model=model)
+    features = host.predictor.transform_features(host.rows.raw(data, "data"), model=model)
 
     shares = pd.concat([gate_shares(member.model, member.preprocess(features)) for member in members])
     report = shares.groupby("column", sort=False).mean()
@@ -63,7 +62,7 @@ def gate_report(predictor: TabularPredictor, model: str, data: pd.DataFrame | st
 
 
 def plot_gates(
-    report: pd.DataFrame | TabularPredictor,
+    report: pd.DataFrame | Fitted,
     model: str | None = None,
     data: pd.DataFrame | str | None = None,
     *,
@@ -73,7 +72,7 @@ def plot_gates(
 
     Parameters
     ----------
-    report : DataFrame or TabularPredictor
+    report : DataFrame, TabularPredictor or one of our estimators
         The frame from ``gate_report``, or a predictor to report on.
     model, data : optional
         With a predictor, as for ``gate_report``.
@@ -85,7 +84,7 @@ def plot_gates(
     >>> plot_gates(predictor, "MLPPlus_DSTL", test, path="gates.png").axes[0].get_ylabel()
     'Values passed (%)'
     """
-    if isinstance(report, TabularPredictor):
+    if not isinstance(report, pd.DataFrame):
         if model is None or data is None:
             raise TypeError("With a predictor, plot_gates also needs model and data")
         report = gate_report(report, model, data)

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.evaluation.figures import COLOURS, as_text, finish, new_figure
 from autogluon_fastdad.evaluation.measure import predict_and_time
 from autogluon_fastdad.evaluation.paired import PairedScores
 from autogluon_fastdad.evaluation.rules import in_words
 from autogluon_fastdad.host.models import own_plain_model
-from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.predictor import Fitted, Host
 from autogluon_fastdad.host.record import Record
 from autogluon_fastdad.runtime.checks import check_choice
 from autogluon_fastdad.runtime.log import logger
@@ -77,12 +76,12 @@ class Report(pd.DataFrame):
         return "\n".join(lines)
 
 
-def distill_report(predictor: TabularPredictor, data: pd.DataFrame | str | None = None) -> pd.DataFrame:
+def distill_report(predictor: Fitted, data: pd.DataFrame | str | None = None) -> pd.DataFrame:
     """A row for the teacher, each student and the best undistilled single model.
 
     Parameters
     ----------
-    predictor : TabularPredictor
+    predictor : TabularPredictor, DistilledClassifier or DistilledRegressor
         A fitted predictor.
     data : DataFrame or path, optional
         Labelled test rows. With them there is a ``score_test``, and verdict, agreement, gap and latency are
@@ -176,11 +175,17 @@ def _own_gap_closed(record: Record, model: str) -> float:
 
 
 def _measured(host: Host, report: pd.DataFrame, data: pd.DataFrame | str) -> pd.DataFrame:
-    rows, groups = host.rows.to_score(data, "data")
+    raw = host.rows.raw(data, "data")
+    rows, groups = host.rows.to_score(raw, "data")
     usable, records = host.models.usable(), host.models.distillation_records()  # a deployment clone has no teacher
     plain = {name: own_plain_model(records[name], records) for name in report.index[report["role"] == "student"]}
     names = [name for name in dict.fromkeys([*report.index, *plain.values()]) if name in usable]
-    found = {name: predict_and_time(host.models.loaded(name), rows.features) for name in names}
+    found = {
+        name: predict_and_time(host.for_raw_rows(name), raw)
+        if host.models.reads_raw_rows(name)
+        else predict_and_time(host.models.loaded(name), rows.features)
+        for name in names
+    }
     paired = PairedScores(host, rows, groups, {name: predictions for name, (predictions, _) in found.items()})
     report = report.assign(score_test=np.nan, agreement=np.nan, flags_kept=np.nan, verdict=None)
     report["score_constant"] = paired.comparison.constant.score
@@ -196,7 +201,7 @@ def _measured(host: Host, report: pd.DataFrame, data: pd.DataFrame | str) -> pd.
 
 
 def plot_distillation(
-    report: pd.DataFrame | TabularPredictor,
+    report: pd.DataFrame | Fitted,
     data: pd.DataFrame | str | None = None,
     *,
     latency: str = "latency_one_row",
@@ -206,7 +211,7 @@ def plot_distillation(
 
     Parameters
     ----------
-    report : DataFrame or TabularPredictor
+    report : DataFrame, TabularPredictor or one of our estimators
         The frame from ``distill_report``, or a predictor to report on.
     data : DataFrame or path, optional
         With a predictor, labelled test rows.
@@ -221,7 +226,7 @@ def plot_distillation(
     'log'
     """
     check_choice("latency", latency, LATENCIES)
-    if isinstance(report, TabularPredictor):
+    if not isinstance(report, pd.DataFrame):
         report = distill_report(report, data)
     score, rows = ("score_test", "Test") if "score_test" in report else ("score_val", "Validation")
     figure = new_figure(7.5, 4.2)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.export.c.compiler import required_compiler
 from autogluon_fastdad.export.c.library import Library
@@ -17,19 +16,19 @@ from autogluon_fastdad.export.c.source import RUNTIME_NAME, c_files
 from autogluon_fastdad.export.form.outputs import Output
 from autogluon_fastdad.export.metadata import metadata_of
 from autogluon_fastdad.export.verify import read_model
-from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.predictor import Fitted, Host
 from autogluon_fastdad.rows.explanations import of_many_rows, of_one_row
 from autogluon_fastdad.rows.tables import Table, is_one_row
 
 
-def explain(predictor: TabularPredictor, rows: Any, model: str | None = None) -> Any:
+def explain(predictor: Fitted, rows: Any, model: str | None = None) -> Any:
     """Say how much each column moved a model's answer. The model's wheel gives the same values.
 
     The model is compiled, so this needs a C compiler, which the ``compile`` extra brings.
 
     Parameters
     ----------
-    predictor : TabularPredictor
+    predictor : TabularPredictor, DistilledClassifier or DistilledRegressor
         A fitted predictor.
     rows : dict, list of dicts, or table
         Raw rows, in any form that a wheel takes.

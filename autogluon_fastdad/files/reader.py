@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +28,21 @@ Columns = dict[Any, Any]
 """From the model's names to Arrow arrays, or to NumPy's of objects."""
 
 
-def stream_columns(path: Path, columns: Sequence[Expected], options: CsvOptions) -> Iterator[Columns]:
+@dataclass(frozen=True)
+class Kept:
+    """The key of a column that is handed on as the file has it. A model may read the same column under its name."""
+
+    name: str
+
+
+def stream_columns(
+    path: Path, columns: Sequence[Expected], options: CsvOptions, kept: Sequence[str] = ()
+) -> Iterator[Columns]:
     """Chunks with the model's names and types, and one row for each answer that is due."""
-    source = _open(path, [column.name for column in columns], options)
+    source = _open(path, [*(column.name for column in columns), *kept], options)
     chunks = without_last_empty_rows(source) if source.is_text else source.chunks
-    converted = _converted(replace(source, chunks=chunks), _matched(source, columns), options)
+    copied = _matched(source, [Expected(name, "as stored") for name in kept])
+    converted = _converted(replace(source, chunks=chunks), _matched(source, columns), options, copied)
     yield from _read_ahead(converted) if path.is_file() else converted  # a thread that waits on a pipe cannot stop
 
 
@@ -115,7 +125,7 @@ def _every_row(source: Source) -> Chunk:
 
 
 def _whole(source: Source, cells: Chunk, matched: dict[int, Expected], options: CsvOptions) -> pd.DataFrame:
-    [columns] = _converted(replace(source, chunks=iter([cells])), matched, options)
+    [columns] = _converted(replace(source, chunks=iter([cells])), matched, options, {})
     return as_frame(columns).infer_objects()
 
 
@@ -141,8 +151,10 @@ def _matched(source: Source, columns: Iterable[Expected]) -> dict[int, Expected]
     return matched
 
 
-def _converted(source: Source, matched: dict[int, Expected], options: CsvOptions) -> Iterator[Columns]:
-    if faults := [fault for at, fault in source.faults.items() if at in matched]:
+def _converted(
+    source: Source, matched: dict[int, Expected], options: CsvOptions, copied: dict[int, Expected]
+) -> Iterator[Columns]:
+    if faults := [fault for at, fault in source.faults.items() if at in matched or at in copied]:
         raise ValueError(faults[0])
     style, last = NumberStyle(options, source.separator), None
     readers = {at: ColumnReader(column, options, style) for at, column in matched.items()}
@@ -155,7 +167,7 @@ def _converted(source: Source, matched: dict[int, Expected], options: CsvOptions
 
         yield {
             reader.column.name: reader.read(numbers.get(at, last.columns[at]), place) for at, reader in readers.items()
-        }
+        } | {Kept(column.name): decoded(last.columns[at]) for at, column in copied.items()}
     if source.is_text and last is not None:
         known = [level for column in matched.values() for level in (*column.levels, *column.known_words)]
         check_for_totals(source, last, {str(level).strip() for level in known})

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from autogluon_fastdad.files.compression import OPENERS, TAR_ENDINGS
@@ -21,6 +22,8 @@ from autogluon_fastdad.runtime.files import replacing
 UNWRITTEN_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".feather", ".zip", ".zst")
 TAB_SUFFIXES = (".tsv", ".tab")
 FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+UNUSUAL_TEXT = r'^$|^[^\pL\pN]|[,\t"\r\n]'
+"""Any other text needs neither quotes nor an apostrophe."""
 PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?", re.ASCII)
 
 
@@ -72,6 +75,8 @@ def _write_csv(chunks: Iterable[pa.Table], file: IO[bytes], separator: str) -> N
 def _as_cells(column: pa.Array) -> tuple[pa.Array, bool]:
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         return column, False
+    if column.type == pa.string() and not pc.any(pc.match_substring_regex(column, UNUSUAL_TEXT)).as_py():
+        return column, False  # a million keys then need no loop
     encoded = column.dictionary_encode()
     texts = [as_plain_text(str(value)) for value in encoded.dictionary.to_pylist()]
     return pa.array(texts, pa.string()).take(encoded.indices), any(re.search('[,\t"\r\n]|^$', text) for text in texts)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from autogluon.core.models import AbstractModel, BaggedEnsembleModel, WeightedEnsembleModel
@@ -25,6 +25,10 @@ PERSISTED_SHARE = 0.4
 """Of free memory, as in AutoGluon's own ``persist``."""
 UNUSED_IN_PREDICTION = ("utils", "info.pkl", "info.json", "curves.json")
 CLASS_WEIGHT_PARAMETERS = ("class_weight", "class_weights", "auto_class_weights", "scale_pos_weight", "is_unbalance")
+MEMBER_ROW_SECONDS = 1e-5
+"""One fold of one of our own members is billed this much, so that no clock decides the work of its students."""
+Origin = Literal["AutoGluon", "members", "estimator", "frozen"]
+"""A model is one of AutoGluon's kind, one of our own members, a user's estimator, or one that came fitted."""
 STUDENT_MARK = "_DSTL"
 PLAIN_MARK = "_PLAIN"
 """In the name of the model that a distillation fits with no teacher, to compare its students with."""
@@ -72,6 +76,18 @@ class Models:
     def types_within(self, model: str) -> dict[str, str]:
         """The class of each model that this one needs, by name."""
         return {part: self.inner_class(part).__name__ for part in sorted(self._trainer.get_minimum_model_set(model))}
+
+    def origins(self, model: str) -> set[Origin]:
+        return {getattr(self.inner_class(part), "origin", "AutoGluon") for part in self._parts_with_rows([model])}
+
+    def reads_raw_rows(self, model: str) -> bool:
+        """Whether it is a user's estimator, or a bag of its clones."""
+        return hasattr(self.inner_class(model), "answer_new_rows")
+
+    def _parts_with_rows(self, models: Sequence[str]) -> list[str]:
+        """The models that these need, without the weighted ensembles."""
+        parts, nodes = self._trainer.get_minimum_models_set(list(models)), self._trainer.model_graph.nodes
+        return [part for part in sorted(parts) if not issubclass(nodes[part]["type"], WeightedEnsembleModel)]
 
     def is_ensemble(self, model: str) -> bool:
         return issubclass(self._trainer.get_model_attribute(model, "type"), BaggedEnsembleModel)
@@ -133,6 +149,8 @@ class Models:
 
     def costs(self, model: str) -> tuple[float, float]:
         """From the times that ``fit`` recorded: the seconds to fit up to the model's level, and to label a row."""
+        if self.origins(model) == {"members"}:
+            return 0.0, self.row_seconds([model])
         nodes = self._trainer.model_graph.nodes
         fitted = [node for name, node in nodes.items() if not is_ours(name) and node["level"] <= nodes[model]["level"]]
         fit_seconds = sum((node.get("fit_time") or 0) + (node.get("predict_time") or 0) for node in fitted)
@@ -142,6 +160,9 @@ class Models:
 
     def row_seconds(self, models: Sequence[str], *, of_a_part: bool = False) -> float:
         nodes, total = self._trainer.model_graph.nodes, 0.0
+        if all(self.origins(model) == {"members"} for model in models):
+            n_folds = [1 if of_a_part else nodes[part]["num_children"] for part in self._parts_with_rows(models)]
+            return MEMBER_ROW_SECONDS * sum(n_folds)
         for part in sorted(self._trainer.get_minimum_models_set(list(models))):
             node = nodes[part]
             timed = node if node.get("predict_time") else nodes.get(node.get("refit_full_parent"), {})

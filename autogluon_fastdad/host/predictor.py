@@ -2,22 +2,44 @@
 
 from __future__ import annotations
 
+import numpy as np
 from autogluon.tabular import TabularPredictor
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.host.folds import Predict
 from autogluon_fastdad.host.models import Models
 from autogluon_fastdad.host.rows import Rows
 from autogluon_fastdad.host.scoring import Metric
 from autogluon_fastdad.host.transform import RawColumn, read_transform
 
+TEXT_TYPES = ["text", "text_as_category", "text_special", "text_ngram", "text_embedding", "image_path"]
+
+
+class HoldsPredictor(BaseEstimator):
+    """The base of our estimators."""
+
+    predictor_: TabularPredictor
+
+
+Fitted = TabularPredictor | HoldsPredictor
+"""What each of our public functions takes."""
+
 
 class Host:
     """Reads a predictor in its transformed feature space. Only ``host.publishing`` changes one."""
 
-    def __init__(self, predictor: TabularPredictor, caller: str = "distill") -> None:
+    def __init__(self, predictor: Fitted, caller: str = "distill") -> None:
+        if isinstance(predictor, HoldsPredictor):
+            check_is_fitted(predictor)
+            predictor = predictor.predictor_
         if not isinstance(predictor, TabularPredictor):
-            raise TypeError(f"{caller} needs a TabularPredictor, not {type(predictor).__name__}")
+            raise TypeError(
+                f"{caller} needs a TabularPredictor, a DistilledClassifier or a DistilledRegressor, "
+                f"not {type(predictor).__name__}"
+            )
         predictor._assert_is_fit(caller)
         self.predictor, trainer = predictor, predictor._trainer
         self.rows, self.models, self.metric = Rows(predictor, caller), Models(predictor), Metric(predictor)
@@ -41,6 +63,17 @@ class Host:
     def features_of_type(self, special_types: list[str]) -> list[str]:
         types_of = self.feature_metadata.get_feature_types_special
         return [name for name in self.feature_metadata.get_features() if set(types_of(name)) & set(special_types)]
+
+    def text_features(self) -> list[str]:
+        return self.features_of_type(TEXT_TYPES)
+
+    def for_raw_rows(self, model: str) -> Predict:
+        """A user's estimator gets the rows as they are, since features lose unseen levels and new texts."""
+        if self.models.reads_raw_rows(model):
+            folds = self.models.members(model)
+            return lambda raw: np.mean([fold.answer_new_rows(raw) for fold in folds], axis=0)
+        predict = self.models.loaded(model)
+        return lambda raw: predict(self.rows.unlabelled(raw, "data")[0])
 
     def summary_of(self, rows: LabelledRows) -> Summary:
         flags, words = self.features_of_type(["bool"]), self.features_of_type(["text_ngram"])

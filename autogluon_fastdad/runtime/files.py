@@ -66,3 +66,9 @@ def checked_folder(folder: str | Path) -> Path:
     if not existing.is_dir():
         raise ValueError(f"folder must be a folder, but {str(existing)!r} is a file")
     return folder
+
+
+def check_new_folder(folder: Path) -> None:
+    """AutoGluon would write a predictor over whatever its folder holds."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise FileExistsError(f"The predictor needs a new or empty folder, and {folder} is not one. Give another.")

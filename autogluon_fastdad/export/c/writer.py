@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.export.api import Built, export
 from autogluon_fastdad.export.c.compiler import any_compiler
@@ -19,7 +18,7 @@ from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.metadata import GENERATOR, as_json, metadata_of
 from autogluon_fastdad.export.replacing import check_free, replaced_description
 from autogluon_fastdad.export.verify import Source
-from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.predictor import Fitted, Host
 from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.runtime.files import checked_folder
 from autogluon_fastdad.runtime.log import logger
@@ -28,7 +27,7 @@ FIRST_WORDS = f"/* A model that {GENERATOR} exported".encode()
 
 
 def export_c(
-    predictor: TabularPredictor,
+    predictor: Fitted,
     folder: str | Path,
     model: str | None = None,
     name: str = "student",
@@ -42,7 +41,7 @@ def export_c(
 
     Parameters
     ----------
-    predictor : TabularPredictor
+    predictor : TabularPredictor, DistilledClassifier or DistilledRegressor
         A fitted predictor.
     folder : path
         Where the files go. It is made if it does not exist. They replace only an export for the same label.

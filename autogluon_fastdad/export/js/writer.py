@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.export.api import Built, export
 from autogluon_fastdad.export.c.compiler import required_compiler
@@ -27,14 +26,14 @@ from autogluon_fastdad.export.js.releases import (
     tarball_path,
 )
 from autogluon_fastdad.export.verify import Source
-from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.predictor import Fitted, Host
 from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.runtime.checks import check_installed
 from autogluon_fastdad.runtime.files import checked_folder
 
 
 def export_js(
-    predictor: TabularPredictor,
+    predictor: Fitted,
     folder: str | Path,
     model: str | None = None,
     name: str = "student",
@@ -49,7 +48,7 @@ def export_js(
 
     Parameters
     ----------
-    predictor : TabularPredictor
+    predictor : TabularPredictor, DistilledClassifier or DistilledRegressor
         A fitted predictor.
     folder : path
         Where the tarball goes. It is made if it does not exist. Lower versions of this name and label are deleted.

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.export.api import Built, export
 from autogluon_fastdad.export.cost import onnx_bytes
@@ -19,7 +18,7 @@ from autogluon_fastdad.export.metadata import as_json
 from autogluon_fastdad.export.onnx.runner import METADATA_KEY, OnnxPredictor, import_onnxruntime
 from autogluon_fastdad.export.replacing import check_free, check_predecessor, replaced_description
 from autogluon_fastdad.export.verify import Source
-from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.predictor import Fitted, Host
 from autogluon_fastdad.runtime.checks import check_installed
 from autogluon_fastdad.runtime.memory import gigabytes
 
@@ -28,7 +27,7 @@ MAX_BYTES = 0.9 * 2**31
 
 
 def export_onnx(
-    predictor: TabularPredictor, path: str | Path, model: str | None = None, *, data: pd.DataFrame | str | None = None
+    predictor: Fitted, path: str | Path, model: str | None = None, *, data: pd.DataFrame | str | None = None
 ) -> Path:
     """Write one ONNX file that goes from raw columns to the predictor's labels and probabilities.
 
@@ -37,7 +36,7 @@ def export_onnx(
 
     Parameters
     ----------
-    predictor : TabularPredictor
+    predictor : TabularPredictor, DistilledClassifier or DistilledRegressor
         A fitted predictor.
     path : path
         The file to write. It replaces only an export for the same label.

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from autogluon.tabular import TabularPredictor
 from packaging.version import Version
 
 from autogluon_fastdad.export.api import Built, export
@@ -19,12 +18,12 @@ from autogluon_fastdad.export.wheel.archive import digest_of, package_of, wheel_
 from autogluon_fastdad.export.wheel.loading import imported
 from autogluon_fastdad.export.wheel.releases import check_wheel_name, checked_version, earlier_wheels, next_version
 from autogluon_fastdad.export.wheel.targets import Target, named_target, this_target
-from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.predictor import Fitted, Host
 from autogluon_fastdad.runtime.files import checked_folder
 
 
 def export_wheel(
-    predictor: TabularPredictor,
+    predictor: Fitted,
     folder: str | Path,
     model: str | None = None,
     name: str = "student",
@@ -40,7 +39,7 @@ def export_wheel(
 
     Parameters
     ----------
-    predictor : TabularPredictor
+    predictor : TabularPredictor, DistilledClassifier or DistilledRegressor
         A fitted predictor.
     folder : path
         Where the wheel goes. It is made if it does not exist. Lower versions of this name, label and target
