@@ -34,6 +34,8 @@ class Judge:
     """Real rows that stand for new ones which repeat them, with the labeller's answers."""
     bagging_gain: float = 0.0
     """Scores are on the out-of-fold scale, as the leaderboard's are, and a whole bag does better by this much."""
+    states_scores: bool = True
+    """Otherwise no row is known to be new to the teacher, and students are ranked by how closely they follow it."""
 
     @classmethod
     def by_loss(cls, run: Run, split: Split) -> Judge:
@@ -48,8 +50,10 @@ class Judge:
 
     @classmethod
     def of(cls, run: Run, split: Split, scorer: Scorer, labeller: Labeller, holdout: Holdout | None) -> Judge:
+        has_new_rows = split.source == "tuning_data" and not split.teacher_saw_validation
+        judge = cls(split, scorer, labeller, states_scores=has_new_rows or not run.has_frozen_teacher)
         if holdout is None:
-            return cls(split, scorer, labeller)
+            return judge
         host, real = run.host, split.reference.rows.take(labeller.unseen.positions)
         real = real if host.metric.is_weighted else replace(real, weights=None)
         with run.stopwatch.stage("score"):
@@ -57,12 +61,13 @@ class Judge:
             synthetic = SyntheticHoldout.of(
                 holdout.rows, holdout.teachers, unseen, host.metric, classifies=host.classifies
             )
-            if not split.is_cross_validated:
-                return cls(split, scorer, labeller, synthetic)
+            judge = replace(judge, holdout=synthetic)
+            if not (split.is_cross_validated and judge.states_scores):
+                return judge
             few = slice(run.recipe.holdout_row_bounds[0])
             one_fold = labeller.label_with_one_fold(holdout.rows.features.iloc[few], holdout.teachers[few])
             bagging_gain = min(-synthetic.gap(one_fold), scorer.comparison.unit(labeller.estimate) / 2)
-            return cls(split, scorer, labeller, synthetic, _duplicates(run, split, holdout, synthetic), bagging_gain)
+            return replace(judge, duplicates=_duplicates(run, split, holdout, synthetic), bagging_gain=bagging_gain)
 
     @property
     def comparison(self) -> Comparison:
@@ -99,6 +104,8 @@ class Judge:
     def _on_synthetic_rows(self, model: Student) -> Estimate:
         assert self.holdout is not None
         predictions = model.predict_proba(self.holdout.rows.features)
+        if not self.states_scores:
+            return self._by_imitation(predictions, self.holdout)
         found = self._expected(self.holdout.gap(predictions), None)
         if self.duplicates is not None:  # their labels are true, so what they add to the gap counts in full
             again = model.predict_proba(self.duplicates.rows.features)
@@ -106,6 +113,13 @@ class Judge:
                 found, score=found.score + self.holdout.added_by_duplicates(predictions, self.duplicates, again)
             )
         return self._at_most_as_on_learnt_rows(model, found)
+
+    def _by_imitation(self, predictions: np.ndarray, holdout: SyntheticHoldout) -> Estimate:
+        """The labeller's score, less one unit for a distance from it that is as large as its own spread."""
+        assert self.labeller is not None
+        distance = math.sqrt(1 - np.nan_to_num(holdout.metric.fidelity(predictions, holdout.rows.labels), nan=1))
+        labellers = self.labeller.estimate
+        return replace(labellers, score=labellers.score - distance * self.comparison.unit(labellers))
 
     def _at_most_as_on_learnt_rows(self, model: Student, expected: Estimate) -> Estimate:
         """Rows that a student has learnt flatter it. So if even they show a clearly worse score, that one holds."""

@@ -42,12 +42,6 @@ class Outcome:
     def comparison(self) -> Comparison:
         return replace(self.judge.comparison, n_choices=self.students.n_choices)
 
-    @property
-    def states_scores(self) -> bool:
-        """A frozen teacher may have learnt any row but those that the caller gives as new."""
-        has_new_rows = self.split.source == "tuning_data" and not self.split.teacher_saw_validation
-        return has_new_rows or "frozen" not in self.run.teachers_origins
-
 
 @dataclass(frozen=True)
 class _Measured:
@@ -114,7 +108,7 @@ def _measure(outcome: Outcome, fit: Fit) -> _Measured:
         teachers = paired if outcome.labeller is None else outcome.labeller.teacher.on_validation
         rows, predictions, method = split.validation, paired[: len(teachers)], split.score_method
     score = metric.on_the_leaderboard(fit.estimate.score, len(split.reference.rows))
-    model.val_score = score if outcome.states_scores else None
+    model.val_score = score if outcome.judge.states_scores else None
     model.predict_time = latency.batch * len(split.validation)
     model.record_predict_info(X=split.validation.features)
     found, classes = _measurement(outcome, fit.estimate, method, latency), None
@@ -123,7 +117,7 @@ def _measure(outcome: Outcome, fit: Fit) -> _Measured:
     if outcome.labeller is not None:
         agreement, kept = metric.agreement(predictions, teachers), metric.flags_kept(predictions, teachers)
         found = replace(found, agreement=agreement, flags_kept=kept)
-    if outcome.labeller is not None and fit.candidate.role == "student" and outcome.states_scores:
+    if outcome.labeller is not None and fit.candidate.role == "student" and outcome.judge.states_scores:
         baseline = None if outcome.baseline is None else outcome.baseline.estimate
         found = replace(found, verdict=outcome.comparison.verdict(fit.estimate, baseline, is_leaked=split.is_leaked))
     return _Measured(found, classes)
@@ -138,7 +132,7 @@ def _measure_teacher(outcome: Outcome, teacher: Teacher) -> Measurement:
 
 def _measurement(outcome: Outcome, estimate: Estimate, method: str, latency: Latency) -> Measurement:
     score, (low, high) = estimate.score, outcome.judge.interval(estimate, outcome.students.n_choices)
-    if not outcome.states_scores:
+    if not outcome.judge.states_scores:
         score, low, high, method = math.nan, math.nan, math.nan, "none, since the teacher may have learnt every row"
     return Measurement(
         score_val=score,
@@ -157,13 +151,13 @@ def _measurement(outcome: Outcome, estimate: Estimate, method: str, latency: Lat
 
 def _wild_distance(outcome: Outcome) -> float | None:
     reference = outcome.split.reference
-    if outcome.run.host.classifies or reference.teachers is None or not outcome.states_scores:
+    if outcome.run.host.classifies or reference.teachers is None or not outcome.judge.states_scores:
         return None
     return wild_distance(reference.rows.labels, [reference.teachers])
 
 
 def _rules(outcome: Outcome, fit: Fit) -> list[dict[str, Any]]:
-    is_measured = fit is outcome.students.fits[0] and outcome.states_scores
+    is_measured = fit is outcome.students.fits[0] and outcome.judge.states_scores
     rules, costs = [], outcome.students.rule_costs if is_measured else {}
     for name, asked in outcome.run.options.rules.items():
         holds, evidence = True, "by construction"
@@ -177,7 +171,7 @@ def _rules(outcome: Outcome, fit: Fit) -> list[dict[str, Any]]:
 
 def _warn(outcome: Outcome) -> None:
     metric, first, baseline = outcome.run.host.metric, outcome.students.fits[0], outcome.baseline
-    if not outcome.states_scores:
+    if not outcome.judge.states_scores:
         return
     if baseline and baseline.is_allowed and outcome.comparison.is_clearly_better(baseline.estimate, first.estimate):
         logger.warning(

@@ -78,6 +78,7 @@ class Plan:
     """The time that the teacher took to fit."""
     has_own_teacher: bool
     """Then the teacher is made of the catalogue's members, and no clock has a say in the work."""
+    has_frozen_teacher: bool
     teacher_cost: Cost | None
     is_timed: bool
     extends_teacher: bool
@@ -99,6 +100,7 @@ class Plan:
             pace=recipe.work_per_second * math.sqrt(run.n_cpus),  # threads do not share all the work
             fit_seconds=0.0 if run.teacher_name is None else run.host.models.costs(run.teacher_name)[0],
             has_own_teacher=run.has_own_teacher,
+            has_frozen_teacher=run.has_frozen_teacher,
             teacher_cost=teacher_cost,
             is_timed=options.time_limit is not None,
             extends_teacher=options.extend_teacher,
@@ -134,9 +136,9 @@ class Plan:
 
     @property
     def first_fold(self) -> Share:
-        """The first fold finds how long the members train. It gets all their work if nothing follows it."""
-        is_followed = self.extends_teacher or self.n_rules > 0
-        return Share(self.recipe.first_fold_share if is_followed else 1, self._enough_for_a_member)
+        """The first fold finds how long the members train. It gets all their work if it only serves a verdict."""
+        is_only_a_baseline = not (self.extends_teacher or self.n_rules or self.has_frozen_teacher)
+        return Share(1 if is_only_a_baseline else self.recipe.first_fold_share, self._enough_for_a_member)
 
     @property
     def member_rungs(self) -> int:

@@ -97,6 +97,11 @@ class Run:
         return self.teachers_origins == {"members"}
 
     @property
+    def has_frozen_teacher(self) -> bool:
+        """It came fitted, so it may have learnt any row but those that the caller gives as new."""
+        return "frozen" in self.teachers_origins
+
+    @property
     def has_default_students(self) -> bool:
         """Students that the caller named each get an equal share of the work, and none is dropped."""
         return self.options.hyperparameters is None

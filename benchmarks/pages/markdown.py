@@ -29,3 +29,8 @@ def spread(values: pd.Series, digits: int = 2) -> str:
     """Write the median, and the range in brackets."""
     median, least, greatest = (rounded(value, digits) for value in values.agg(["median", "min", "max"]))
     return f"{median} ({least} to {greatest})"
+
+
+def percent(share: float, n_decimals: int = 1) -> str:
+    """Write a change with its sign."""
+    return f"{share:+.{n_decimals}%}"

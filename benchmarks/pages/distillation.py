@@ -1,0 +1,172 @@
+"""The tables of reports/distillation.md that have records."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+import pandas as pd
+
+from benchmarks.harness.noisy_tables import NOISY_TABLES
+from benchmarks.harness.records import read_records
+from benchmarks.harness.setups import MANY_CLASSES
+from benchmarks.harness.tables import TABARENA_TUNING_TABLES
+from benchmarks.pages.making import recorded
+from benchmarks.pages.markdown import percent, rounded
+
+RELEASE, BEFORE_THE_PLAN = "first_students_e12cf2c", "first_students_08bde83"
+ABLATIONS = {
+    '{"confirming_share": 0}': "Confirming a large gap on real rows",
+    '{"holdout_members": 1}': "Further networks for a holdout",
+    '{"skipped_weight": 0}': "Skipping light models",
+    '{"has_floors": false}': "The floors",
+    '{"passes_the_budget": false}': "Passing the budget",
+}
+CONTROLS = {
+    '{"log_link_skewness": 1000000000.0}': "No log link",
+    '{"least_label_weight": 1}': "Real rows keep their true labels",
+}
+
+
+def calls(name: str = "first_students", tables: Collection[str] | None = None, **key: Any) -> pd.DataFrame:
+    """A row for each call, with the figures of its first student. By default they are the default calls."""
+    key, rows = {"extend_teacher": True, "set": "{}", **key}, []
+    for record in read_records(name):
+        models, own_key = record["models"], {**record["key"], "set": json.dumps(record["key"]["set"])}
+        if any(own_key.get(part) != value for part, value in key.items()):
+            continue
+        teacher, first = next(one for one in models.values() if one["role"] == "teacher"), models[record["first"]]
+        stated = {part: record["optimum"] - first[f"score_{part}"] for part in ("val", "low", "high")}
+        rows.append(
+            {
+                **own_key,
+                **first,
+                "cpu_seconds": record["cpu_seconds"],
+                "teachers_error": teacher["test_error"],
+                "least_error": min(one["test_error"] for one in models.values() if one["role"] != "teacher"),
+                "is_covered": stated["high"] <= first["test_error"] <= stated["low"],
+                "stated_gap": stated["val"] / (record["optimum"] - teacher["score_val"]) - 1,
+                "true_gap": first["test_error"] / teacher["test_error"] - 1,
+            }
+        )
+    found = pd.DataFrame(rows)
+    return found if tables is None else found[found["table"].isin(tables)]
+
+
+def by_table(found: pd.DataFrame) -> pd.DataFrame:
+    """The mean of the seeds."""
+    return found.groupby("table", sort=False).mean(numeric_only=True).rename_axis("Table")
+
+
+def tuning_tables() -> pd.DataFrame:
+    now, release, before = (
+        by_table(calls(name, TABARENA_TUNING_TABLES)) for name in ("first_students", RELEASE, BEFORE_THE_PLAN)
+    )
+    errors = pd.DataFrame(
+        {
+            "Error over the teacher's": now["true_gap"],
+            "Over the call's best model": now["test_error"] / now["least_error"] - 1,
+            "Over the student of `e12cf2c`": now["test_error"] / release["test_error"] - 1,
+            "Over that of `08bde83`": now["test_error"] / before["test_error"] - 1,
+        }
+    )
+    times = pd.DataFrame(
+        {"CPU seconds": now["cpu_seconds"], "Time over that of `08bde83`": now["cpu_seconds"] / before["cpu_seconds"]}
+    )
+    return pd.concat([_with_median(errors).map(percent), _with_median(times).map(rounded)], axis=1)
+
+
+def noisy_tables() -> pd.DataFrame:
+    default, imitating = (calls(tables=NOISY_TABLES, extend_teacher=extends) for extends in (True, False))
+    worst = imitating.assign(off=(imitating["total"] - 1).abs()).groupby("table", sort=False)
+    columns = {
+        "Gain kept": default.groupby("table", sort=False)["gain_kept"].median().map("{:.0%}".format),
+        "Imitating: least R²": worst["r2"].min().map("{:.3f}".format),
+        "Total is off by at most": worst["off"].max().map("{:.1%}".format),
+        "Most answers over 25% off": worst["share_far"].max().map("{:.1%}".format),
+    }
+    return pd.DataFrame(columns).rename_axis("Table")
+
+
+def noisy_controls() -> pd.DataFrame:
+    arms = {"The default": ("first_students", "{}"), "Commit `e12cf2c`": (RELEASE, "{}")}
+    arms |= {title: ("first_students", changes) for changes, title in CONTROLS.items()}
+    rows = {}
+    for title, (name, changes) in arms.items():
+        default = calls(name, NOISY_TABLES, set=changes)
+        rows[title] = {
+            "Median gain kept": f"{default['gain_kept'].median():.1%}",
+            "Least gain kept": f"{default['gain_kept'].min():.1%}",
+            "Median R²": f"{default['r2'].median():.3f}",
+            "Calls with an answer of 0 or less": f"{(default['least_answer'] <= 0).sum()} of {len(default)}",
+        }
+    return pd.DataFrame(rows).T
+
+
+def coverage() -> pd.DataFrame:
+    groups = {"Tuning tables": TABARENA_TUNING_TABLES, "Noisy tables": NOISY_TABLES, "Many classes": MANY_CLASSES}
+    found = {title: calls(tables=tables) for title, tables in {**groups, "All": None}.items()}
+    return pd.DataFrame(
+        {
+            title: {
+                "The 90% interval covers the test error": _count(own["is_covered"]),
+                "Median distance of the stated gap from the true one": (
+                    f"{(own['stated_gap'] - own['true_gap']).abs().median():.1%}"
+                ),
+            }
+            for title, own in found.items()
+        }
+    )
+
+
+def many_classes() -> pd.DataFrame:
+    found = by_table(calls(tables=MANY_CLASSES))
+    return found[["stated_gap", "true_gap"]].map(percent).set_axis(["Stated gap", "True gap"], axis=1)
+
+
+def gate() -> pd.DataFrame:
+    found, columns = recorded("gate"), {}
+    for title, own in found.groupby(
+        found["table"].isin(NOISY_TABLES).map({True: "Noisy tables", False: "Tuning tables"})
+    ):
+        is_behind = own["failures"].map(lambda failures: any("behind its teacher" in one for one in failures))
+        columns[title] = {
+            "Ordinary rows": _count(own["failures"].map(bool)),
+            "Ordinary rows, for a student that the labels show to be behind its teacher": _count(is_behind),
+            "Ordinary rows with no labels": _count(own["failures_without_labels"].map(bool)),
+            "Labels that are spoilt until the error has doubled": _count(own["doubled_fails"].dropna()),
+            "A successor of two stumps, beside its predecessor": _count(own["successor_fails"]),
+            "A constant": _count(own["constant_fails"]),
+        }
+    return pd.DataFrame(columns).rename_axis("Audits that fail")
+
+
+def ablations() -> pd.DataFrame:
+    rows = {}
+    for changes, title in ABLATIONS.items():
+        for teacher in ("light", "holdout", "weak"):
+            if (without := calls("ablations", set=changes, teacher=teacher, n_rows=None)).empty:
+                continue
+            control = calls("ablations", teacher=teacher, n_rows=None)
+            paired = without.merge(control, on=["table", "seed"], suffixes=("", "_with"))
+            excess = paired["test_error"] / paired["test_error_with"] - 1
+            rows[f"{title}, with a {teacher} teacher"] = {
+                "Calls": len(paired),
+                "Mean error without it": percent(excess.mean(), 2),
+                "Median": percent(excess.median(), 2),
+                "Time without it": rounded((paired["cpu_seconds"] / paired["cpu_seconds_with"]).median()),
+            }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("Mechanism")
+
+
+def error_with_a_weak_teacher(changes: str) -> str:
+    return rounded(calls("ablations", set=changes, n_rows=30_000)["test_error"].item())
+
+
+def _with_median(frame: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([frame, frame.median().to_frame("**Median**").T]).rename_axis(frame.index.name)
+
+
+def _count(holds: pd.Series) -> str:
+    return f"{int(holds.sum())} of {len(holds)}"
