@@ -112,7 +112,7 @@ class Judge:
             found = replace(
                 found, score=found.score + self.holdout.added_by_duplicates(predictions, self.duplicates, again)
             )
-        return self._at_most_as_on_learnt_rows(model, found)
+        return found
 
     def _by_imitation(self, predictions: np.ndarray, holdout: SyntheticHoldout) -> Estimate:
         """The labeller's score, less one unit for a distance from it that is as large as its own spread."""
@@ -121,8 +121,13 @@ class Judge:
         labellers = self.labeller.estimate
         return replace(labellers, score=labellers.score - distance * self.comparison.unit(labellers))
 
-    def _at_most_as_on_learnt_rows(self, model: Student, expected: Estimate) -> Estimate:
-        """Rows that a student has learnt flatter it. So if even they show a clearly worse score, that one holds."""
+    def at_most_as_on_learnt_rows(self, model: Student, expected: Estimate) -> Estimate:
+        """Rows that a student has learnt flatter it. So if even they show a clearly worse score, that one holds.
+
+        This is for a finished student. A network's short fit has not learnt the rows yet, and would lose its race.
+        """
+        if self.scores_on_real_rows("student") or not self.states_scores:
+            return expected
         assert self.labeller is not None
         unseen, some = self.labeller.unseen, self._learnt_sample
         rows, bootstrap = self.split.reference.rows.take(unseen.positions[some]), self.scorer.bootstrap

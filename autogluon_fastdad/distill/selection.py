@@ -35,9 +35,14 @@ def select_students(
 ) -> Selection:
     logger.info(f"Training {', '.join(student.name for student in students)} ...")
     fits, n_fits = train_students(fitter, students, rows, judge, plan, budget.part(plan.students))
+    fits = [_with_stated_score(fit, judge) for fit in fits]
     fits = ranked(fits, partial(served_seconds, fitter.run), fitter.run.recipe.min_gain)
     n_choices = n_fits if judge.scores_on_real_rows("student") else 1
-    return Selection(fits, max(n_choices, 1), rule_costs(fits[0], plan, budget))
+    return Selection(fits, max(n_choices, 1), rule_costs(fits[0], judge, plan, budget))
+
+
+def _with_stated_score(fit: Fit, judge: Judge) -> Fit:
+    return replace(fit, score=judge.at_most_as_on_learnt_rows(fit.model, fit.estimate))
 
 
 def train_students(
@@ -106,12 +111,12 @@ def ranked(fits: Sequence[Fit], seconds_of: Callable[[Student], float], tie: flo
     return [fastest, *(fit for fit in order if fit is not fastest)]
 
 
-def rule_costs(first: Fit, plan: Plan, budget: Budget) -> dict[str, float]:
+def rule_costs(first: Fit, judge: Judge, plan: Plan, budget: Budget) -> dict[str, float]:
     """Each rule is measured against the same type of student, trained as long, without that rule."""
     fitter, costs = first.candidate.fitter, {}
     for position, rule in enumerate(fitter.run.options.rules):
         logger.info(f"Measuring what {rule} costs ...")
         control = replace(first.candidate, fitter=fitter.without(rule))
         if fit := control.fit(first.work, budget.part(plan.rule_cost(position)).deadline):
-            costs[rule] = first.excess_over(fit)
+            costs[rule] = first.excess_over(_with_stated_score(fit, judge))
     return costs

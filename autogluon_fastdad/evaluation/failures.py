@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
 from autogluon_fastdad.evaluation.bootstrap import Estimate
 from autogluon_fastdad.evaluation.comparison import BEATS, RelativeGain, Z
@@ -19,6 +20,8 @@ from autogluon_fastdad.recipe import Recipe
 DISAGREEMENT_FACTOR = 2
 DISAGREEMENT_SLACK = 0.02
 """The stated agreement is from a few hundred rows, which can all agree."""
+STATED_SCORE_WIDENING = float(norm.ppf(0.99)) / Z
+"""At the interval's own confidence, this one check would hold back a sound student in one audit of twenty."""
 MAX_NAMED = 5
 
 
@@ -83,7 +86,7 @@ def _below_the_stated_score(evidence: Evidence) -> Iterator[str]:
         as_on_those_rows = math.sqrt(evidence.scores.comparison.n_rows / evidence.n_rows_behind_a_value)
         stated_margin = max(stated_margin, Z * own.standard_error * as_on_those_rows)
     # The stated score and this one are from different rows, so their errors add in squares.
-    if own.score < stated["value"] - math.hypot(stated_margin, Z * own.standard_error):
+    if own.score < stated["value"] - STATED_SCORE_WIDENING * math.hypot(stated_margin, Z * own.standard_error):
         yield (
             f"The score is outside the stated interval: {evidence.metric} is {own.score:.4g} on these rows, and "
             f"{stated['low']:.4g} to {stated['high']:.4g} was stated."

@@ -36,16 +36,24 @@ def profile_of(features: pd.DataFrame, columns: dict[str, str]) -> Profile:
     for name, column in columns.items():
         bins: dict[str, list[Any]]
         if kind_of(some[name]) is Kind.LEVELS:
-            sizes = features[name].value_counts()
-            # In order of size, merged levels would shrink or grow in new rows by chance alone.
-            bins = {"levels": sizes.index[:MAX_LEVELS].sort_values().tolist()}
-            # AutoGluon drops a level that one row has. So to the other rows, a level that two have would be unseen.
-            counts = _counts(some[name].mask(some[name].isin(sizes.index[sizes == 2])), bins)
+            bins, counts = _levels_and_counts(some[name], features[name].value_counts())
         else:
             bins = {"edges": _edges(some[name].dropna().to_numpy(dtype=np.float64))}
             counts = _counts(some[name], bins)
         profile[name] = {"column": column, **bins, "counts": counts.tolist()}
     return profile
+
+
+def _levels_and_counts(values: pd.Series, sizes: pd.Series) -> tuple[dict[str, list[Any]], np.ndarray]:
+    """Each row is counted as it would be if it were new, and so with one row fewer in its level."""
+    least_size = sizes.iloc[MAX_LEVELS] + 1 if len(sizes) > MAX_LEVELS else 0
+    # In order of size, merged levels would shrink or grow in new rows by chance alone.
+    bins = {"levels": sizes.index[sizes >= least_size].sort_values().tolist()}
+    seen = values.mask(values.isin(sizes.index[sizes == 2]))  # AutoGluon drops a level that one row has
+    is_unlisted = seen.isin(sizes.index[sizes <= least_size])
+    counts = _counts(seen[~is_unlisted], bins)
+    counts[0] += is_unlisted.sum()
+    return bins, counts
 
 
 def _edges(numbers: np.ndarray) -> list[float]:

@@ -46,8 +46,7 @@ def test_every_student_imitates_in_ratio_with_positive_answers_and_the_teachers_
 def test_the_first_student_keeps_the_teachers_gain_and_passes_the_gate(insurer):
     distill(insurer, ["GBM", "CAT"], n_synthetic=6000)
     result = audit(insurer, claims(30_000, seed=2))
-    # One draw of training rows in twenty misses so much of the long tail that its stated interval is too low.
-    assert [failure for failure in result.failures if "stated interval" not in failure] == []
+    assert result.failures == []
     assert result.scores.set_index("role").at["student", "gain_kept"] > 0.85
 
 

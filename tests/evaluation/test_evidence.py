@@ -206,3 +206,13 @@ def test_a_collapse_a_far_tail_and_a_change_of_rare_values_have_moved(column, ch
 @given(st.integers(1, 20_000), st.integers(1, 1000))
 def test_rows_like_those_of_training_have_not_moved(n_rows, seed):
     assert not shift_of(features(n_rows, seed), PROFILE)["has_moved"].any()
+
+
+def test_a_column_of_thousands_of_rare_levels_has_not_moved_in_rows_like_its_own():
+    def table(n_rows, seed):
+        rng = np.random.default_rng(seed)
+        return noisy_classes(n_rows, seed).assign(code=pd.Categorical(rng.integers(4000, size=n_rows)))
+
+    predictor = fit(table(12_000, 0))
+    distill(predictor, augmentation="none")
+    assert not audit(predictor, table(3000, 1)).shift["has_moved"].any()
