@@ -84,7 +84,8 @@ def add_own_members(run: Run, split: Split, plan: Plan, deadline: Deadline) -> N
 
 def add_estimator(run: Run, split: Split, table: TrainingTable, estimator: Any, deadline: Deadline) -> None:
     predictor, name = run.host.predictor, _name_of(estimator)
-    teacher = UsersEstimator(estimator, RawRows.of(run.host, table), classes_by_code(predictor))
+    mean_weight = 1.0 if table.weights is None else float(table.weights.mean())
+    teacher = UsersEstimator(estimator, RawRows.of(run.host, table), classes_by_code(predictor), mean_weight)
     with _fitting(run, name, split):
         added = add_model(predictor, EstimatorModel, name, {"teacher": teacher}, deadline.time_limit, run.n_cpus)
         if added is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import cloudpickle
@@ -30,6 +30,8 @@ class UsersEstimator:
     raw_rows: RawRows = field(repr=False)
     classes: list[Any] | None = field(repr=False)
     """In the order of the predictor's codes."""
+    mean_weight: float = 1.0
+    """AutoGluon scales the weights to a mean of 1, which would change the strength of a penalty."""
 
     def __getstate__(self) -> dict[str, Any]:
         try:
@@ -46,9 +48,9 @@ class UsersEstimator:
     def fitted(self, rows: pd.DataFrame, labels: np.ndarray, weights: np.ndarray | None) -> UsersEstimator:
         estimator = clone(self.estimator)
         labels = labels if self.classes is None else pd.Index(self.classes).to_numpy()[labels]
-        weighted = {} if weights is None else {_name_of_weights(estimator): np.asarray(weights)}
+        weighted = {} if weights is None else {_name_of_weights(estimator): self.mean_weight * np.asarray(weights)}
         estimator.fit(self.raw_rows.as_given(rows), labels, **weighted)
-        return UsersEstimator(estimator, self.raw_rows, self.classes)
+        return replace(self, estimator=estimator)
 
     def decisions(self, rows: pd.DataFrame) -> np.ndarray:
         return np.asarray(self.estimator.predict(self.raw_rows.as_given(rows)))

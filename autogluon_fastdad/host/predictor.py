@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 import numpy as np
 from autogluon.tabular import TabularPredictor
 from sklearn.base import BaseEstimator
@@ -24,7 +26,7 @@ class HoldsPredictor(BaseEstimator):
     predictor_: TabularPredictor
 
 
-Fitted = TabularPredictor | HoldsPredictor
+Fitted: TypeAlias = TabularPredictor | HoldsPredictor
 """What each of our public functions takes."""
 
 

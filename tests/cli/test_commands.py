@@ -19,21 +19,6 @@ from tests.support import QUANTILES, distill, fit, hard_table, mixed_table, outp
 QUICK = ["--hyperparameters", '{"GBM": {"num_boost_round": 40}}', "--augment-args", '{"num_augmented_samples": 600}']
 
 
-@pytest.fixture
-def run(capfd):
-    def run(*arguments, status=0):
-        capfd.readouterr()
-        try:
-            found = main(list(map(str, arguments)))
-        except SystemExit as stop:
-            found = stop.code
-        printed = capfd.readouterr()
-        assert found == status, printed.err
-        return printed
-
-    return run
-
-
 def in_small_blocks(monkeypatch):
     for name in ("BLOCK_BYTES", "MAX_HEAD_CHARACTERS"):
         monkeypatch.setattr(csv_files, name, 30_000)

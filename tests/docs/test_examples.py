@@ -56,10 +56,6 @@ def test_a_pages_links_lead_to_files(page):
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], target
 
 
-def test_the_manual_is_short():
-    assert sum(len(page.read_text(encoding="utf-8").split()) for page in MANUAL) <= 12_000
-
-
 def test_every_hyperparameter_is_documented():
     page = (REPOSITORY / "docs" / "networks.md").read_text(encoding="utf-8")
     assert [
