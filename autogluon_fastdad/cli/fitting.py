@@ -63,10 +63,10 @@ def _taken_out(columns: pd.DataFrame, flag: str, typed: str | None) -> pd.Series
 def _ending(host: Host, folder: Path) -> str:
     student, metric, quoted = host.predictor.model_best, host.metric, shlex.quote(str(folder))
     found = host.models.distillation_records()[student].measurements[student]
-    low, high = sorted(map(metric.as_written, (found.score_low, found.score_high)))
+    interval = metric.as_written(found.score_low, found.score_high)
     lines = [
-        f"The student {student} has an expected {metric.name} of {metric.as_written(found.score_val):.4g} "
-        f"({low:.4g} to {high:.4g}). A constant has {metric.as_written(found.score_constant):.4g}.",
+        f"The student {student} has an expected {metric.name} of {metric.as_written(found.score_val)} "
+        f"({interval}). A constant has {metric.as_written(found.score_constant)}.",
         *([] if found.verdict is None else [f"Its verdict: {found.verdict}."]),
         *([] if found.verdict in (BEATS, MATCHES) else [f"To judge it on new rows: fastdad audit {quoted} ROWS.csv"]),
         f"Next: fastdad export {quoted} dist --wheel",

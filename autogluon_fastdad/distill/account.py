@@ -53,19 +53,18 @@ def log_account(metric: Metric, entries: Sequence[Entry], record: Record, *, say
 def _log_scores(metric: Metric, entries: Sequence[Entry], first: Entry) -> None:
     teacher = entries[0].measured.score_val if entries[0].role == "teacher" else math.nan
     better, constant = "lower" if metric.is_a_loss else "higher", metric.as_written(first.measured.score_constant)
-    logger.info(f"Expected {metric.name} on new rows, {better} being better. A constant has {constant:.4g}.")
+    logger.info(f"Expected {metric.name} on new rows, {better} being better. A constant has {constant}.")
     logger.info(pd.DataFrame(_row(metric, entry, teacher) for entry in entries).to_string(index=False))
 
 
 def _row(metric: Metric, entry: Entry, teachers_score: float) -> dict[str, str]:
     found = entry.measured
-    low, high = sorted(map(metric.as_written, (found.score_low, found.score_high)))
     kept = gain_kept(found.score_val, teachers_score, found.score_constant)
     return {
         "role": entry.role,
         "model": entry.name,
-        "expected": f"{metric.as_written(found.score_val):.4g}",
-        "90% interval": f"{low:.4g} to {high:.4g}",
+        "expected": metric.as_written(found.score_val),
+        "90% interval": metric.as_written(found.score_low, found.score_high),
         "gain kept": "" if math.isnan(kept) else f"{kept:.0%}",
         "one row (ms)": f"{found.latency_one_row * 1e3:.2f}",
     }

@@ -176,8 +176,8 @@ def _warn(outcome: Outcome) -> None:
     if baseline and baseline.is_allowed and outcome.comparison.is_clearly_better(baseline.estimate, first.estimate):
         logger.warning(
             f"The plain model {baseline.model.name}, which has no teacher, is clearly better than the first "
-            f"student: its {metric.name} is {metric.as_written(baseline.estimate.score):.4g}, and that of "
-            f"{first.model.name} is {metric.as_written(first.estimate.score):.4g}."
+            f"student: its {metric.name} is {metric.as_written(baseline.estimate.score)}, and that of "
+            f"{first.model.name} is {metric.as_written(first.estimate.score)}."
         )
     if outcome.labeller is not None and outcome.split.is_leaked:
         logger.warning(

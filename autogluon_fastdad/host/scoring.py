@@ -63,9 +63,10 @@ class Metric:
         """A score as AutoGluon would give it for so many rows."""
         return score * n_rows**self._growth
 
-    def as_written(self, score: float) -> float:
-        """A score as people write it, with a loss as a positive number."""
-        return -score if self.is_a_loss else score
+    def as_written(self, *scores: float) -> str:
+        """A score or an interval as people write it, with a loss as a positive number."""
+        values = sorted(-score if self.is_a_loss else score for score in scores)
+        return " to ".join(f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}" for value in values)
 
     def score_or_nan(self, rows: LabelledRows, predictions: np.ndarray) -> float:
         """NaN where the metric is not defined, as for rows that lack a class which it needs."""

@@ -48,7 +48,7 @@ def measure(folder: Path) -> dict[str, Any]:
         plan, rows = Plan.of(run, split, check_call(run, split).capacity, whole.cost), split.rows
         budget = Budget(run.recipe.least_work, Deadline(), plan.pace)
         teacher = Labeller.weighed(run, whole, [], split, Scorer.of(run, split), plan, budget)
-    source = fit_synthesizer(run, rows, None, N_ROWS, budget)
+    source = fit_synthesizer(run, rows, None, whole, N_ROWS, budget)
     assert source is not None
     found = {"sent_megabytes": len(cloudpickle.dumps((teacher, source))) / 1e6}
     for n_workers in (1, 2):

@@ -5,10 +5,17 @@ import pickle
 import shutil
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
-from autogluon_fastdad import GibbsSampler, export_onnx
+from autogluon_fastdad import DistilledRegressor, GibbsSampler, export_onnx, recipe
 from autogluon_fastdad.runtime.saved import FORMAT_VERSION
 from tests.gibbs.tables import table_with_rules
 from tests.support import distill, fit, hard_table, outputs, skewed_prices
@@ -55,6 +62,20 @@ def served_under(metric, path):
     }
 
 
+def estimators():
+    """One for each kind of teacher that we save ourselves, with its answers for some rows."""
+    table = hard_table("regression")[COLUMNS].iloc[:100]
+    X, y, students = table.drop(columns="y"), table["y"], {"GBM": STUDENTS["GBM"]}
+    own = make_pipeline(make_column_transformer(("passthrough", ["x"]), (OneHotEncoder(), ["colour"])), Ridge())
+    teachers = [None, own, FrozenEstimator(clone(own).fit(X, y))]
+    with mock.patch.object(recipe, "DEFAULT", recipe.Recipe(least_work=5000)):
+        models = [DistilledRegressor(teacher=teacher, hyperparameters=students).fit(X, y) for teacher in teachers]
+    for model in models:
+        Path(model.predictor_.path, "metadata.json").unlink()
+    answers = [{name: outputs(one.predictor_, X, name) for name in one.predictor_.model_names()} for one in models]
+    return table, list(zip(models, answers, strict=True))
+
+
 def main():
     target = Path(__file__).parent / f"format_{FORMAT_VERSION}"
     if target.with_suffix(".zip").exists():
@@ -73,6 +94,7 @@ def main():
         (folder / "samplers.pkl").write_bytes(pickle.dumps(samplers))
         ruled = GibbsSampler().fit(table_with_rules(200))
         (folder / "ruled_sampler.pkl").write_bytes(pickle.dumps(ruled))
+        (folder / "estimators.pkl").write_bytes(pickle.dumps(estimators()))
         rows.to_csv(folder / "rows.csv", index=False)
         expected = {
             "models": {model: outputs(predictor, rows, model).tolist() for model in predictor.model_names()},

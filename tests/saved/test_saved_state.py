@@ -1,3 +1,4 @@
+import copy
 import json
 import pickle
 import pickletools
@@ -13,6 +14,7 @@ from autogluon.tabular import TabularPredictor
 from autogluon_fastdad import GibbsSampler, audit, distill_report, export_onnx, load_onnx
 from autogluon_fastdad.runtime import saved
 from tests.gibbs.tables import table_with_rules
+from tests.saved.make import estimators
 from tests.support import QUICK_STUDENTS, distill, fit, mixed_table, outputs
 
 needs_numpy_2 = pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 cannot read the archives, which NumPy 2 saved")
@@ -28,6 +30,10 @@ PICKLED_MODULES = {
     "columns.targets",
     "columns.tied",
     "columns.tree_input",
+    "estimators.distilled",
+    "estimators.member_model",
+    "estimators.raw_rows",
+    "estimators.user_models",
     "gibbs.sampler",
     "models.networks",
     "nets.embeddings",
@@ -45,7 +51,10 @@ PICKLED_MODULES = {
 def test_saved_files_name_only_the_known_modules():
     predictor = fit(mixed_table(), hyperparameters={"MLPPLUS": {"max_epochs": 1}})
     distill(predictor, QUICK_STUDENTS, n_synthetic=50)
-    pickles = [path.read_bytes() for path in Path(predictor.path).rglob("*.pkl")]
+    models = [model for model, _ in estimators()[1]]
+    folders = [predictor.path, *(model.predictor_.path for model in models)]
+    pickles = [path.read_bytes() for folder in folders for path in Path(folder).rglob("*.pkl")]
+    pickles.append(pickle.dumps(models[0]))
     pickles.append(pickle.dumps(GibbsSampler().fit(table_with_rules(n_rows=150))))
     texts = {
         argument for content in pickles for _, argument, _ in pickletools.genops(content) if isinstance(argument, str)
@@ -136,3 +145,25 @@ def test_calibrations_and_rules_are_saved(expected):
         assert distill_report(predictor)["rules"].str.contains("columns").sum() == 3
     sampler = pickle.loads(Path("ruled_sampler.pkl").read_bytes())
     assert sampler.sample(20).astype(str).to_dict("list") == expected["ruled_samples"]
+
+
+@pytest.mark.parametrize("expected", range(5, saved.FORMAT_VERSION + 1), indirect=True)
+@needs_numpy_2
+def test_saved_estimators_and_their_teachers_answer_as_they_did(expected):
+    table, models = pickle.loads(Path("estimators.pkl").read_bytes())
+    for model, answers in models:
+        np.testing.assert_allclose(model.predict(table.drop(columns="y")), answers["LightGBM_DSTL"], rtol=1e-5)
+        for name, values in answers.items():
+            np.testing.assert_allclose(outputs(model.predictor_, table, name), values, rtol=1e-5, err_msg=name)
+        assert audit(model, table).scores["role"].tolist()[:2] == ["teacher", "student"]
+
+
+def test_a_later_base_class_restores_its_own_state():
+    class Base:
+        def __setstate__(self, state):
+            vars(self).update(state, added_by_a_later_release=True)
+
+    class Model(saved.Versioned, Base):
+        pass
+
+    assert copy.copy(Model()).added_by_a_later_release
