@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from benchmarks.distillation.trust import first_models
 from benchmarks.harness.noisy_tables import NOISY_TABLES
 from benchmarks.harness.records import read_records
 from benchmarks.harness.setups import MANY_CLASSES
@@ -104,20 +105,33 @@ def noisy_controls() -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-def coverage() -> pd.DataFrame:
-    groups = {"Tuning tables": TABARENA_TUNING_TABLES, "Noisy tables": NOISY_TABLES, "Many classes": MANY_CLASSES}
-    found = {title: calls(tables=tables) for title, tables in {**groups, "All": None}.items()}
+def trusted_calls() -> pd.DataFrame:
+    return first_models(read_records("trust"), "test_error")
+
+
+def stated_scores() -> pd.DataFrame:
+    found = trusted_calls()
+    kinds = found.index.get_level_values("teacher").str.replace(r"refitted .*", "refitted", regex=True).str.capitalize()
     return pd.DataFrame(
         {
             title: {
+                "Median test error against the teacher": percent(own["gap"].median()),
                 "The 90% interval covers the test error": _count(own["is_covered"]),
-                "Median distance of the stated gap from the true one": (
-                    f"{(own['stated_gap'] - own['true_gap']).abs().median():.1%}"
+                "Median width of the interval": f"{own['width'].median():.0%}",
+                "Median distance of the stated error from the test error": (
+                    f"{(own['stated'] / own['error'] - 1).abs().median():.1%}"
                 ),
+                "The same for the gap to the teacher": f"{own['gap_off'].median():.1%}",
+                "Mean error over the call's best model": f"{own['over_best'].mean():.1%}",
+                "Verdicts that the test rows contradict": _count(own["is_contradicted"]),
             }
-            for title, own in found.items()
+            for title, own in [*found.groupby(kinds, sort=False), ("All", found)]
         }
     )
+
+
+def coverage_of_first_students() -> str:
+    return _count(calls(tables=[*TABARENA_TUNING_TABLES, *NOISY_TABLES])["is_covered"])
 
 
 def many_classes() -> pd.DataFrame:

@@ -80,6 +80,12 @@ def test_a_timid_student_still_flags_as_many_rows_as_its_teacher(rare_class):
     assert (served == students).mean() > 0.9995
 
 
+def test_an_imitating_student_gives_the_teachers_share_of_positives_at_a_users_threshold(rare_class):
+    [student] = distill(rare_class, n_synthetic=8000, extend_teacher=False)
+    teachers, students = (rare_class.predict(NEW_RARE, model=model) for model in (None, student))
+    assert students.mean() == pytest.approx(teachers.mean(), rel=0.1)
+
+
 def test_hard_labels_are_what_predict_gives(rare_class, datasets):
     [student] = distill(rare_class, teacher_preds="hard", n_synthetic=6000, extend_teacher=False)
     synthetic = datasets[0].rows.take(slice(datasets[0].n_real, None))

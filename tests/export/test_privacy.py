@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autogluon_fastdad import export_c, export_js, export_onnx, export_wheel, load_onnx
+from autogluon_fastdad import audit, export_c, export_js, export_onnx, export_wheel, load_onnx
 from autogluon_fastdad.columns.privacy import rounded, shown_bounds, shown_numbers
 from autogluon_fastdad.export.frontends.answers import hidden_name
 from autogluon_fastdad.export.verify import read_model
@@ -151,6 +151,8 @@ def test_hidden_values_still_get_the_predictors_answers_and_a_rare_class_gets_an
         pd.testing.assert_frame_equal(exported.predict_proba(table), expected, check_dtype=False, atol=1e-5)
     rare, nearer = (exported.predict_proba(table[-1:].assign(**{"greater of two": n})) for n in (987_654_321, 9e8))
     pd.testing.assert_frame_equal(rare, nearer)
+    scores = audit(predictor, table, "student.onnx", against="MLPPlus").scores.set_index("role")["score"]
+    assert scores["student"] == pytest.approx(scores["predecessor"], rel=1e-4)
 
 
 @pytest.mark.slow
