@@ -74,6 +74,7 @@ class _Distilled(Versioned, HoldsPredictor):
         from autogluon_fastdad.estimators.fitting import Request, fit_and_distill
 
         table = self._table(X, y, sample_weight, groups)
+        validate_data(type(self)(), table.columns, skip_check_array=True)  # so that it cannot fail after the fit
 
         def fitted(folder: Path) -> TabularPredictor:
             settings = {"teacher": self.teacher, "eval_metric": self.eval_metric, "options": options}
@@ -83,7 +84,7 @@ class _Distilled(Versioned, HoldsPredictor):
         validate_data(self, table.columns, skip_check_array=True)
         self._column_names = table.columns.columns
         if table.classifies:
-            self.classes_ = np.unique(column_or_1d(y))
+            self.classes_ = np.unique(_as_labels(y, warn=False))
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -117,7 +118,7 @@ class _Distilled(Versioned, HoldsPredictor):
     def _table(self, X: Any, y: Any, weights: Any, groups: Any) -> TrainingTable:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        (columns, array_type), labels = _as_frame(X), column_or_1d(y, warn=True)
+        (columns, array_type), labels = _as_frame(X), _as_labels(y, warn=True)
         weights, groups = (None if values is None else column_or_1d(values) for values in (weights, groups))
         check_consistent_length(columns, labels, weights, groups)
         name = y.columns[0] if isinstance(y, pd.DataFrame) else getattr(y, "name", None)
@@ -195,6 +196,11 @@ class DistilledRegressor(RegressorMixin, _Distilled):
 
     def _problem_type(self, labels: np.ndarray) -> str:
         return "regression"
+
+
+def _as_labels(y: Any, *, warn: bool) -> np.ndarray:
+    """scikit-learn would turn pandas' nullable integers into floats."""
+    return column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=warn)
 
 
 def _as_frame(X: Any) -> tuple[pd.DataFrame, np.dtype | None]:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from autogluon.core.metrics import Scorer
+from autogluon.core.utils.exceptions import NoValidFeatures
 from autogluon.tabular import TabularPredictor
-from sklearn.frozen import FrozenEstimator
 
 from autogluon_fastdad.distill.checks import check_call
 from autogluon_fastdad.distill.options import DistillOptions
@@ -17,7 +18,13 @@ from autogluon_fastdad.distill.plan import Plan, teachers_time
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import split_rows
 from autogluon_fastdad.estimators.tables import TrainingTable
-from autogluon_fastdad.estimators.teachers import add_estimator, add_frozen, add_own_members, check_teacher
+from autogluon_fastdad.estimators.teachers import (
+    add_estimator,
+    add_frozen,
+    add_own_members,
+    check_teacher,
+    has_frozen_part,
+)
 from autogluon_fastdad.host.fitting import IN_THIS_PROCESS, usual_features
 from autogluon_fastdad.host.folds import USUAL_FOLDS
 from autogluon_fastdad.host.predictor import Host
@@ -44,16 +51,22 @@ class Request:
 def fit_and_distill(request: Request, deadline: Deadline) -> TabularPredictor:
     """Its best model is the first student. If only the distillation fails, the folder keeps the fitted teacher."""
     check_teacher(request.teacher, classifies=request.table.classifies)
+    if not isinstance(request.eval_metric, (str, Scorer, type(None))):
+        raise TypeError(
+            f"eval_metric must be a name or come from AutoGluon's make_scorer, not {request.eval_metric!r}"
+        )
     check_new_folder(request.folder)
-    if isinstance(request.teacher, FrozenEstimator):  # it is imitated as it is, so no fold is needed
+    if has_frozen_part(request.teacher):  # it is imitated as it is, so no fold is needed
         table, options = replace(request.table, groups=None), replace(request.options, extend_teacher=False)
         request = replace(request, table=table, options=options)
     existed = request.folder.exists()
     with at_verbosity(request.options.verbosity or 0):
         try:
             predictor = _with_a_teacher(request, deadline)
-        except BaseException:
+        except BaseException as error:
             _empty(request.folder, keeps_itself=existed)
+            if isinstance(error, NoValidFeatures):
+                raise ValueError("No column can be learnt from, since each is constant or is a unique key") from error
             raise
         predictor.set_model_best(distill(predictor, request.options, deadline)[0], save_trainer=True)
     return predictor
@@ -73,7 +86,7 @@ def _with_a_teacher(request: Request, deadline: Deadline) -> TabularPredictor:
             return _of_a_preset(request, deadline, run.n_cpus)
         if teacher is None:
             add_own_members(run, split, Plan.of(run, split, call.capacity, None), deadline)
-        elif isinstance(teacher, FrozenEstimator):
+        elif has_frozen_part(teacher):
             add_frozen(run, request.table, teacher)
         else:
             add_estimator(run, split, request.table, teacher, deadline)
@@ -84,7 +97,7 @@ def _with_a_teacher(request: Request, deadline: Deadline) -> TabularPredictor:
 def _of_a_constant(request: Request) -> TabularPredictor:
     table, teacher = request.table, request.teacher
     is_small = len(table.columns) <= request.options.recipe.most_rows_for_folds
-    has_folds = is_small or table.groups is not None or isinstance(teacher, FrozenEstimator)
+    has_folds = is_small or table.groups is not None or has_frozen_part(teacher)
     # An estimator may read both of two equal columns, so both must be sampled.
     reads_raw_columns = not (teacher is None or isinstance(teacher, str))
     with at_verbosity(0):

@@ -56,7 +56,7 @@ class Copies:
     features: list[str]
     """They make the key. A column that AutoGluon has dropped has none."""
     takes_the_nearest: bool
-    """Dates that came as text do, since nothing says how another date would be spelt."""
+    """Dates and numbers that came as text or as objects do, since nothing says how another would be spelt."""
     sorted_keys: np.ndarray
     order: np.ndarray
 
@@ -140,15 +140,15 @@ def _source(
     if column is None or column.name not in features:
         return Copies.of(real, features[[]])
     feature = features[column.name]
-    if column.kind == "number":
+    if column.kind == "number" and types.is_numeric_dtype(real):
         return Numbers(column.name, real.dtype)
     if column.kind == "datetime" and types.is_datetime64_any_dtype(real):
         gaps = feature[real.isna()]
         return Dates(column.name, real.dtype, column.time_unit, int(gaps.iloc[0]) if len(gaps) else None)
-    return Copies.of(real, features[[column.name]], takes_the_nearest=column.kind == "datetime")
+    return Copies.of(real, features[[column.name]], takes_the_nearest=column.kind in ("number", "datetime"))
 
 
 def _keys(features: pd.DataFrame, are_ordered: bool) -> np.ndarray:
     if are_ordered:
-        return features.iloc[:, 0].to_numpy(np.float64)
+        return np.nan_to_num(features.iloc[:, 0].to_numpy(np.float64), nan=-np.finfo(np.float32).max)
     return row_hashes(features) if features.shape[1] else np.zeros(len(features), np.uint64)

@@ -52,6 +52,12 @@ def check_teacher(teacher: Any, *, classifies: bool) -> None:
         raise TypeError(f"The teacher must be a {'classifier' if classifies else 'regressor'}, not {inner!r}")
 
 
+def has_frozen_part(teacher: Any) -> bool:
+    """Folds cannot score a pipeline or a stack whose frozen part may have learnt every row."""
+    parts = teacher.get_params().values() if isinstance(teacher, BaseEstimator) else ()
+    return any(isinstance(part, FrozenEstimator) for part in (teacher, *parts))
+
+
 def add_own_members(run: Run, split: Split, plan: Plan, deadline: Deadline) -> None:
     """The teacher is a weighted ensemble of the catalogue's kinds, each fitted to every fold."""
     host, names, n_folds = run.host, [], len(split.folds)
@@ -94,9 +100,13 @@ def add_estimator(run: Run, split: Split, table: TrainingTable, estimator: Any, 
         choose_threshold(predictor)
 
 
-def add_frozen(run: Run, table: TrainingTable, frozen: FrozenEstimator) -> None:
-    predictor, estimator = run.host.predictor, frozen.estimator
+def add_frozen(run: Run, table: TrainingTable, given: Any) -> None:
+    """An estimator that is frozen only in part is first fitted to all the rows."""
+    predictor, is_whole = run.host.predictor, isinstance(given, FrozenEstimator)
+    estimator = given.estimator if is_whole else given
     teacher = UsersEstimator(estimator, RawRows.of(run.host, table), classes_by_code(predictor))
+    if not is_whole:
+        teacher = teacher.fitted(table.columns, table.labels.to_numpy(), table.weights)
     with at_verbosity(0):
         added = add_model(predictor, FrozenModel, _name_of(estimator), {"teacher": teacher}, None, run.n_cpus)
         assert added is not None

@@ -45,11 +45,13 @@ class UsersEstimator:
     def __deepcopy__(self, memo: dict[int, Any]) -> UsersEstimator:
         return self  # AutoGluon copies a model's parameters many times, and nothing changes these
 
-    def fitted(self, rows: pd.DataFrame, labels: np.ndarray, weights: np.ndarray | None) -> UsersEstimator:
-        estimator = clone(self.estimator)
-        labels = labels if self.classes is None else pd.Index(self.classes).to_numpy()[labels]
-        weighted = {} if weights is None else {_name_of_weights(estimator): self.mean_weight * np.asarray(weights)}
-        estimator.fit(self.raw_rows.as_given(rows), labels, **weighted)
+    def fitted(self, rows: pd.DataFrame, labels: np.ndarray, weights: Any) -> UsersEstimator:
+        try:
+            estimator = clone(self.estimator)
+            weighted = {} if weights is None else {_name_of_weights(estimator): self.mean_weight * np.asarray(weights)}
+            estimator.fit(self.raw_rows.as_given(rows), labels, **weighted)
+        except Exception as error:
+            raise ValueError(f"The teacher could not be fitted: {type(error).__name__}: {error}") from error
         return replace(self, estimator=estimator)
 
     def decisions(self, rows: pd.DataFrame) -> np.ndarray:
@@ -92,10 +94,8 @@ class EstimatorModel(Versioned, AbstractModel):
 
     def _fit(self, X: pd.DataFrame, y: pd.Series, sample_weight: np.ndarray | None = None, **_: Any) -> None:
         given: UsersEstimator = self.params["teacher"]
-        try:
-            self.model = given.fitted(given.raw_rows.from_features(X), y.to_numpy(), sample_weight)
-        except Exception as error:
-            raise ValueError(f"The teacher could not be fitted to a fold: {error!r}") from error
+        labels = y.to_numpy() if given.classes is None else pd.Index(given.classes).to_numpy()[y]
+        self.model = given.fitted(given.raw_rows.from_features(X), labels, sample_weight)
 
     def _predict_proba(self, X: pd.DataFrame, **_: Any) -> np.ndarray:
         raw_rows = self.model.raw_rows

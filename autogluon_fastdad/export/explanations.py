@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from autogluon_fastdad.export.c.compiler import required_compiler
 from autogluon_fastdad.export.c.library import Library
@@ -31,7 +32,7 @@ def explain(predictor: Fitted, rows: Any, model: str | None = None) -> Any:
     predictor : TabularPredictor, DistilledClassifier or DistilledRegressor
         A fitted predictor.
     rows : dict, list of dicts, or table
-        Raw rows, in any form that a wheel takes.
+        Raw rows, in any form that a wheel takes. An estimator that was fitted to an array also takes an array.
     model : str, optional
         Any model that can be exported. The default is the first student of the latest ``distill``.
 
@@ -47,6 +48,7 @@ def explain(predictor: Fitted, rows: Any, model: str | None = None) -> Any:
     >>> len(base) == len(values) == len(test)
     True
     """
+    rows = pd.DataFrame(rows).rename(columns=str) if isinstance(rows, np.ndarray) and rows.ndim == 2 else rows
     return Explainer(Host(predictor, "explain"), model)(rows)
 
 

@@ -5,6 +5,7 @@ import gc
 import pickle
 import shutil
 import tempfile
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 import sklearn
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GroupKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -120,6 +122,45 @@ def test_nullable_columns_are_learnt_and_a_column_of_integers_later_takes_fracti
     assert (with_fractions > whole).mean() > 0.9
 
 
+@pytest.mark.parametrize(
+    "as_column",
+    [
+        lambda ranks: ranks.map(lambda rank: Decimal(rank) / 100),
+        lambda ranks: ranks.astype(object).mask(ranks == 3, None),
+        lambda ranks: pd.period_range("2000-01", periods=300, freq="M")[ranks],
+        lambda ranks: ranks.astype("double[pyarrow]"),
+    ],
+    ids=["decimals", "objects", "periods", "Arrow"],
+)
+def test_a_column_that_autogluon_would_drop_is_learnt(as_column):
+    ranks = pd.Series(np.random.default_rng(0).permutation(300))
+    X = pd.DataFrame({"signal": as_column(ranks), "other": np.arange(300) % 7})
+    assert DistilledRegressor(**QUICK).fit(X, ranks).score(X, ranks) > 0.95
+
+
+def test_a_metric_of_decisions_gets_its_own_threshold():
+    X, y = features_and_labels(noisy_classes(1500, offset=-3.5))
+    model = DistilledClassifier(eval_metric="f1", **QUICK).fit(X, y.astype("Int64"))
+    assert model.predictor_.decision_threshold < 0.4
+    assert model.predict(X).dtype == np.int64
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"y": np.arange(100) == 5}, "class True has one row"),
+        ({"groups": np.arange(100) % 2, "y": np.arange(100) % 2}, "has one group"),
+        ({"X": np.ones((100, 2))}, "each is constant"),
+        ({"X": noisy_classes(100).set_axis(pd.MultiIndex.from_product([[1, 2], [3, 4]]), axis=1)}, "levels"),
+        ({"y": pd.Series(["a", "b", None, "a"] * 25)}, "missing at position 2"),
+    ],
+)
+def test_a_table_that_cannot_be_learnt_is_refused_with_its_cause(changes, message):
+    X, y = features_and_labels(noisy_classes(100))
+    with pytest.raises(ValueError, match=message):
+        DistilledClassifier().fit(**{"X": X, "y": y, **changes})
+
+
 def test_rare_classes_keep_their_columns():
     X, y = features_and_labels(mixed_table("multiclass"))
     y = y.mask(X.index < 1, "once").mask((X.index > 0) & (X.index < 4), "thrice")
@@ -140,6 +181,7 @@ def test_rare_classes_keep_their_columns():
         ({"monotone": {"sise": 1}}, "sise"),
         ({"teacher": "best_quality", "hyperparameters": {"GBM": {"num_leafs": 3}}}, "num_leafs"),
         ({"eval_metric": "log_loss"}, "log_loss"),
+        ({"eval_metric": get_scorer("r2")}, "make_scorer"),
         ({"time_limit": -1}, "time_limit"),
     ],
 )

@@ -1,6 +1,7 @@
 """Each kind of teacher, and what a user's estimator is shown."""
 
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,7 @@ def every_kind_of_column(seed=0):
         key=[f"k{seed}-{number}" for number in range(len(table))],
         rare=np.where(table.index < 40, [f"r{seed}-{number}" for number in table.index], table["town"]),
         twin=table["x"],
+        exact=table["gappy"].map(lambda value: None if np.isnan(value) else Decimal(f"{value:.2f}")),
         nullable=table["count"].astype("Int16").mask(table["z"] > 1),
         small=table["count"].astype(np.uint8),
         wait=pd.to_timedelta(table["count"], unit="h"),
@@ -81,7 +83,8 @@ def test_an_estimator_is_fitted_to_the_very_rows_and_asked_about_rows_of_the_sam
 
 def test_an_estimator_of_arrays_gets_arrays(seen):
     X = noisy_classes(300).to_numpy(np.float32)
-    DistilledRegressor(teacher=Spy(), **QUICK).fit(X, 1000 + 20 * X[:, 0])
+    model = DistilledRegressor(teacher=Spy(), **QUICK).fit(X, 1000 + 20 * X[:, 0])
+    assert library.explain(model, X).values.abs().mean().argmax() == 0
     assert {(type(rows), rows.dtype) for _, rows, _, _ in seen} == {(np.ndarray, np.dtype(np.float32))}
 
 
@@ -99,9 +102,10 @@ def test_the_report_and_the_audit_ask_the_teacher_about_the_raw_rows():
         model.predictor_.predict(new, model="Ridge_BAG_L1")
 
 
-def test_no_score_rests_on_rows_that_a_frozen_teacher_may_have_learnt():
+@pytest.mark.parametrize("wrapped", [lambda frozen: frozen, make_pipeline], ids=["whole", "as a part"])
+def test_no_score_rests_on_rows_that_a_frozen_teacher_may_have_learnt(wrapped):
     X, y = features_and_labels(house_sales(400))
-    memorised = FrozenEstimator(make_pipeline(StandardScaler(), KNeighborsRegressor(1)).fit(X, y))
+    memorised = wrapped(FrozenEstimator(make_pipeline(StandardScaler(), KNeighborsRegressor(1)).fit(X, y)))
     model, new = DistilledRegressor(teacher=memorised, **QUICK).fit(X, y), house_sales(600, seed=1)
     report = distill_report(model)
     assert report[["score_val", "score_low", "score_high", "verdict", "gain_kept"]].isna().all(axis=None)
@@ -174,9 +178,9 @@ def test_a_teacher_with_no_answer_for_a_synthetic_row_is_named_and_nothing_is_lo
 
 def test_a_teacher_that_cannot_be_fitted_or_take_weights_is_named():
     X, y = features_and_labels(mixed_table("regression"))
-    with pytest.raises(ValueError, match=r"could not be fitted to a fold.*could not convert string"):
+    with pytest.raises(ValueError, match=r"could not be fitted.*could not convert string"):
         DistilledRegressor(teacher=Ridge()).fit(X, y)
-    with pytest.raises(ValueError, match=r"could not be fitted to a fold.*sample_weight"):
+    with pytest.raises(ValueError, match=r"could not be fitted.*sample_weight"):
         DistilledRegressor(teacher=KNeighborsRegressor()).fit(X[["x"]], y, sample_weight=np.ones(len(y)))
 
 
