@@ -1,4 +1,4 @@
-"""The estimators with no teacher: beside ``medium_quality`` and its student, as tables grow, and under time limits."""
+"""The estimators with no teacher: beside ``medium_quality``, beside TabArena's published errors, and as tables grow."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad import DistilledClassifier, DistilledRegressor
 from autogluon_fastdad.distill import pipeline  # noqa: F401  # so that no call's time includes the imports
+from autogluon_fastdad.host.predictor import Host
 from benchmarks.distillation.first_students import error_of
 from benchmarks.distillation.scale import TEST_ROWS, generated_table
 from benchmarks.harness.command import benchmark_parser
@@ -20,6 +22,7 @@ from benchmarks.harness.records import Records
 from benchmarks.harness.tables import LABEL, TABARENA_METRICS, TABARENA_TUNING_TABLES, Table, tabarena_table
 from benchmarks.harness.teachers import PRESET_SECONDS, cached_fit, fit_seconds, working_copy
 
+PUBLISHED = {"autogluon": "AutoGluon 1.4 (best, 4h)", "catboost": "CAT (tuned + ensemble)"}
 GROWING_ROWS = (1000, 10_000, 100_000, 1_000_000)
 
 
@@ -33,6 +36,7 @@ def with_no_teacher(table: Table, seed: int, time_limit: float | None) -> dict[s
         "cpu_seconds": time.process_time() - cpu_started,
         "first": predictor.model_best,
         "test_error": error_of(predictor, predictor.model_best, table.test),
+        "teachers_error": error_of(predictor, Host(predictor).models.default_teacher(), table.test),
     }
 
 
@@ -48,6 +52,13 @@ def beside_medium_quality(table: Table, seed: int, cache: Path) -> dict[str, Any
     return {"preset": after_the_preset, "own": with_no_teacher(table, seed, seconds)}
 
 
+def beside_the_published(table: Table, seed: int, time_limit: float | None, data: Path) -> dict[str, Any]:
+    """``published.csv`` has TabArena's error for each table's ``name`` and each ``method``."""
+    errors = pd.read_csv(data / "published.csv").set_index(["name", "method"])["error"]
+    published = {title: float(errors[table.name, method]) for title, method in PUBLISHED.items()}
+    return {**with_no_teacher(table, seed, time_limit), "published": published}
+
+
 def of_generated_rows(n_rows: int) -> dict[str, Any]:
     rows = generated_table(n_rows)
     table = Table("generated", "binary", rows[TEST_ROWS:], rows[:0], rows[:TEST_ROWS])
@@ -56,9 +67,10 @@ def of_generated_rows(n_rows: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = benchmark_parser(__doc__ + " Give it one core, as with taskset.", TABARENA_TUNING_TABLES)
-    parser.add_argument("part", choices=("preset", "default", "growth"))
+    parser.add_argument("part", choices=("preset", "published", "growth"))
     parser.add_argument("--seeds", type=int, nargs="*", default=[0])
     parser.add_argument("--rows", type=int, nargs="*", default=GROWING_ROWS, help="for growth")
+    parser.add_argument("--time-limit", type=float, help="for published; by default there is none")
     arguments = parser.parse_args()
     records = Records(f"from_tables_{arguments.part}", arguments)
     if arguments.part == "growth":
@@ -68,10 +80,11 @@ def main() -> None:
     with threadpool_limits(1):
         for seed, name in product(arguments.seeds, arguments.tables):
             table = tabarena_table(arguments.data, name)
-            run = partial(with_no_teacher, table, seed, None)
             if arguments.part == "preset":
-                run = partial(beside_medium_quality, table, seed, arguments.cache)
-            records.measure(run, table=name, n_rows=len(table.train), seed=seed)
+                records.measure(partial(beside_medium_quality, table, seed, arguments.cache), table=name, seed=seed)
+            else:
+                run = partial(beside_the_published, table, seed, arguments.time_limit, arguments.data)
+                records.measure(run, table=name, time_limit=arguments.time_limit, seed=seed)
 
 
 if __name__ == "__main__":
