@@ -43,6 +43,13 @@ class Recipe:
     """The teacher gets this share of a time limit, and the distillation gets all that it leaves."""
     own_teacher_passes: tuple[int, int] = (400, 30)
     """All folds of all members see each row this often: each of the first ``most_rows_for_a_floor``, and each other."""
+    dropout_network_lengths: float = 3
+    """A network of four members may take this many times the work of one with a single member."""
+    member_trees: int = 40
+    """A forest has this many for each fold."""
+    most_rows_of_a_tree: int = 50_000
+    most_kernel_rows: int = 5000
+    most_kernel_columns: int = 200
     most_rows_for_folds: int = 100_000
     """A larger table can spare a holdout, and one long fit then beats five short ones."""
 

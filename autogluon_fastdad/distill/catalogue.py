@@ -1,24 +1,29 @@
-"""The kinds of member that may join the teacher. Each is a model that learns true labels. A new one is one entry."""
+"""The kinds of member that join a teacher, or make one. Each learns true labels. A new one is one entry."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from autogluon_fastdad.distill.run import Run
+from autogluon_fastdad.members.kernel_ridge import kernel_work
 from autogluon_fastdad.nets.options import FOUR_MEMBERS
 
 
 @dataclass(frozen=True, kw_only=True)
 class Kind:
     key: str
-    """Its key in ``students.catalog``."""
+    """Its key in ``members.catalog``."""
     suits: Callable[[Run, int], bool]
     """Whether it is fitted for this call, to this many rows."""
     hyperparameters: Callable[[Run, int], dict[str, Any]] = lambda run, n_rows: {}
     name_suffix: str = ""
     """It tells two kinds of one key apart, where both are saved as the teacher."""
+    share: float = 1.0
+    """Of the work of a teacher that is made of members, beside the shares of the other kinds."""
+    least_work: Callable[[int], float] = lambda n_rows: 0.0
+    """A kind that cannot shorten its fit to so many rows is left out of such a teacher, unless its share pays this."""
     is_sized: bool = False
     """Whether its shape follows its work, as a student's does."""
     has_dropout: bool = False
@@ -50,20 +55,57 @@ def _network_for_few_rows(run: Run, n_rows: int) -> dict[str, Any]:
     }
 
 
-CATALOGUE = (
-    Kind(key="GBM", suits=_suits_trees, is_usual_baseline=True),
-    Kind(
-        key="MLPPLUS",
-        suits=lambda run, n_rows: n_rows < run.recipe.large_table_rows,
-        hyperparameters=_network_for_few_rows,
-        name_suffix="Dropout",
-        has_dropout=True,
-        is_asked_whole=True,
-    ),
-    Kind(
-        key="MLPPLUS",
-        suits=lambda run, n_rows: n_rows >= run.recipe.small_table_rows,
-        is_sized=True,
-        is_asked_whole=True,
+def _forest(run: Run, n_rows: int) -> dict[str, Any]:
+    """It remembers single rows, which pays where new rows repeat them. A large table's trees each see a part of it."""
+    some_rows = {"bootstrap": True, "max_samples": run.recipe.most_rows_of_a_tree}
+    return {
+        "n_estimators": run.recipe.member_trees,
+        "min_samples_leaf": 2 if run.host.classifies else 1,
+        "max_features": min(0.5, run.recipe.columns_per_tree / _n_features(run)),
+        **(some_rows if n_rows > run.recipe.most_rows_of_a_tree else {}),
+    }
+
+
+def _suits_a_kernel(run: Run, n_rows: int) -> bool:
+    """Its cost grows with the square of the rows, and that of its metric with the square of the columns."""
+    is_small = n_rows <= run.recipe.most_kernel_rows and _n_features(run) <= run.recipe.most_kernel_columns
+    return is_small and _suits_trees(run, n_rows)
+
+
+def _n_features(run: Run) -> int:
+    return len(run.host.feature_metadata.get_features())
+
+
+LIGHTGBM = Kind(key="GBM", suits=_suits_trees, is_usual_baseline=True)
+NETWORK_WITH_DROPOUT = Kind(
+    key="MLPPLUS",
+    suits=lambda run, n_rows: n_rows < run.recipe.large_table_rows,
+    hyperparameters=_network_for_few_rows,
+    has_dropout=True,
+    is_asked_whole=True,
+)
+SIZED_NETWORK = Kind(
+    key="MLPPLUS",
+    suits=lambda run, n_rows: n_rows >= run.recipe.small_table_rows,
+    share=2,
+    is_sized=True,
+    is_asked_whole=True,
+)
+
+CATALOGUE = (LIGHTGBM, NETWORK_WITH_DROPOUT, SIZED_NETWORK)
+"""These join a teacher, which usually has other kinds of its own."""
+
+OWN_TEACHER = (
+    LIGHTGBM,
+    Kind(key="XT", suits=_suits_trees, hyperparameters=_forest),
+    Kind(key="CAT", suits=_suits_trees, share=1.5),
+    Kind(key="KERNEL", suits=_suits_a_kernel, share=1.5, least_work=kernel_work),
+    SIZED_NETWORK,
+    replace(
+        NETWORK_WITH_DROPOUT,
+        hyperparameters=lambda run, n_rows: {**_network_for_few_rows(run, n_rows), "n_members": 4},
+        name_suffix="Members",
+        share=2,
     ),
 )
+"""These make the teacher where there is none. Those that stop early come first, and leave their work to the others."""

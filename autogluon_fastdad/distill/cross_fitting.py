@@ -22,9 +22,9 @@ from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.distill.weighing import weights_of
 from autogluon_fastdad.host.models import PLAIN_MARK
 from autogluon_fastdad.host.verbosity import at_verbosity
+from autogluon_fastdad.members.catalog import MEMBERS
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.log import logger
-from autogluon_fastdad.students.catalog import STUDENTS
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _on_the_first_fold(
     run, kind_of = fitter.run, {}
     rows, judge = RealRows.of(run, split), Judge.by_loss(run, split)
     for kind in kinds:
-        config: dict[type, Any] = {STUDENTS[kind.key]: kind.hyperparameters(run, len(split.rows))}
+        config: dict[type, Any] = {MEMBERS[kind.key]: kind.hyperparameters(run, len(split.rows))}
         with at_verbosity(min(run.verbosity, 1)):  # or AutoGluon announces each class as a custom model
             [model] = run.host.models.templates(config, run.options.models_name_suffix, mark=PLAIN_MARK)
         most_work = plan.most_work_with_dropout if kind.has_dropout else math.inf

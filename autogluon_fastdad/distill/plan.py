@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from autogluon_fastdad.distill.capacity import Capacity
+from autogluon_fastdad.distill.catalogue import Kind
 from autogluon_fastdad.distill.members import Cost
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
@@ -129,6 +131,14 @@ class Plan:
         n_first = min(self.n_labelled, self.recipe.most_rows_for_a_floor)
         n_passes = np.dot(self.recipe.own_teacher_passes, [n_first, self.n_labelled - n_first])
         return max(float(n_passes) * self.row_work, self.recipe.least_work)
+
+    def own_member(self, kinds: Sequence[Kind]) -> Share:
+        """For the first of the kinds that are still to be fitted."""
+        return Share(kinds[0].share / sum(kind.share for kind in kinds))
+
+    def own_members_fold(self, kind: Kind, work: float, n_folds: int) -> float:
+        ceiling = self.recipe.dropout_network_lengths * self.most_work_with_dropout
+        return min(work / n_folds, ceiling if kind.has_dropout else math.inf)
 
     @property
     def members(self) -> Share:

@@ -52,9 +52,7 @@ def fit_and_distill(request: Request, deadline: Deadline) -> TabularPredictor:
     """Its best model is the first student. If only the distillation fails, the folder keeps the fitted teacher."""
     check_teacher(request.teacher, classifies=request.table.classifies)
     if not isinstance(request.eval_metric, (str, Scorer, type(None))):
-        raise TypeError(
-            f"eval_metric must be a name or come from AutoGluon's make_scorer, not {request.eval_metric!r}"
-        )
+        raise TypeError(f"eval_metric must be a name or come from AutoGluon's make_scorer, not {request.eval_metric!r}")
     check_new_folder(request.folder)
     if has_frozen_part(request.teacher):  # it is imitated as it is, so no fold is needed
         table, options = replace(request.table, groups=None), replace(request.options, extend_teacher=False)

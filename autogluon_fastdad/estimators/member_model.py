@@ -12,14 +12,14 @@ from autogluon.core.utils.exceptions import TimeLimitExceeded
 
 from autogluon_fastdad.columns.targets import LabelledRows, Link, one_hot
 from autogluon_fastdad.host.models import Origin
+from autogluon_fastdad.members.catalog import MEMBERS
 from autogluon_fastdad.runtime.deadline import OutOfTime
 from autogluon_fastdad.runtime.saved import Versioned
-from autogluon_fastdad.students.catalog import STUDENTS
 from autogluon_fastdad.students.interface import Dataset, FitSettings, Student
 
 
 class MemberModel(Versioned, AbstractModel):
-    """Its parameters are a student's ``key`` and ``hyperparameters``, a ``link``, and some of ``FitSettings``.
+    """Its parameters are a member's ``key`` and ``hyperparameters``, a ``link``, and some of ``FitSettings``.
 
     They are saved, so they are plain data.
     """
@@ -49,7 +49,7 @@ class MemberModel(Versioned, AbstractModel):
             n_classes=self.num_classes,
             feature_metadata=self.feature_metadata,
         )
-        unfitted = STUDENTS[self.params["key"]](
+        unfitted = MEMBERS[self.params["key"]](
             path=self.path,
             name=self.name,
             problem_type=self.problem_type,

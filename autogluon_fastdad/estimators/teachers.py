@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,8 +13,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from autogluon_fastdad.distill.budget import Budget
-from autogluon_fastdad.distill.catalogue import CATALOGUE
-from autogluon_fastdad.distill.plan import Plan, Share
+from autogluon_fastdad.distill.catalogue import OWN_TEACHER, Kind
+from autogluon_fastdad.distill.plan import Plan
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.distill.targets import has_skewed_costs
@@ -23,12 +22,19 @@ from autogluon_fastdad.estimators.member_model import MemberModel
 from autogluon_fastdad.estimators.raw_rows import RawRows
 from autogluon_fastdad.estimators.tables import TrainingTable
 from autogluon_fastdad.estimators.user_models import EstimatorModel, FrozenModel, UsersEstimator
-from autogluon_fastdad.host.fitting import add_model, choose_threshold, classes_by_code, forget_score, keep_only
+from autogluon_fastdad.host.fitting import (
+    add_model,
+    add_weighted_ensemble,
+    choose_threshold,
+    classes_by_code,
+    forget_score,
+    keep_only,
+)
 from autogluon_fastdad.host.verbosity import at_verbosity
+from autogluon_fastdad.members.catalog import MEMBERS
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.runtime.progress import showing_progress
-from autogluon_fastdad.students.catalog import STUDENTS
 
 PRESETS = [name for name, settings in tabular_presets_dict.items() if not settings.get("save_space")]
 """A predictor that saves space has lost the rows that its students need."""
@@ -59,33 +65,41 @@ def has_frozen_part(teacher: Any) -> bool:
 
 
 def add_own_members(run: Run, split: Split, plan: Plan, deadline: Deadline) -> None:
-    """The teacher is a weighted ensemble of the catalogue's kinds, each fitted to every fold."""
-    host, names, n_folds = run.host, [], len(split.folds)
-    budget = Budget(plan.own_teachers_work, deadline, plan.pace)
-    kinds = [kind for kind in CATALOGUE if kind.suits(run, len(split.rows))]
-    is_log = not host.classifies and host.metric.rewards_the_mean and has_skewed_costs(split.rows.labels, run.recipe)
+    """The teacher is a weighted ensemble of bags. It is an error only if every kind fails."""
+    host, names, budget = run.host, [], Budget(plan.own_teachers_work, deadline, plan.pace)
+    kinds = [kind for kind in OWN_TEACHER if kind.suits(run, len(split.rows))]
     for position, kind in enumerate(kinds):
-        part, name = budget.part(Share(1 / (len(kinds) - position))), STUDENTS[kind.key].ag_name + kind.name_suffix
-        work = min(part.work_left / n_folds, plan.most_work_with_dropout if kind.has_dropout else math.inf)
-        settings = {"work": work, "is_sized": kind.is_sized, "seed": run.options.random_state, "n_cpus": run.n_cpus}
-        parameters = {
-            "key": kind.key,
-            "hyperparameters": kind.hyperparameters(run, len(split.rows)),
-            "link": {"is_log": is_log},
-            "settings": settings,
-        }
-        with _fitting(run, name, split):
-            added = add_model(host.predictor, MemberModel, name, parameters, part.deadline.time_limit, run.n_cpus)
-        if added is not None:
+        part = budget.part(plan.own_member(kinds[position:]))
+        work = plan.own_members_fold(kind, part.work_left, len(split.folds))
+        is_affordable = work >= kind.least_work(len(split.folds[0].train))
+        if is_affordable and (added := _add_member(run, split, kind, work, part.deadline)):
             names.append(added)
             part.spend(sum(fold.model.work_done for fold in host.models.members(added)))
+    for failure in [] if names else run.failures["plain"]:
+        raise RuntimeError(f"No member of the teacher could be fitted. The first failure was {failure!r}") from failure
     if not names:
         raise run.too_short()
     with at_verbosity(0):
-        if len(names) > 1:
-            names = host.predictor.fit_weighted_ensemble(names, name_suffix="", num_cpus=run.n_cpus, num_gpus=0)
-        keep_only(host.predictor, names[0])
+        keep_only(host.predictor, add_weighted_ensemble(host.predictor, names, run.n_cpus))
         choose_threshold(host.predictor)
+
+
+def _add_member(run: Run, split: Split, kind: Kind, work: float, deadline: Deadline) -> str | None:
+    host, name = run.host, MEMBERS[kind.key].ag_name + kind.name_suffix
+    is_log = not host.classifies and host.metric.rewards_the_mean and has_skewed_costs(split.rows.labels, run.recipe)
+    parameters = {
+        "key": kind.key,
+        "hyperparameters": kind.hyperparameters(run, len(split.rows)),
+        "link": {"is_log": is_log},
+        "settings": {"work": work, "is_sized": kind.is_sized, "seed": run.options.random_state, "n_cpus": run.n_cpus},
+    }
+    try:
+        with _fitting(run, name, split):
+            return add_model(host.predictor, MemberModel, name, parameters, deadline.time_limit, run.n_cpus)
+    except Exception as error:
+        logger.warning(f"\tSkipping {name}, which failed: {error!r}")
+        run.failures["plain"].append(error)
+        return None
 
 
 def add_estimator(run: Run, split: Split, table: TrainingTable, estimator: Any, deadline: Deadline) -> None:

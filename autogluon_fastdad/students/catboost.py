@@ -15,6 +15,7 @@ from tqdm import tqdm
 from autogluon_fastdad.columns.targets import Link
 from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.checks import check_choice, check_keys
+from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.students.trees import TreeJob, TreeStudent
 
@@ -92,17 +93,9 @@ class CatBoostStudent(TreeStudent):
         training = self._pool(job.matrix, job.targets, job.weights)
         held_out = self._pool(job.holdout_matrix, self.objective.targets(held.labels), held.weights)
         model = catboost.CatBoost(params)
-        with progress_bar(self.name, total=params["iterations"], unit="rounds") as bar:
-            watcher = _Watcher(job, bar)
-            try:
-                model.fit(training, eval_set=held_out, callbacks=[watcher], init_model=job.previous)
-            except catboost.CatBoostError as error:
-                # CatBoost wraps whatever is raised while it calls back, and Ctrl-C can land there.
-                if "KeyboardInterrupt" in str(error):
-                    raise KeyboardInterrupt from error
-                raise
-        if watcher.was_cut_short:
-            job.is_out_of_time(watcher.n_trees)
+        n_trees = fit_until(job.deadline, self.name, model, training, held_out, job.previous)
+        if n_trees is not None:
+            job.is_out_of_time(n_trees)
         self.params_trained[self.rounds_name] = model.tree_count_
         return model
 
@@ -124,13 +117,34 @@ def _loss_name(params: dict[str, Any]) -> str | None:
     return str(params["loss_function"]).partition(":")[0] if "loss_function" in params else None
 
 
+def fit_until(
+    deadline: Deadline,
+    name: str,
+    model: catboost.CatBoost,
+    training: catboost.Pool,
+    held_out: catboost.Pool,
+    previous: catboost.CatBoost | None = None,
+) -> int | None:
+    """If the deadline cuts it short, return the number of trees that it had grown."""
+    with progress_bar(name, total=model.get_param("iterations"), unit="rounds") as bar:
+        watcher = _Watcher(deadline, bar)
+        try:
+            model.fit(training, eval_set=held_out, callbacks=[watcher], init_model=previous)
+        except catboost.CatBoostError as error:
+            # CatBoost wraps whatever is raised while it calls back, and Ctrl-C can land there.
+            if "KeyboardInterrupt" in str(error):
+                raise KeyboardInterrupt from error
+            raise
+    return watcher.n_trees if watcher.was_cut_short else None
+
+
 class _Watcher:
-    def __init__(self, job: TreeJob, bar: tqdm) -> None:
-        self._job, self._bar = job, bar
+    def __init__(self, deadline: Deadline, bar: tqdm) -> None:
+        self._deadline, self._bar = deadline, bar
         self.n_trees = 0
         self.was_cut_short = False
 
     def after_iteration(self, info: Any) -> bool:
         self._bar.update()
-        self.n_trees, self.was_cut_short = info.iteration, self._job.deadline.passed
+        self.n_trees, self.was_cut_short = info.iteration, self._deadline.passed
         return not self.was_cut_short

@@ -1,6 +1,7 @@
 """Each kind of teacher, and what a user's estimator is shown."""
 
 import sys
+import time
 from decimal import Decimal
 from pathlib import Path
 
@@ -182,6 +183,14 @@ def test_a_teacher_that_cannot_be_fitted_or_take_weights_is_named():
         DistilledRegressor(teacher=Ridge()).fit(X, y)
     with pytest.raises(ValueError, match=r"could not be fitted.*sample_weight"):
         DistilledRegressor(teacher=KNeighborsRegressor()).fit(X[["x"]], y, sample_weight=np.ones(len(y)))
+
+
+def test_a_teacher_too_slow_for_the_limit_is_stopped_after_its_first_fold(monkeypatch, seen):
+    real_time = time.time
+    monkeypatch.setattr(time, "time", lambda: real_time() + 100 * len(seen))  # each call to the teacher takes 100 s
+    with pytest.raises(ValueError, match="time_limit=600 is too short to fit the teacher"):
+        DistilledRegressor(teacher=Spy(), time_limit=600).fit(*features_and_labels(mixed_table("regression")))
+    assert [call[0] for call in seen].count("fit") == 1
 
 
 def test_a_frozen_teachers_class_that_the_labels_lack_is_an_error():

@@ -62,13 +62,19 @@ def served_under(metric, path):
     }
 
 
+def _without_the_constant(predictor, teacher):
+    predictor.delete_models(models_to_delete=["Dummy_BAG_L1"])
+    predictor.set_model_best(teacher, save_trainer=True)
+
+
 def estimators():
     """One for each kind of teacher that we save ourselves, with its answers for some rows."""
     table = hard_table("regression")[COLUMNS].iloc[:100]
     X, y, students = table.drop(columns="y"), table["y"], {"GBM": STUDENTS["GBM"]}
     own = make_pipeline(make_column_transformer(("passthrough", ["x"]), (OneHotEncoder(), ["colour"])), Ridge())
     teachers = [None, own, FrozenEstimator(clone(own).fit(X, y))]
-    with mock.patch.object(recipe, "DEFAULT", recipe.Recipe(least_work=5000)):
+    keeping_every_member = mock.patch("autogluon_fastdad.estimators.teachers.keep_only", _without_the_constant)
+    with mock.patch.object(recipe, "DEFAULT", recipe.Recipe(least_work=5000, member_trees=2)), keeping_every_member:
         models = [DistilledRegressor(teacher=teacher, hyperparameters=students).fit(X, y) for teacher in teachers]
     for model in models:
         Path(model.predictor_.path, "metadata.json").unlink()

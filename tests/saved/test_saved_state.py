@@ -35,6 +35,8 @@ PICKLED_MODULES = {
     "estimators.raw_rows",
     "estimators.user_models",
     "gibbs.sampler",
+    "members.catboost",
+    "members.kernel_ridge",
     "models.networks",
     "nets.embeddings",
     "nets.estimator",

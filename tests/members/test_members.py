@@ -1,0 +1,92 @@
+"""The members that only teach, each on a table that suits it, and the teacher that is made of them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics import pairwise_distances, r2_score, roc_auc_score
+
+from autogluon_fastdad import DistilledClassifier, DistilledRegressor
+from autogluon_fastdad.columns.targets import LabelledRows, one_hot
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.members import kernel_ridge
+from autogluon_fastdad.members.catalog import MEMBERS
+from autogluon_fastdad.runtime.deadline import Deadline
+from autogluon_fastdad.students.interface import Dataset, FitSettings
+from tests.estimators.support import QUICK, features_and_labels
+from tests.support import mixed_table
+
+
+def fitted(key, problem_type, features, labels, weights=None, n_classes=None):
+    targets = one_hot(labels, n_classes) if problem_type == "multiclass" else labels
+    rows, n_train = LabelledRows(features, targets, weights), 4 * len(features) // 5
+    data = Dataset(rows.take(slice(n_train)), n_train, LabelledRows(features, labels).take(slice(n_train, None)))
+    return MEMBERS[key](path="", name=key, problem_type=problem_type).learn(
+        data, FitSettings(work=4e5, n_classes=n_classes)
+    )
+
+
+def one_direction(n_rows, seed):
+    """The label follows a curve along one direction of twenty."""
+    features = pd.DataFrame(np.random.default_rng(seed).normal(size=(n_rows, 20))).add_prefix("x")
+    return features, np.sin(features.iloc[:, :4].sum(axis=1)).to_numpy()
+
+
+def test_a_weighted_solve_is_scikit_learns_kernel_ridge():
+    rng = np.random.default_rng(0)
+    rows, new, targets = rng.normal(size=(80, 3)), rng.normal(size=(9, 3)), rng.normal(size=(80, 2))
+    weights = rng.random(80)
+    machine = kernel_ridge._rounds(rows, targets, weights, lambda _: 0, Deadline())[0]
+    known, asked = (np.exp(-pairwise_distances(some, rows) / machine.bandwidth) for some in (rows, new))
+    expected = (
+        KernelRidge(alpha=kernel_ridge.PENALTIES[0], kernel="precomputed").fit(known, targets, weights).predict(asked)
+    )
+    np.testing.assert_allclose(machine(new), ridge.predict(asked), atol=1e-5)
+
+
+def test_the_learnt_metric_finds_the_direction_that_matters(monkeypatch):
+    new, truth = one_direction(500, 1)
+    learnt = fitted("KERNEL", "regression", *one_direction(800, 0))
+    monkeypatch.setattr(kernel_ridge, "N_ROUNDS", 1)
+    fixed = fitted("KERNEL", "regression", *one_direction(800, 0))
+    assert r2_score(truth, learnt.predict(new)) > 0.6 > 0.3 > r2_score(truth, fixed.predict(new))
+
+
+def test_catboost_learns_a_cross_of_two_large_categories():
+    def table(seed):
+        codes = np.random.default_rng(seed).integers(15, size=(3000, 2))
+        labels = np.random.default_rng(0).integers(2, size=(15, 15))[codes[:, 0], codes[:, 1]]
+        return pd.DataFrame(codes, columns=["role", "resource"]).astype("category"), labels
+
+    new, truth = table(1)
+    assert roc_auc_score(truth, fitted("CAT", "binary", *table(2)).predict_proba(new)) > 0.97
+
+
+@pytest.mark.parametrize("key", ["CAT", "KERNEL"])
+def test_a_member_takes_gaps_weights_and_a_class_that_its_rows_lack(key):
+    table = mixed_table("multiclass")
+    features = table.drop(columns="y").astype({"colour": "category", "town": "category"}).assign(empty=np.nan)
+    labels = table["y"].map({"low": 0, "middle": 2, "high": 3}).to_numpy()
+    found = fitted(key, "multiclass", features, labels, np.linspace(0.5, 2, len(table)), 4).predict_proba(features)
+    assert (found.argmax(axis=1) == labels)[400:].mean() > 0.7
+    assert found[:, 1].mean() < 0.05
+
+
+def test_a_member_that_fails_is_skipped_and_leaves_no_folder(monkeypatch, log, tmp_path):
+    monkeypatch.setattr(MEMBERS["KERNEL"], "_predict_proba", lambda *_, **__: 1 / 0)
+    X, y = features_and_labels(mixed_table())
+    assert DistilledClassifier(path="model", **QUICK).fit(X, y).score(X, y) > 0.85
+    assert "Skipping KernelRidge, which failed: ZeroDivisionError" in log.text
+    assert not list(tmp_path.glob("model/models/Kernel*"))
+
+
+def test_the_teacher_remembers_rows_that_come_again():
+    rng = np.random.default_rng(0)
+    records = pd.DataFrame(rng.normal(size=(300, 4))).assign(y=rng.normal(size=300))
+    X, y = features_and_labels(records.sample(900, replace=True, random_state=0))
+    assert DistilledRegressor(**QUICK).fit(X, y).predictor_.leaderboard()["score_val"].max() > -0.55
+
+
+def test_the_teacher_of_a_small_table_blends_several_members(whole_budget):
+    predictor = DistilledClassifier(**QUICK).fit(*features_and_labels(mixed_table(n_rows=300))).predictor_
+    assert len(Host(predictor).models.member_weights("WeightedEnsemble_L2")) > 1
