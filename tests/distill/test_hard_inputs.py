@@ -56,9 +56,9 @@ def test_every_stage_grows_with_the_time_limit(predictor, monkeypatch):
         clock.now += work / 1.5e5
         return fit_candidate(self, data, min(work, 5000), limit)
 
-    def sized(run, rows, unlabelled, n_wanted, budget):
+    def sized(run, rows, unlabelled, teacher, n_wanted, budget):
         calls[-1].update(rows=n_wanted, sampler=budget.work_left)
-        return fit_synthesizer(run, rows, unlabelled, n_wanted, budget)
+        return fit_synthesizer(run, rows, unlabelled, teacher, n_wanted, budget)
 
     monkeypatch.setattr(Candidate, "_fit", timed)
     monkeypatch.setattr(pipeline, "fit_synthesizer", sized)

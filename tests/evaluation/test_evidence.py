@@ -165,7 +165,7 @@ def test_a_printed_report_shows_the_scores_a_constants_and_the_verdict_at_any_wi
 
 def test_the_log_has_positive_errors_a_line_for_each_stage_and_ends_with_the_next_step(predictor_for, log):
     distill(predictor_for("regression", bagged=True), ["GBM", "CAT"], verbosity=2)
-    assert " -" not in log.text
+    assert " -" not in "\n".join(log.messages)
     assert len(log.messages) <= 12
     assert log.messages[-1].startswith("Next, ")
 

@@ -226,7 +226,8 @@ def test_samplers_in_several_threads_give_the_same_rows():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("unit", ["ns", "us", "ms", "s"])
-def test_a_distillations_rows_obey_the_rules_and_have_their_own_date_parts(unit, datasets):
+def test_a_distillations_rows_obey_the_rules_and_have_their_own_date_parts(unit, datasets, set_recipe):
+    set_recipe(beyond_range_share=0)  # those rows leave the real ones on purpose
     table = table_with_rules().assign(y=lambda rows: rows["price"])
     for index, name in enumerate(["arrival", "departure"]):
         table[name] = table[name].dt.as_unit(unit).mask(generator(index + 1).random(600) < 0.1)

@@ -38,9 +38,7 @@ def test_a_weighted_solve_is_scikit_learns_kernel_ridge():
     weights = rng.random(80)
     machine = kernel_ridge._rounds(rows, targets, weights, lambda _: 0, Deadline())[0]
     known, asked = (np.exp(-pairwise_distances(some, rows) / machine.bandwidth) for some in (rows, new))
-    expected = (
-        KernelRidge(alpha=kernel_ridge.PENALTIES[0], kernel="precomputed").fit(known, targets, weights).predict(asked)
-    )
+    ridge = KernelRidge(alpha=kernel_ridge.PENALTIES[0], kernel="precomputed").fit(known, targets, weights)
     np.testing.assert_allclose(machine(new), ridge.predict(asked), atol=1e-5)
 
 
