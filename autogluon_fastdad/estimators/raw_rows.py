@@ -15,6 +15,7 @@ import pandas as pd
 from pandas.api import types
 
 from autogluon_fastdad.columns.copies import row_hashes
+from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.estimators.tables import TrainingTable, with_plain_types
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.transform import RawColumn
@@ -150,5 +151,5 @@ def _source(
 
 def _keys(features: pd.DataFrame, are_ordered: bool) -> np.ndarray:
     if are_ordered:
-        return np.nan_to_num(features.iloc[:, 0].to_numpy(np.float64), nan=-np.finfo(np.float32).max)
+        return np.nan_to_num(features.iloc[:, 0].to_numpy(np.float64), nan=-LARGEST_NUMBER)
     return row_hashes(features) if features.shape[1] else np.zeros(len(features), np.uint64)

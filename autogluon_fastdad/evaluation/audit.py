@@ -12,7 +12,7 @@ import pandas as pd
 from autogluon_fastdad.evaluation.agreement import changed_decisions, lower_bound
 from autogluon_fastdad.evaluation.audit_result import Audit
 from autogluon_fastdad.evaluation.audited import Audited, of_model, opened
-from autogluon_fastdad.evaluation.comparison import TOO_FEW_ROWS
+from autogluon_fastdad.evaluation.comparison import BEATS, TOO_FEW_ROWS
 from autogluon_fastdad.evaluation.failures import Evidence, by_rules, failures, is_too_good
 from autogluon_fastdad.evaluation.labels import Labels, labels_to_score
 from autogluon_fastdad.evaluation.paired import PairedScores
@@ -113,6 +113,7 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
         scores=None if leak else scores,
         stated=_stated_score(host, student.provenance),
         n_rows_behind_a_value=None if host.classifies else student.provenance.get("training_rows", {}).get("count"),
+        has_beaten_the_teacher=_has_beaten_its_teacher(host, student),
         stated_agreement=student.provenance.get("agreement"),
         disagreement=host.metric.disagreement(students, teachers),
         fidelity={role: host.metric.fidelity(judged["student"], judged[role]) for role in rivals},
@@ -199,3 +200,11 @@ def _leak(host: Host, teacher: str, labels: Labels, scores: PairedScores | None)
 def _stated_score(host: Host, provenance: dict[str, Any]) -> dict[str, Any] | None:
     stated, is_same_metric = provenance.get("score"), provenance.get("metric", host.metric.name) == host.metric.name
     return stated if stated and is_same_metric and stated["low"] is not None else None
+
+
+def _has_beaten_its_teacher(host: Host, student: Audited) -> bool:
+    """Where a plain model is better still, the verdict says only that. The stated scores then tell."""
+    if (stated := _stated_score(host, student.provenance)) is None:
+        return False
+    teacher = student.record and student.record.measurements.get(str(student.record.teacher))
+    return stated.get("verdict") == BEATS or bool(teacher and stated["low"] > teacher.score_high)

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.stats import norm
 
 from autogluon_fastdad.evaluation.bootstrap import Estimate
-from autogluon_fastdad.evaluation.comparison import BEATS, RelativeGain, Z
+from autogluon_fastdad.evaluation.comparison import RelativeGain, Z
 from autogluon_fastdad.evaluation.paired import PairedScores
 from autogluon_fastdad.host.record import Measurement
 from autogluon_fastdad.recipe import Recipe
@@ -37,6 +37,8 @@ class Evidence:
     stated: dict[str, Any] | None
     n_rows_behind_a_value: int | None
     """The training rows behind the stated score, where the labels are values."""
+    has_beaten_the_teacher: bool
+    """As its distillation found."""
     stated_agreement: float | None
     disagreement: np.ndarray
     """With the teacher, for each row."""
@@ -114,8 +116,7 @@ def _by_agreement(evidence: Evidence) -> Iterator[str]:
 
 def _for_lack_of_evidence(evidence: Evidence) -> Iterator[str]:
     """A student that was shown to beat its teacher need not follow it, as long as nothing has changed since."""
-    has_beaten_the_teacher = evidence.stated is not None and evidence.stated.get("verdict") == BEATS
-    if not (evidence.labels_show_it_is_good or evidence.follows("teacher") or has_beaten_the_teacher):
+    if not (evidence.labels_show_it_is_good or evidence.follows("teacher") or evidence.has_beaten_the_teacher):
         fidelity = evidence.fidelity["teacher"]
         how = "the teacher gives all these rows one answer"
         if not math.isnan(fidelity):

@@ -216,3 +216,12 @@ def test_a_column_of_thousands_of_rare_levels_has_not_moved_in_rows_like_its_own
     predictor = fit(table(12_000, 0))
     distill(predictor, augmentation="none")
     assert not audit(predictor, table(3000, 1)).shift["has_moved"].any()
+
+
+def test_a_student_far_ahead_of_its_teacher_need_not_follow_it_even_if_a_plain_model_is_better_still():
+    stump = {"GBM": {"num_boost_round": 3, "num_leaves": 2}}
+    predictor = fit(house_sales(1500), "regression", hyperparameters=stump)
+    distill(predictor, hyperparameters={"GBM": {"num_boost_round": 20}})
+    result = audit(predictor, house_sales(500, seed=1).drop(columns="y"))
+    assert (result.stated["verdict"], result.fidelity < 0.7) == (comparison.NO_BETTER, True)
+    assert result.failures == []
