@@ -24,9 +24,11 @@ ABLATIONS = {
     '{"has_floors": false}': "The floors",
     '{"passes_the_budget": false}': "Passing the budget",
 }
+TRUE_LABELS = '{"least_label_weight": 1}'
+"""It changes nothing where a student imitates."""
 CONTROLS = {
     '{"log_link_skewness": 1000000000.0}': "No log link",
-    '{"least_label_weight": 1}': "Real rows keep their true labels",
+    TRUE_LABELS: "Real rows keep their true labels",
 }
 
 
@@ -96,10 +98,14 @@ def noisy_controls() -> pd.DataFrame:
     rows = {}
     for title, (name, changes) in arms.items():
         default = calls(name, NOISY_TABLES, set=changes)
+        imitating = calls(name, NOISY_TABLES, set=changes, extend_teacher=changes == TRUE_LABELS)
         rows[title] = {
             "Median gain kept": f"{default['gain_kept'].median():.1%}",
             "Least gain kept": f"{default['gain_kept'].min():.1%}",
             "Median R²": f"{default['r2'].median():.3f}",
+            "Imitating: mean share of answers over 25% off": (
+                None if changes == TRUE_LABELS else f"{imitating['share_far'].mean():.1%}"
+            ),
             "Calls with an answer of 0 or less": f"{(default['least_answer'] <= 0).sum()} of {len(default)}",
         }
     return pd.DataFrame(rows).T
