@@ -138,7 +138,9 @@ class Recipe:
     # Targets
 
     log_link_skewness: float = 1.0
-    """Labels that are never negative, and more skewed than this, are learnt with a log link."""
+    log_link_spread: float = 20.0
+    """Skewed labels that are never negative get a log link if the teacher's high answers are this many times its low
+    ones. Over a narrower spread, squared error is as close in ratio, and closer in R²."""
     least_label_weight: float = 0.0
     """A true label counts by the share of its variance that the blend explains, and at least by this."""
 

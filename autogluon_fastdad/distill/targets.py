@@ -16,6 +16,7 @@ TYPICAL_ERROR = 0.05
 """In standard deviations of the teacher's values. A student's errors of this size show which scale suits the metric."""
 NEGLIGIBLE_NEGATIVES = 0.005
 """Of a teacher's total. A log link answers nothing negative, so it cannot follow a teacher that has more."""
+TAIL_SHARE = 0.05
 SCALING_STEPS = 200
 
 
@@ -25,14 +26,14 @@ def choose_link(run: Run, real: Reference) -> Link:
         return IDENTITY
     if not host.metric.rewards_the_mean:
         return Link(asinh_unit=_asinh_unit(host.metric, real.rows, real.teachers))
-    teachers = real.teachers
-    is_positive = -teachers[teachers < 0].sum() < NEGLIGIBLE_NEGATIVES * teachers.sum()
-    return Link(is_log=bool(is_positive) and has_skewed_costs(real.rows.labels, run.recipe))
+    return Link(is_log=_suits_a_log_link(real.rows.labels.astype(np.float64), real.teachers, run.recipe))
 
 
-def has_skewed_costs(labels: np.ndarray, recipe: Recipe) -> bool:
-    labels = labels.astype(np.float64)
-    return bool(labels.min() >= 0 and np.ptp(labels) > 0 and skew(labels) > recipe.log_link_skewness)
+def _suits_a_log_link(labels: np.ndarray, teachers: np.ndarray, recipe: Recipe) -> bool:
+    is_positive = labels.min() >= 0 and -teachers[teachers < 0].sum() < NEGLIGIBLE_NEGATIVES * teachers.sum()
+    low, high = np.quantile(teachers, [TAIL_SHARE, 1 - TAIL_SHARE])
+    is_wide = high > recipe.log_link_spread * low
+    return bool(is_positive and is_wide and np.ptp(labels) > 0 and skew(labels) > recipe.log_link_skewness)
 
 
 def _asinh_unit(metric: Metric, rows: LabelledRows, teachers: np.ndarray) -> float:

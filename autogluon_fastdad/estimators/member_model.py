@@ -10,7 +10,7 @@ import pandas as pd
 from autogluon.core.models import AbstractModel
 from autogluon.core.utils.exceptions import TimeLimitExceeded
 
-from autogluon_fastdad.columns.targets import LabelledRows, Link, one_hot
+from autogluon_fastdad.columns.targets import LabelledRows, one_hot
 from autogluon_fastdad.host.models import Origin
 from autogluon_fastdad.members.catalog import MEMBERS
 from autogluon_fastdad.runtime.deadline import OutOfTime
@@ -19,7 +19,7 @@ from autogluon_fastdad.students.interface import Dataset, FitSettings, Student
 
 
 class MemberModel(Versioned, AbstractModel):
-    """Its parameters are a member's ``key`` and ``hyperparameters``, a ``link``, and some of ``FitSettings``.
+    """Its parameters are a member's ``key`` and ``hyperparameters``, and some of ``FitSettings``.
 
     They are saved, so they are plain data.
     """
@@ -44,7 +44,6 @@ class MemberModel(Versioned, AbstractModel):
             rows = replace(rows, labels=one_hot(rows.labels, self.num_classes))
         settings = FitSettings(
             **self.params["settings"],
-            link=Link(**self.params["link"]),
             time_limit=time_limit,
             n_classes=self.num_classes,
             feature_metadata=self.feature_metadata,

@@ -17,7 +17,6 @@ from autogluon_fastdad.distill.catalogue import OWN_TEACHER, Kind
 from autogluon_fastdad.distill.plan import Plan
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
-from autogluon_fastdad.distill.targets import has_skewed_costs
 from autogluon_fastdad.estimators.member_model import MemberModel
 from autogluon_fastdad.estimators.raw_rows import RawRows
 from autogluon_fastdad.estimators.tables import TrainingTable
@@ -86,11 +85,9 @@ def add_own_members(run: Run, split: Split, plan: Plan, deadline: Deadline) -> N
 
 def _add_member(run: Run, split: Split, kind: Kind, work: float, deadline: Deadline) -> str | None:
     host, name = run.host, MEMBERS[kind.key].ag_name + kind.name_suffix
-    is_log = not host.classifies and host.metric.rewards_the_mean and has_skewed_costs(split.rows.labels, run.recipe)
     parameters = {
         "key": kind.key,
         "hyperparameters": kind.hyperparameters(run, len(split.rows)),
-        "link": {"is_log": is_log},
         "settings": {"work": work, "is_sized": kind.is_sized, "seed": run.options.random_state, "n_cpus": run.n_cpus},
     }
     try:

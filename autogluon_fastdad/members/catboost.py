@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import catboost
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.columns.features import FeatureLayout
-from autogluon_fastdad.columns.targets import LabelledRows, Link
+from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.columns.tree_input import MAX_ONE_HOT_CODES
 from autogluon_fastdad.students.catboost import CatBoostStudent, fit_until
 from autogluon_fastdad.students.interface import Job, Student
@@ -24,9 +23,6 @@ LOSSES = {"binary": "Logloss", "multiclass": "MultiClass", "squared": "RMSE"}
 
 class CatBoostMember(Student):
     ag_name = "CatBoost"
-
-    def _link(self, default: Link) -> Link:
-        return replace(default, is_log=False)
 
     def _learn(self, job: Job) -> None:
         self.objective, self.layout, recipe = job.objective, FeatureLayout.fit(job.rows.features), job.settings.recipe

@@ -8,7 +8,7 @@ Each round fits the ridge, and then stretches the metric along the directions in
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import logit
 
-from autogluon_fastdad.columns.targets import Link
 from autogluon_fastdad.columns.tree_input import TreeInput
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.students.interface import Job, Student
@@ -58,9 +57,6 @@ class KernelRidgeMember(Student):
     """Classes are learnt by squared error. The validation rows then choose one slope that turns that into log-odds."""
 
     ag_name = "KernelRidge"
-
-    def _link(self, default: Link) -> Link:
-        return replace(default, is_log=False)
 
     def _learn(self, job: Job) -> None:
         self.objective, held_out = job.objective, job.holdout.rows

@@ -1,4 +1,4 @@
-"""Tables of costs and counts, whose labels are mostly noise. Three are generated, and three are real."""
+"""Tables of costs and counts, whose labels are mostly noise. Four are generated, and three are real."""
 
 from __future__ import annotations
 
@@ -73,6 +73,14 @@ def doctor_visits(n_rows: int, generator: np.random.Generator) -> pd.DataFrame:
     return rows.assign(**{LABEL: visits.astype(float), TRUE_MEAN: mean})
 
 
+def skewed_prices(n_rows: int, generator: np.random.Generator) -> pd.DataFrame:
+    """The dear rows cost over a hundred times as much as the cheap ones."""
+    rows = pd.DataFrame(generator.normal(size=(n_rows, 3)), columns=["size", "quality", "distance"])
+    median, spread = np.exp(2 + 1.5 * rows["size"] + 0.5 * rows["quality"]), 0.6
+    prices = median * generator.lognormal(0, spread, n_rows)
+    return rows.assign(**{LABEL: prices, TRUE_MEAN: median * np.exp(spread**2 / 2)})
+
+
 def _patients(n_rows: int, generator: np.random.Generator) -> pd.DataFrame:
     age = generator.integers(0, 90, n_rows)
     return pd.DataFrame(
@@ -92,6 +100,7 @@ GENERATED_TABLES: dict[str, Callable[[int, np.random.Generator], pd.DataFrame]] 
     "motor_claims": motor_claims,
     "medical_costs": medical_costs,
     "doctor_visits": doctor_visits,
+    "skewed_prices": skewed_prices,
 }
 NOISY_TABLES = (*GENERATED_TABLES, *REAL_TABLES)
 
