@@ -13,7 +13,7 @@ from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.distill.targets import bounds_of, class_weights, explained_share
 from autogluon_fastdad.evaluation import comparison
 from autogluon_fastdad.evaluation.repeats import duplicate_share
-from tests.support import QUICK_STUDENTS, TEST_SEED, claims, distill, error, fit, noisy_classes, outputs
+from tests.support import QUICK_STUDENTS, TEST_SEED, claims, distill, error, fit, noisy_classes, outputs, skewed_prices
 
 NEW = claims(8000, seed=1)
 
@@ -41,6 +41,17 @@ def test_every_student_imitates_in_ratio_with_positive_answers_and_the_teachers_
         assert found.min() > 0, student
         assert found.sum() == pytest.approx(teachers.sum(), rel=0.02), student
         assert (np.abs(found / teachers - 1) > 0.25).mean() < 0.1, student
+
+
+@pytest.mark.slow
+def test_prices_of_a_wide_range_are_followed_in_ratio_and_only_they_get_a_log_link(insurer):
+    teacher = {"GBM": {"objective": "tweedie", "num_leaves": 4}}
+    predictor, new = fit(skewed_prices(3000), "regression", hyperparameters=teacher), skewed_prices(2000, seed=1)
+    students = {**QUICK_STUDENTS, "GBM": {"num_boost_round": 200}, "CAT": {"iterations": 200, "depth": 4}}
+    students, teachers = {key: students[key] for key in ("GBM", "CAT", "MLPPLUS", "NN_TORCH")}, outputs(predictor, new)
+    for student in distill(predictor, hyperparameters=students, n_synthetic=6000, extend_teacher=False):
+        assert (np.abs(outputs(predictor, new, student) / teachers - 1) > 0.25).mean() < 0.1, student
+    assert not insurer._trainer.load_model(distill(insurer)[0]).objective.has_log_link
 
 
 def test_the_first_student_keeps_the_teachers_gain_and_passes_the_gate(insurer):
