@@ -20,6 +20,8 @@ from autogluon_fastdad.runtime.progress import progress_bar
 from autogluon_fastdad.students.trees import TreeJob, TreeStudent
 
 LOG_LINK_LOSSES = ("Poisson", "Tweedie")
+BOUNDED_LOG_LOSS = "Tweedie:variance_power=1.2"
+"""It is near the Poisson deviance, but no Newton step of it is over 5."""
 SET_BY_THE_STUDENT = ("self", "eval_metric", "cat_features", "task_type", "callbacks")
 
 
@@ -52,8 +54,8 @@ class CatBoostStudent(TreeStudent):
             "rsm": self._feature_share(recipe),
             "bootstrap_type": "No",
             "random_strength": 0,
-            # With one, CatBoost does not shorten a step that overshoots, as steps under a log link can.
-            "leaf_estimation_iterations": 2 if self.objective.has_log_link else 1,
+            # A Poisson step can overshoot without end, and CatBoost shortens it only over its usual ten iterations.
+            "leaf_estimation_iterations": 10 if self.asks_for_log_link else 1,
         }
 
     def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
@@ -75,7 +77,9 @@ class CatBoostStudent(TreeStudent):
         return self._link_of_loss(_loss_name(self._chosen_params()), LOG_LINK_LOSSES, default)
 
     def _grow(self, job: TreeJob) -> catboost.CatBoost:
-        loss = "CrossEntropy" if self.objective.classifies else "Poisson" if self.objective.has_log_link else "RMSE"
+        loss = (
+            "CrossEntropy" if self.objective.classifies else BOUNDED_LOG_LOSS if self.objective.has_log_link else "RMSE"
+        )
         params = {"random_seed": self._seed, "thread_count": job.n_threads, "allow_writing_files": False, **job.params}
         params["allow_const_label"] = True  # a class that no row has is a constant target
         params.setdefault("loss_function", loss if self.objective.n_outputs == 1 else f"Multi{loss}")

@@ -49,6 +49,7 @@ def test_prices_of_a_wide_range_are_followed_in_ratio_and_only_they_get_a_log_li
     predictor, new = fit(skewed_prices(3000), "regression", hyperparameters=teacher), skewed_prices(2000, seed=1)
     students = {**QUICK_STUDENTS, "GBM": {"num_boost_round": 200}, "CAT": {"iterations": 200, "depth": 4}}
     students, teachers = {key: students[key] for key in ("GBM", "CAT", "MLPPLUS", "NN_TORCH")}, outputs(predictor, new)
+    students["CAT"] = [students["CAT"], {**students["CAT"], "loss_function": "Poisson"}]
     for student in distill(predictor, hyperparameters=students, n_synthetic=6000, extend_teacher=False):
         assert (np.abs(outputs(predictor, new, student) / teachers - 1) > 0.25).mean() < 0.1, student
     assert not insurer._trainer.load_model(distill(insurer)[0]).objective.has_log_link
