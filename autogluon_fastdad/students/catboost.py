@@ -77,9 +77,8 @@ class CatBoostStudent(TreeStudent):
         return self._link_of_loss(_loss_name(self._chosen_params()), LOG_LINK_LOSSES, default)
 
     def _grow(self, job: TreeJob) -> catboost.CatBoost:
-        loss = (
-            "CrossEntropy" if self.objective.classifies else BOUNDED_LOG_LOSS if self.objective.has_log_link else "RMSE"
-        )
+        loss = BOUNDED_LOG_LOSS if self.objective.has_log_link else "RMSE"
+        loss = "CrossEntropy" if self.objective.classifies else loss
         params = {"random_seed": self._seed, "thread_count": job.n_threads, "allow_writing_files": False, **job.params}
         params["allow_const_label"] = True  # a class that no row has is a constant target
         params.setdefault("loss_function", loss if self.objective.n_outputs == 1 else f"Multi{loss}")
