@@ -67,8 +67,10 @@ def _ending(host: Host, folder: Path) -> str:
     lines = [
         f"The student {student} has an expected {metric.name} of {metric.as_written(found.score_val)} "
         f"({interval}). A constant has {metric.as_written(found.score_constant)}.",
-        *([] if found.verdict is None else [f"Its verdict: {found.verdict}."]),
-        *([] if found.verdict in (BEATS, MATCHES) else [f"To judge it on new rows: fastdad audit {quoted} ROWS.csv"]),
-        f"Next: fastdad export {quoted} dist --wheel",
     ]
+    if found.verdict is not None:
+        lines.append(f"Its verdict: {found.verdict}.")
+    if found.verdict not in (BEATS, MATCHES):
+        lines.append(f"To judge it on new rows: fastdad audit {quoted} ROWS.csv")
+    lines.append(f"Next: fastdad export {quoted} dist --wheel")
     return "\n".join(lines)

@@ -144,7 +144,12 @@ def _unfitted(request: Request, *, verbosity: int) -> TabularPredictor:
 
 def _empty(folder: Path, *, keeps_itself: bool) -> None:
     """The folder was empty when the call began, so all that it holds is the call's own."""
-    for path in folder.iterdir() if folder.exists() else ():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-    if folder.exists() and not keeps_itself:
+    if not folder.exists():
+        return
+    for path in folder.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    if not keeps_itself:
         folder.rmdir()

@@ -74,8 +74,9 @@ def add_own_members(run: Run, split: Split, plan: Plan, deadline: Deadline) -> N
         if is_affordable and (added := _add_member(run, split, kind, work, part.deadline)):
             names.append(added)
             part.spend(sum(fold.model.work_done for fold in host.models.members(added)))
-    for failure in [] if names else run.failures["plain"]:
-        raise RuntimeError(f"No member of the teacher could be fitted. The first failure was {failure!r}") from failure
+    if not names and (failures := run.failures["plain"]):
+        message = f"No member of the teacher could be fitted. The first failure was {failures[0]!r}"
+        raise RuntimeError(message) from failures[0]
     if not names:
         raise run.too_short()
     with at_verbosity(0):

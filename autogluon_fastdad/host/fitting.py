@@ -31,7 +31,7 @@ def add_model(
     X, y, X_val, y_val = trainer.load_data()
     folders = set(Path(trainer.path).iterdir())
     try:
-        [added] = trainer.stack_new_level_core(
+        added = trainer.stack_new_level_core(
             X,
             y,
             {kind: {**parameters, "ag_args": {"name": name}}},
@@ -40,14 +40,14 @@ def add_model(
             ag_args_ensemble=IN_THIS_PROCESS,
             time_limit=time_limit,
             total_resources={"num_cpus": n_cpus, "num_gpus": 0},
-        ) or [None]
+        )
     except Exception as error:
         for folder in set(Path(trainer.path).iterdir()) - folders:  # the folds that it had finished
             shutil.rmtree(folder)
         if not isinstance(error, TimeLimitExceeded):
             raise
         return None
-    return added
+    return added[0] if added else None
 
 
 def add_weighted_ensemble(predictor: TabularPredictor, models: list[str], n_cpus: int) -> str:
