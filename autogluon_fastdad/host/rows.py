@@ -14,6 +14,7 @@ from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.files.expected import Expected
 from autogluon_fastdad.files.options import CsvOptions
 from autogluon_fastdad.host.files import TableFile
+from autogluon_fastdad.host.transform import check_integers
 
 FLAG_HINT = " Such flags are the command's. From Python, read the file yourself and pass the frame."
 
@@ -84,11 +85,15 @@ class Rows:
         frame = learner.set_predefined_weights(frame.drop(columns=learner.label), y)
         weights = self._weights(frame, name, required=needs_weights)
         groups = frame[learner.groups].to_numpy() if learner.groups in frame else None
-        return LabelledRows(learner.transform_features(frame), y.to_numpy(), weights), groups
+        return LabelledRows(self.features_of(frame), y.to_numpy(), weights), groups
+
+    def features_of(self, frame: pd.DataFrame) -> pd.DataFrame:
+        check_integers(self._learner.feature_generator, frame)
+        return self._learner.transform_features(frame)
 
     def unlabelled(self, data: Any, name: str) -> tuple[pd.DataFrame, np.ndarray | None]:
         frame = self.raw(data, name)
-        return self._learner.transform_features(frame), self._weights(frame, name, required=False)
+        return self.features_of(frame), self._weights(frame, name, required=False)
 
     def raw(self, data: Any, name: str, others: Sequence[Expected] = ()) -> pd.DataFrame:
         """``others`` are further columns to read, if it is a file. AutoGluon fetches an address itself."""

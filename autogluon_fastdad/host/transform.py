@@ -180,7 +180,7 @@ def refuse_wrapped_integers() -> None:
     def predict_proba(self: Any, *args: Any, **kwargs: Any) -> Any:
         given = signature.bind(self, *args, **kwargs).arguments
         if given.get("transform_features", True) and _is_ours(self.load_trainer(), given.get("model")):
-            _check_integers(self.feature_generator, given["X"])
+            check_integers(self.feature_generator, given["X"])
         return stock(self, *args, **kwargs)
 
     AbstractTabularLearner.predict_proba = predict_proba
@@ -192,7 +192,7 @@ def _is_ours(trainer: Any, model: Any) -> bool:
     return getattr(kind, "__module__", "").startswith("autogluon_fastdad.")
 
 
-def _check_integers(generator: Any, rows: pd.DataFrame) -> None:
+def check_integers(generator: Any, rows: pd.DataFrame) -> None:
     casts = next((step for step in _steps(generator) if isinstance(step, ag.AsTypeFeatureGenerator)), None)
     if casts is None:
         return

@@ -225,3 +225,14 @@ def test_a_student_far_ahead_of_its_teacher_need_not_follow_it_even_if_a_plain_m
     result = audit(predictor, house_sales(500, seed=1).drop(columns="y"))
     assert (result.stated["verdict"], result.fidelity < 0.7) == (comparison.NO_BETTER, True)
     assert result.failures == []
+
+
+def test_an_integer_that_would_wrap_round_is_refused_and_never_scored():
+    table = house_sales(300).astype({"age": np.int8})
+    predictor, later = fit(table, "regression"), house_sales(200, seed=1).assign(age=128)
+    distill(predictor)
+    for rows in (later, later.drop(columns="y")):
+        with pytest.raises(ValueError, match="'age' was int8 in training"):
+            audit(predictor, rows)
+    with pytest.raises(ValueError, match="'age' was int8 in training"):
+        distill_report(predictor, later)
