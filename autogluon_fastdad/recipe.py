@@ -18,7 +18,7 @@ class Sweep:
 class Recipe:
     # Work, in the unit of students/work.py
 
-    work_per_second: float = 165_000
+    work_per_second: float = 250_000
     """Roughly what one core does. With no time limit, it turns the teacher's fit time into the call's work."""
     teacher_time_share: float = 0.55
     """More work brings a student nearer its labels, but hardly lowers its error."""
@@ -50,8 +50,26 @@ class Recipe:
     most_rows_of_a_tree: int = 50_000
     most_kernel_rows: int = 5000
     most_kernel_columns: int = 200
+    more_folds: int = 10
+    rows_of_a_second_for_more_folds: float = 30
+    """Each model of a bag with more folds learns more rows. A table has them if its time limit has a second for so many
+    rows, and for at least ``small_table_rows``."""
     most_rows_for_folds: int = 100_000
     """A larger table can spare a holdout, and one long fit then beats five short ones."""
+
+    # Derived columns
+
+    search_share: float = 0.15
+    """The search for them may take this share of what is left."""
+    most_derived_columns: int = 24
+    first_derived_columns: int = 6
+    """A round of the search proposes at most this many, or as many as it has found."""
+    derived_gain_in_errors: float = 2.0
+    """A round's columns are kept if they lower the out-of-fold loss by this many standard errors."""
+    fewest_searched_rows: int = 200
+    """With fewer, nothing stands clear of chance."""
+    most_searched_cells: int = 400_000
+    searched_row_bounds: tuple[int, int] = (4000, 40_000)
 
     # The members of the blend
 
@@ -74,7 +92,7 @@ class Recipe:
     fewest_weighed_rows: int = 1000
     """The weights are chosen on at most so many predictions, but on at least so many rows."""
     enough_rows_to_weigh: int = 2000
-    """A member that gets no weight on this many rows is not fitted to further folds."""
+    """Once the members have predicted this many rows, further folds go to those that gain most by them."""
     most_cost_of_a_part: float = 0.25
     """A part of the teacher gives noisier labels than the whole, which a small saving does not make up for."""
     skipped_weight: float = 0.1
@@ -87,6 +105,8 @@ class Recipe:
     """Under two seconds of one core, so that there is soon a result."""
     growth: float = 3.0
     """Each rung has this many times the last one's work, so that all earlier ones cost half as much as it does."""
+    deciding_rungs: int = 2
+    """Only these last rungs leave a candidate out. Earlier ones cost little, and say little of a long fit."""
     min_growth: float = 1.5
     """A fit with less than this many times the last one's work is not worth starting."""
     projected_gain: float = 0.8
@@ -170,6 +190,9 @@ class Recipe:
     catboost_learning_rates: tuple[float, float] = (0.25, 0.4)
     """Labels with little noise allow longer steps. CatBoost's are for one output, and for several."""
     rows_for_deep_trees: int = 10_000
+    real_rows_per_bin: int = 32
+    bin_bounds: tuple[int, int] = (255, 1023)
+    """More rows can place a split more finely."""
     rows_per_leaf: int = 400
     """LightGBM's trees grow with the rows, since these have little noise to overfit."""
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.augment.beyond import Ranges
-from autogluon_fastdad.augment.derived import DerivedFeatures
+from autogluon_fastdad.augment.dependent import DependentFeatures
 from autogluon_fastdad.augment.foreign import ForeignRows
 from autogluon_fastdad.augment.gan import Ctgan
 from autogluon_fastdad.augment.gibbs import GibbsAugmenter
@@ -62,20 +62,20 @@ def make_augmenter(run: Run, *, row_passes: int) -> Augmenter | None:
 def check_augmenter(run: Run, features: pd.DataFrame) -> None:
     """Refuse its options, or a table that is too wide for it, before any long work."""
     if make_augmenter(run, row_passes=0) is not None and run.options.size.chosen_for(len(features)) != 0:
-        check_modelled_columns(_derived_features(run, features.iloc[:CHECKED_ROWS]).sampled.shape[1])
+        check_modelled_columns(_dependent_features(run, features.iloc[:CHECKED_ROWS]).sampled.shape[1])
 
 
-def _derived_features(run: Run, features: pd.DataFrame) -> DerivedFeatures:
+def _dependent_features(run: Run, features: pd.DataFrame) -> DependentFeatures:
     text, dates = run.host.text_features(), run.host.features_of_type(["datetime_as_int"])
-    return DerivedFeatures.find(features, text=text, dates=dates)
+    return DependentFeatures.find(features, text=text, dates=dates)
 
 
 @dataclass(frozen=True)
 class Synthesizer:
-    """An augmenter fitted to the features that are free, with the derived ones filled in afterwards."""
+    """An augmenter fitted to the features that are free, with the dependent ones filled in afterwards."""
 
     sampler: SeededAugmenter | ForeignRows
-    derived: DerivedFeatures
+    dependent: DependentFeatures
     weights: np.ndarray | None
     positions: np.ndarray
     """Of the rows that it was fitted to, among all the real ones."""
@@ -89,7 +89,7 @@ class Synthesizer:
     def moved_beyond(self, rows: Unlabelled, generator: np.random.Generator) -> Unlabelled:
         assert self.ranges is not None
         moved = self.ranges.moved_beyond(rows.features, generator)
-        return replace(rows, features=self.derived.with_date_parts(moved))
+        return replace(rows, features=self.dependent.with_date_parts(moved))
 
     def chunk(self, rows: range) -> Unlabelled:
         return self._completed(*self.sampler.sample_chunk(rows))
@@ -102,7 +102,7 @@ class Synthesizer:
 
     def _completed(self, sampled: pd.DataFrame, seeds: np.ndarray) -> Unlabelled:
         weights = None if self.weights is None else self.weights[seeds]
-        return Unlabelled(self.derived.complete(sampled, seeds), weights, self.positions[seeds])
+        return Unlabelled(self.dependent.complete(sampled, seeds), weights, self.positions[seeds])
 
 
 def fit_synthesizer(
@@ -116,8 +116,8 @@ def fit_synthesizer(
     real = Unlabelled.join([real, unlabelled]) if unlabelled else real
     positions = seed_rows(real.features.shape, run.options.random_state)
     real = real.take(positions)
-    derived = _derived_features(run, real.features)
-    free = derived.sampled
+    dependent = _dependent_features(run, real.features)
+    free = dependent.sampled
     if free.empty:
         logger.warning("Every feature comes from text, which is not sampled. Distilling on real rows only.")
         return None
@@ -139,8 +139,8 @@ def fit_synthesizer(
     if not isinstance(augmenter, SeededAugmenter):
         with run.stopwatch.stage("sample"):
             made = ForeignRows(augmenter, free, n_wanted)
-        return Synthesizer(made, derived, real.weights, positions, n_wanted)
-    synthesizer = Synthesizer(augmenter, derived, real.weights, positions)
+        return Synthesizer(made, dependent, real.weights, positions, n_wanted)
+    synthesizer = Synthesizer(augmenter, dependent, real.weights, positions)
     if not isinstance(augmenter, GibbsAugmenter):
         return synthesizer
     readable = set(run.fit_settings.features or free).intersection(free)

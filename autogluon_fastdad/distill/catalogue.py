@@ -30,6 +30,8 @@ class Kind:
     """Then its work has a ceiling."""
     is_asked_whole: bool = False
     """Whether each part of its bag has the models of all the folds."""
+    can_be_served: bool = True
+    """Otherwise it only teaches, and is no baseline."""
     is_usual_baseline: bool = False
     """Whether the report shows it beside students that the caller named, or that must be monotone."""
 
@@ -92,14 +94,28 @@ SIZED_NETWORK = Kind(
     is_asked_whole=True,
 )
 
-CATALOGUE = (LIGHTGBM, NETWORK_WITH_DROPOUT, SIZED_NETWORK)
-"""These join a teacher, which usually has other kinds of its own."""
+NEIGHBOURS = Kind(
+    key="NEIGHBOURS", suits=lambda run, n_rows: run.host.problem_type != "quantile", share=2, can_be_served=False
+)
+KERNEL = Kind(key="KERNEL", suits=_suits_a_kernel, share=1.5, least_work=kernel_work, can_be_served=False)
+
+CATALOGUE = (
+    LIGHTGBM,
+    replace(KERNEL, suits=lambda run, n_rows: n_rows < run.recipe.small_table_rows and KERNEL.suits(run, n_rows)),
+    NETWORK_WITH_DROPOUT,
+    SIZED_NETWORK,
+    replace(
+        NEIGHBOURS, suits=lambda run, n_rows: n_rows >= run.recipe.small_table_rows and NEIGHBOURS.suits(run, n_rows)
+    ),
+)
+"""These join a teacher, which usually has forests and CatBoost of its own, and which leaves them less work."""
 
 OWN_TEACHER = (
     LIGHTGBM,
     Kind(key="XT", suits=_suits_trees, hyperparameters=_forest),
     Kind(key="CAT", suits=_suits_trees, share=1.5),
-    Kind(key="KERNEL", suits=_suits_a_kernel, share=1.5, least_work=kernel_work),
+    KERNEL,
+    NEIGHBOURS,
     SIZED_NETWORK,
     replace(
         NETWORK_WITH_DROPOUT,

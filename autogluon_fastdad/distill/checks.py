@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from autogluon_fastdad.columns.derived import DerivedColumn
 from autogluon_fastdad.columns.targets import Unlabelled
 from autogluon_fastdad.distill.augmentation import check_augmenter, read_unlabelled
 from autogluon_fastdad.distill.capacity import Capacity
@@ -31,10 +32,9 @@ class Call:
     limits: Limits
     capacity: Capacity
 
-    def fitter(self, split: Split) -> Fitter:
-        return Fitter(
-            self.run, replace(self.run.fit_settings, link=choose_link(self.run, split.reference)), self.limits
-        )
+    def fitter(self, split: Split, derived: tuple[DerivedColumn, ...]) -> Fitter:
+        link = choose_link(self.run, split.reference)
+        return Fitter(self.run, replace(self.run.fit_settings, link=link, derived=derived), self.limits)
 
 
 def check_call(run: Run, split: Split) -> Call:

@@ -82,16 +82,23 @@ class Labeller:
 
     @property
     def cost(self) -> Cost:
-        return self.teacher.cost
+        own, others = self.teacher.cost, [member.cost for _, member in self.others]
+        return replace(
+            own,
+            row_seconds=own.row_seconds + sum(cost.row_seconds for cost in others),
+            steady_row_seconds=own.steady_row_seconds + sum(cost.steady_row_seconds for cost in others),
+        )
 
     @property
     def cost_of_a_part(self) -> float:
-        return self.teacher.cost_of_a_part
+        """A share of the whole's."""
+        teachers = self.teacher.cost_of_a_part * self.teacher.cost.steady_row_seconds
+        others = sum(member.part(0).cost.steady_row_seconds for _, member in self.others)
+        return (teachers + others) / whole if (whole := self.cost.steady_row_seconds) else self.teacher.cost_of_a_part
 
     def rows_within(self, seconds: float) -> float:
-        cost, others = self.cost, sum(member.cost.row_seconds for _, member in self.others)
-        row_seconds = cost.row_seconds + others + cost.call_seconds / self.teacher.rows_per_call
-        return max(seconds - cost.call_seconds, 0) / row_seconds
+        cost = self.cost
+        return max(seconds - cost.call_seconds, 0) / (cost.row_seconds + cost.call_seconds / self.teacher.rows_per_call)
 
     def label(self, features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Return its own answers, and the teacher's.
@@ -109,9 +116,10 @@ class Labeller:
 
     def label_by_parts(self, features: pd.DataFrame) -> np.ndarray:
         """A row's content picks the part that labels it, so that its label does not depend on its chunk."""
-        if not self.teacher_weight:  # it is then asked only for its trend
-            found, is_beyond = self.blend(features, np.zeros((), np.float32)), self.ranges.is_beyond(features)
-            if is_beyond.any():
+        if self.teacher.is_left_out:  # it is then asked only for its trend
+            others = tuple((weight / (1 - self.teacher_weight), member) for weight, member in self.others)
+            found = replace(self, others=others).blend(features, np.zeros((), np.float32))
+            if (is_beyond := self.ranges.is_beyond(features)).any():
                 found[is_beyond] = replace(self, teacher=self.teacher.part(0)).label(features[is_beyond])[0]
             return found
         indices = (row_hashes(features) >> np.uint64(32)).astype(np.int64) % self.teacher.n_parts
@@ -140,7 +148,8 @@ class Labeller:
 def _best_blend(
     run: Run, alone: Labeller, members: Sequence[Member], split: Split, plan: Plan, budget: Budget
 ) -> Labeller | None:
-    reference, positions = split.choosing.reference, split.choosing.predicted_by(members[0].out_of_fold)
+    reference = split.choosing.reference
+    positions = split.choosing.predicted_by(*(member.out_of_fold for member in members))
     rows: LabelledRows = reference.rows.without_features().take(positions)
     everyone: list[Member] = [alone.teacher, *members]
     predictions = [member.out_of_fold[positions] for member in everyone]

@@ -59,7 +59,10 @@ class Bag:
         return np.mean([predict(features) for predict in self.models], axis=0)
 
     def part(self, index: int) -> Bag:
-        return self if self.is_asked_whole else replace(self, models=(self.models[index % len(self.models)],))
+        if self.is_asked_whole:
+            return self
+        cost = Cost(0.0, self.cost.row_seconds / len(self.models), self.cost.steady_row_seconds / len(self.models))
+        return replace(self, models=(self.models[index % len(self.models)],), cost=cost)
 
     def one_fold(self) -> Bag:
         return replace(self, models=self.models[:1])

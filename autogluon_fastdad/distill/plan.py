@@ -13,6 +13,7 @@ from autogluon_fastdad.distill.catalogue import Kind
 from autogluon_fastdad.distill.members import Cost
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
+from autogluon_fastdad.host.folds import USUAL_FOLDS
 from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.students.work import STEP_WORK, network_row_work
@@ -122,6 +123,11 @@ class Plan:
         teachers_work = self.own_teachers_work if self.has_own_teacher else self.fit_seconds * self.pace
         like_the_teacher = recipe.teacher_time_share * teachers_work
         return max(like_the_teacher, recipe.least_work, max(to_learn, to_label) / recipe.labelling_share)
+
+    @property
+    def search(self) -> Share:
+        """For derived columns."""
+        return Share(self.recipe.search_share)
 
     # The members of the blend
 
@@ -247,6 +253,12 @@ def working_time(recipe: Recipe, deadline: Deadline) -> Deadline:
 def teachers_time(recipe: Recipe, deadline: Deadline) -> Deadline:
     """For a call that fits its own teacher."""
     return deadline.share(recipe.teacher_fitting_share)
+
+
+def teachers_folds(recipe: Recipe, n_rows: int, time_limit: float | None) -> int:
+    """For a teacher that is made of members."""
+    seconds = max(n_rows, recipe.small_table_rows) / recipe.rows_of_a_second_for_more_folds
+    return recipe.more_folds if time_limit is not None and time_limit >= seconds else USUAL_FOLDS
 
 
 def seconds_to_risk(recipe: Recipe, deadline: Deadline) -> float:

@@ -15,6 +15,7 @@ from autogluon_fastdad.distill.pool import Pool, StreamedPool
 from autogluon_fastdad.distill.real_rows import RealRows
 from autogluon_fastdad.distill.serving_limits import served_seconds
 from autogluon_fastdad.host.verbosity import DETAIL
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.log import logger
 from autogluon_fastdad.students.interface import Student
@@ -36,7 +37,7 @@ def select_students(
     logger.info(f"Training {', '.join(student.name for student in students)} ...")
     fits, n_fits = train_students(fitter, students, rows, judge, plan, budget.part(plan.students))
     fits = [_with_stated_score(fit, judge) for fit in fits]
-    fits = ranked(fits, partial(served_seconds, fitter.run), fitter.run.recipe.min_gain)
+    fits = ranked(fits, partial(served_seconds, fitter.run), fitter.run.recipe)
     n_choices = n_fits if judge.scores_on_real_rows("student") else 1
     return Selection(fits, max(n_choices, 1), rule_costs(fits[0], judge, plan, budget))
 
@@ -95,7 +96,7 @@ def with_measured_size(fit: Fit, deadline: Deadline | None) -> Fit:
     )
 
 
-def ranked(fits: Sequence[Fit], seconds_of: Callable[[Student], float], tie: float) -> list[Fit]:
+def ranked(fits: Sequence[Fit], seconds_of: Callable[[Student], float], recipe: Recipe) -> list[Fit]:
     """By score. Under a limit, those that meet it come first; without one, a tie for first goes to the fastest."""
     best, *rest = order = best_first(fits)
     if limits := best.candidate.fitter.limits:
@@ -103,7 +104,9 @@ def ranked(fits: Sequence[Fit], seconds_of: Callable[[Student], float], tie: flo
         if too_large := [fit.model.name for fit in order if not fit.is_allowed]:
             logger.warning(f"{too_large} could not be made to meet the limits, and come last.")
         return order
-    if not (tied := [rival for rival in rest if best.gain_over(rival).share <= tie]):
+    # A fit that was dropped from the race early ties only by the noise of its score.
+    finalists = [rival for rival in rest if rival.is_complete or rival.work * recipe.growth**2 >= best.work]
+    if not (tied := [rival for rival in finalists if best.gain_over(rival).share <= recipe.min_gain]):
         return order
     fastest = min((best, *tied), key=lambda fit: seconds_of(fit.model))
     if fastest is not best:

@@ -58,10 +58,10 @@ class Split:
     def as_given(self) -> Split:
         return self.unweighted or self
 
-    def predicted_by(self, out_of_fold: np.ndarray) -> np.ndarray:
-        """The positions of the reference rows that have a prediction, fold by fold."""
+    def predicted_by(self, *out_of_fold: np.ndarray) -> np.ndarray:
+        """The positions of the reference rows that have each of these predictions, fold by fold."""
         positions = np.concatenate([fold.held_out for fold in self.folds])
-        return positions[~np.isnan(out_of_fold[positions].reshape(len(positions), -1)).any(axis=1)]
+        return positions[~np.isnan(np.column_stack([found[positions] for found in out_of_fold])).any(axis=1)]
 
     def fold(self, position: int) -> tuple[LabelledRows, LabelledRows]:
         fold = self.folds[position]

@@ -47,6 +47,8 @@ class Teacher:
     """Those of them that a part leaves out."""
     cost_of_a_part: float = 1.0
     """A share of the whole's."""
+    is_left_out: bool = False
+    """Whether it weighs so little that the labeller's parts do without it."""
 
     def __call__(self, features: pd.DataFrame) -> np.ndarray:
         return _checked_answers(self.model, self.is_binary, features)
@@ -64,8 +66,8 @@ class Teacher:
 
     def lightened(self, run: Run, weight: float) -> Teacher:
         """The teacher with the parts that suit this weight in a blend."""
-        if not weight:
-            return replace(self, cost_of_a_part=0.0)
+        if weight <= run.recipe.skipped_weight:
+            return replace(self, cost_of_a_part=0.0, is_left_out=True)
         models = run.host.models
         skipped = light_models(models, self.inner_weights, weight, run.recipe)
         part = models.row_seconds([name for name in self.inner_weights if name not in skipped], of_a_part=True)

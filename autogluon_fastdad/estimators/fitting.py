@@ -14,7 +14,7 @@ from autogluon.tabular import TabularPredictor
 from autogluon_fastdad.distill.checks import check_call
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.distill.pipeline import distill
-from autogluon_fastdad.distill.plan import Plan, teachers_time
+from autogluon_fastdad.distill.plan import Plan, teachers_folds, teachers_time
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import split_rows
 from autogluon_fastdad.estimators.tables import TrainingTable
@@ -98,12 +98,15 @@ def _of_a_constant(request: Request) -> TabularPredictor:
     has_folds = is_small or table.groups is not None or has_frozen_part(teacher)
     # An estimator may read both of two equal columns, so both must be sampled.
     reads_raw_columns = not (teacher is None or isinstance(teacher, str))
+    n_folds = USUAL_FOLDS
+    if teacher is None:
+        n_folds = teachers_folds(request.options.recipe, len(table.columns), request.options.time_limit)
     with at_verbosity(0):
         return _unfitted(request, verbosity=0).fit(
-            table.for_autogluon(USUAL_FOLDS),
+            table.for_autogluon(n_folds),
             hyperparameters={"DUMMY": {}},
             feature_generator=usual_features(keeps_duplicates=reads_raw_columns),
-            num_bag_folds=USUAL_FOLDS if has_folds else 0,
+            num_bag_folds=n_folds if has_folds else 0,
             ag_args_ensemble=IN_THIS_PROCESS,
             fit_weighted_ensemble=False,
             calibrate=False,

@@ -19,10 +19,7 @@ from autogluon_fastdad.students.interface import Dataset, FitSettings, Student
 
 
 class MemberModel(Versioned, AbstractModel):
-    """Its parameters are a member's ``key`` and ``hyperparameters``, and some of ``FitSettings``.
-
-    They are saved, so they are plain data.
-    """
+    """Its parameters are a member's ``key`` and ``hyperparameters``, and some of ``FitSettings``."""
 
     origin: ClassVar[Origin] = "members"
     model: Student

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from autogluon_fastdad.distill.budget import Budget
 from autogluon_fastdad.distill.catalogue import OWN_TEACHER, Kind
+from autogluon_fastdad.distill.derivation import find_derived
 from autogluon_fastdad.distill.plan import Plan
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
@@ -66,12 +67,17 @@ def has_frozen_part(teacher: Any) -> bool:
 def add_own_members(run: Run, split: Split, plan: Plan, deadline: Deadline) -> None:
     """The teacher is a weighted ensemble of bags. It is an error only if every kind fails."""
     host, names, budget = run.host, [], Budget(plan.own_teachers_work, deadline, plan.pace)
+    settings = {
+        "derived": find_derived(run, split, budget.part(plan.search)),
+        "seed": run.options.random_state,
+        "n_cpus": run.n_cpus,
+    }
     kinds = [kind for kind in OWN_TEACHER if kind.suits(run, len(split.rows))]
     for position, kind in enumerate(kinds):
         part = budget.part(plan.own_member(kinds[position:]))
         work = plan.own_members_fold(kind, part.work_left, len(split.folds))
         is_affordable = work >= kind.least_work(len(split.folds[0].train))
-        if is_affordable and (added := _add_member(run, split, kind, work, part.deadline)):
+        if is_affordable and (added := _add_member(run, split, kind, {**settings, "work": work}, part.deadline)):
             names.append(added)
             part.spend(sum(fold.model.work_done for fold in host.models.members(added)))
     if not names and (failures := run.failures["plain"]):
@@ -84,12 +90,12 @@ def add_own_members(run: Run, split: Split, plan: Plan, deadline: Deadline) -> N
         choose_threshold(host.predictor)
 
 
-def _add_member(run: Run, split: Split, kind: Kind, work: float, deadline: Deadline) -> str | None:
+def _add_member(run: Run, split: Split, kind: Kind, settings: dict[str, Any], deadline: Deadline) -> str | None:
     host, name = run.host, MEMBERS[kind.key].ag_name + kind.name_suffix
     parameters = {
         "key": kind.key,
         "hyperparameters": kind.hyperparameters(run, len(split.rows)),
-        "settings": {"work": work, "is_sized": kind.is_sized, "seed": run.options.random_state, "n_cpus": run.n_cpus},
+        "settings": {**settings, "is_sized": kind.is_sized},
     }
     try:
         with _fitting(run, name, split):

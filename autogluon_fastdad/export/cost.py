@@ -37,6 +37,7 @@ ONNX_BYTES: dict[str, float] = {
     "text feature": 210.0,
     "character": 2.5,
     "listed level character": 1.0,
+    "combination": 16.0,
     "table value": 6.0,
     "node": 32.0,
     "step past the cache": 82.0,
@@ -51,6 +52,7 @@ WHEEL_BYTES: dict[str, float] = {
     "model": 37000.0,
     "date column": 5700.0,
     "character": 0.021,
+    "combination": 10.0,
     "table value": 42.0,
     "node": 8.1,
     "step": 4.7,
@@ -86,6 +88,7 @@ def count_parts(spec: form.Spec) -> dict[str, float]:
         spec.model,
         [feature for feature in (*spec.numbers, *spec.codes) if isinstance(feature, form.Lookup)],
     )
+    n_combinations = sum(len(feature.table) for feature in spec.codes if isinstance(feature, form.Cross))
     names = [
         *(key for lookup in lookups for key in (*lookup.table, *map(str, lookup.rare))),
         *(column.name for column in spec.columns),
@@ -95,6 +98,7 @@ def count_parts(spec: form.Spec) -> dict[str, float]:
         "column": len(spec.columns),
         "date column": len(spec.inputs["datetimes"]),
         "text feature": sum(isinstance(feature, (form.TextStatistic, form.NgramCount)) for feature in spec.numbers),
+        "combination": n_combinations,
         "output": spec.n_outputs,
         "listed level character": sum(len(name) + 4 for name in names if isinstance(name, str)),
         "character": sum(len(str(name)) + 8 for name in (*names, *(n for v in spec.vocabularies for n in v.ngrams))),

@@ -141,6 +141,8 @@ class Source:
         numbers, _ = reference.features(self.spec, self.packed(self.rows))
         features = self.meanings.features(self.predictor, self.rows)
         for name, found in zip(self.spec.number_names, numbers.T, strict=True):
+            if name not in features:  # it is derived
+                continue
             wanted = features[name].to_numpy(np.float64, na_value=np.nan).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
             if len(wrong := np.flatnonzero(~np.isclose(found, wanted, rtol=1e-9, equal_nan=True))):
                 return (

@@ -44,7 +44,7 @@ class LoadedModel:
 
     def for_many_rows(self) -> LoadedModel:
         """The same answers, sooner for a large batch."""
-        return self._with_each_member(_with_blockwise_booster)
+        return self._with_each_member(for_many_rows)
 
     def on_cpu(self) -> LoadedModel:
         """For a worker with no GPU, which cannot even unpickle a tensor that was on one."""
@@ -91,12 +91,21 @@ def _with_some_trees(index: int, model: AbstractModel) -> AbstractModel:
     return model
 
 
-def _with_blockwise_booster(model: AbstractModel) -> AbstractModel:
-    from autogluon_fastdad.host.blockwise import BlockwiseBooster  # reports and exports need no LightGBM
+def for_many_rows(model: AbstractModel) -> AbstractModel:
+    """A copy that gives the same answers, sooner for a large batch. It may share the model's parts."""
+    from lightgbm import Booster  # reports and exports need no LightGBM
 
-    if type(model) is LGBModel and BlockwiseBooster.would_speed_up(model.model):
-        model = copy.copy(model)
-        model.model = BlockwiseBooster(model.model)
+    from autogluon_fastdad.host.boosters import MaskedBooster
+
+    inner = getattr(model, "model", None)
+    if isinstance(inner, AbstractModel):  # one of our members, in a bag
+        faster = for_many_rows(inner)
+    elif isinstance(inner, Booster) and (type(model) is LGBModel or getattr(model, "library", None) == "lightgbm"):
+        faster = MaskedBooster(inner)
+    else:
+        return model
+    model = copy.copy(model)
+    model.model = faster
     return model
 
 

@@ -12,13 +12,15 @@ from autogluon.core.models import AbstractModel, BaggedEnsembleModel, WeightedEn
 from autogluon.tabular import TabularPredictor
 from autogluon.tabular.models import LGBModel, RFModel
 
+from autogluon_fastdad.columns.derived import DerivedColumn
 from autogluon_fastdad.host.labelling import FOREST_PARTS, LoadedModel
 from autogluon_fastdad.host.record import Record, record_of
 from autogluon_fastdad.runtime.memory import available_bytes
 
 CALL_COST_IN_ROWS = 1000
 """A recorded time for few rows is mostly the fixed cost of a call."""
-BLOCKWISE_SPEEDUP = 2
+MASKED_SPEEDUP = 5
+"""A LightGBM model labels many rows about so many times as fast as ``fit`` timed it."""
 QUICK_FIT_SECONDS, QUICK_ROW_SECONDS = 5.0, 3e-5
 """A quicker model's recorded times are mostly noise. They are ignored, so that a whole script repeats exactly."""
 PERSISTED_SHARE = 0.4
@@ -79,6 +81,10 @@ class Models:
 
     def origins(self, model: str) -> set[Origin]:
         return {getattr(self.inner_class(part), "origin", "AutoGluon") for part in self._parts_with_rows([model])}
+
+    def derived_columns(self, model: str) -> tuple[DerivedColumn, ...]:
+        """Those that the members of this model were given."""
+        return self._first_member(self._parts_with_rows([model])[0]).params["settings"]["derived"]
 
     def reads_raw_rows(self, model: str) -> bool:
         """Whether it is a user's estimator, or a bag of its clones."""
@@ -169,7 +175,7 @@ class Models:
             seconds, n_rows = timed.get("predict_time") or 0, timed.get("predict_n_size") or 0
             # A bag's time is that of all its folds, each on its own rows.
             n_members = (1 if of_a_part else node["num_children"]) / timed.get("num_children", 1)
-            speedup = BLOCKWISE_SPEEDUP if node["type_inner"] is LGBModel else 1
+            speedup = MASKED_SPEEDUP if node["type_inner"] is LGBModel else 1
             speedup *= FOREST_PARTS if of_a_part and issubclass(node["type_inner"], RFModel) else 1
             total += n_members * seconds / (n_rows + CALL_COST_IN_ROWS / timed.get("num_children", 1)) / speedup
         return total

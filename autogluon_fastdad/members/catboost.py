@@ -8,11 +8,12 @@ import catboost
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.columns.derived import Arithmetic, DerivedColumn
 from autogluon_fastdad.columns.features import FeatureLayout
 from autogluon_fastdad.columns.targets import LabelledRows
 from autogluon_fastdad.columns.tree_input import MAX_ONE_HOT_CODES
 from autogluon_fastdad.students.catboost import CatBoostStudent, fit_until
-from autogluon_fastdad.students.interface import Job, Student
+from autogluon_fastdad.students.interface import FitSettings, Job, Student
 from autogluon_fastdad.students.work import boosting_round_work
 
 COLUMNS_OF_A_LARGE_CATEGORY = 6
@@ -23,6 +24,9 @@ LOSSES = {"binary": "Logloss", "multiclass": "MultiClass", "squared": "RMSE"}
 
 class CatBoostMember(Student):
     ag_name = "CatBoost"
+
+    def _can_read(self, column: DerivedColumn, settings: FitSettings) -> bool:
+        return isinstance(column, Arithmetic) and super()._can_read(column, settings)
 
     def _learn(self, job: Job) -> None:
         self.objective, self.layout, recipe = job.objective, FeatureLayout.fit(job.rows.features), job.settings.recipe

@@ -20,6 +20,7 @@ from scipy.special import logit
 from autogluon_fastdad.columns.tree_input import TreeInput
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.students.interface import Job, Student
+from autogluon_fastdad.students.work import ASKED_PAIRS_OF_A_WORK_UNIT
 
 N_ROUNDS = 4
 PENALTIES = (0.001, 0.03, 0.3, 1.5)
@@ -57,6 +58,10 @@ class KernelRidgeMember(Student):
     """Classes are learnt by squared error. The validation rows then choose one slope that turns that into log-odds."""
 
     ag_name = "KernelRidge"
+
+    @property
+    def asking_work(self) -> float:
+        return len(self.model.centres) / ASKED_PAIRS_OF_A_WORK_UNIT
 
     def _learn(self, job: Job) -> None:
         self.objective, held_out = job.objective, job.holdout.rows

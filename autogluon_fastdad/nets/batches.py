@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from autogluon_fastdad.columns.targets import LabelledRows, Objective
-from autogluon_fastdad.nets.losses import loss_for
+from autogluon_fastdad.nets.losses import BatchLoss
 from autogluon_fastdad.nets.mix import RowMix
 
 
@@ -27,11 +27,12 @@ class TrainingRows:
         *,
         encode: Callable[[pd.DataFrame], Iterable[Tensor]],
         forward: Callable[..., Tensor],
+        loss: BatchLoss,
         device: str,
         mix: RowMix,
     ) -> None:
         self._objective, self._encode, self._forward, self._device, self._mix = objective, encode, forward, device, mix
-        self._loss = loss_for(objective, device)
+        self._loss = loss
         self._mean_weight = None if rows.weights is None else rows.weights.mean()
         self._tensors = self._encoded(rows)
         self.n_rows = len(rows) + mix.n_later_rows

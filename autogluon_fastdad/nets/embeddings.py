@@ -1,10 +1,15 @@
-"""One vector for each column of a row. The papers call a column a field."""
+"""One vector for each column of a row. The papers call a column a field.
+
+A batch's vectors are stored unit by unit, with the rows side by side. A vector is only a few units wide, so torch's
+loops are several times as fast along the rows.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -21,6 +26,17 @@ MAX_UNKNOWNS_PER_ROW = 0.1
 LEVEL_INIT_DEVIATION = 0.1
 RAMP_GAIN = 0.3
 """Slows the ramps' learning, so that a column's smooth trend is learnt before its wiggles."""
+CELLS_IN_THE_CACHE = 100_000
+FEWEST_COMPARED_ROWS = 1024
+
+
+class Inputs(NamedTuple):
+    """Rows as a network reads them. Each part is (rows, columns)."""
+
+    numbers: Tensor
+    pieces: Tensor
+    """For each number, how many of its column's bin edges it has reached."""
+    codes: Tensor
 
 
 @dataclass(frozen=True)
@@ -45,6 +61,18 @@ class FieldSummary:
         has_missing = bool(np.isnan(numbers).any())
         return cls(padded.reshape(-1, n_edges), has_missing, n_codes, (codes == UNKNOWN).mean(axis=0))
 
+    def inputs(self, numbers: np.ndarray, codes: np.ndarray) -> Inputs:
+        """A missing number lies in the piece of 0. Comparing with every edge is faster than a binary search."""
+        pieces = np.zeros(numbers.shape, np.min_scalar_type(-self.bin_edges.shape[1] - 1))
+        n_rows = max(CELLS_IN_THE_CACHE // max(numbers.shape[1], 1), FEWEST_COMPARED_ROWS)
+        for start in range(0, len(numbers), n_rows):
+            values = np.nan_to_num(np.ascontiguousarray(numbers[start : start + n_rows].T))
+            counts = np.zeros(values.shape, pieces.dtype)
+            for edges in self.bin_edges.T:
+                counts += (values >= edges[:, None]).view(np.int8)
+            pieces[start : start + n_rows] = counts.T
+        return Inputs(*map(torch.from_numpy, (numbers, pieces, codes)))
+
 
 def fit_bin_edges(column: np.ndarray, n_bins: int) -> np.ndarray:
     """Quantile edges. A value counts for at most one bin's rows, so that a spike leaves the rest their bins."""
@@ -60,7 +88,7 @@ class NumberEmbedding(nn.Module):
 
     With the value alone this is the paper's ``x * V``. The ramps make it piecewise linear
     (Gorishniy et al., 2022). A missing value stands at the column's centre, plus a learnt vector.
-    (rows, numbers) -> (rows, numbers, d).
+    (numbers, rows) -> (numbers, d, rows).
 
     A ramp rises from -0.5 to 0.5 across its bin. Their sum is one straight line on each piece of the axis, so
     the forward pass looks that line up, and a row costs the same however many bins there are.
@@ -68,9 +96,7 @@ class NumberEmbedding(nn.Module):
 
     ramp_start: Tensor
     ramp_slope: Tensor
-    edges: Tensor
     piece_start: Tensor
-    first_piece: Tensor
 
     def __init__(self, fields: FieldSummary, *, d: int, piecewise: bool) -> None:
         super().__init__()
@@ -79,39 +105,35 @@ class NumberEmbedding(nn.Module):
         n_numbers, n_bins = widths.shape
         self.register_buffer("ramp_start", edges[:, None, :-1].clone(), persistent=False)
         self.register_buffer("ramp_slope", torch.where(widths > 1e-30, 1 / widths, 0)[:, None], persistent=False)
-        self.register_buffer("edges", edges.clone(), persistent=False)
         # A column's pieces are its bins, and the two tails beyond them.
         self.register_buffer("piece_start", torch.cat([edges[:, :1], edges], dim=1), persistent=False)
-        self.register_buffer("first_piece", torch.arange(n_numbers) * (n_bins + 2), persistent=False)
         self.value_weight = nn.Parameter(torch.randn(n_numbers, d) / d**0.5)
         self.ramp_weight = nn.Parameter(torch.zeros(n_numbers, n_bins, d)) if piecewise else None
         self.missing_weight = nn.Parameter(torch.zeros(n_numbers, d)) if fields.has_missing_numbers else None
 
-    def forward(self, numbers: Tensor) -> Tensor:
+    def forward(self, numbers: Tensor, pieces: Tensor) -> Tensor:
         values = torch.nan_to_num(numbers)
         if self.ramp_weight is None:
-            vectors = values[:, :, None] * self.value_weight
+            vectors = values[:, None] * self.value_weight[:, :, None]
         else:
-            vectors = self._piecewise(values, self.ramp_weight * RAMP_GAIN)
+            vectors = self._piecewise(values, pieces, (self.ramp_weight * RAMP_GAIN).transpose(1, 2))
         if self.missing_weight is not None:
-            vectors = vectors + numbers.isnan()[:, :, None] * self.missing_weight
+            vectors = torch.addcmul(vectors, numbers.isnan().float()[:, None], self.missing_weight[:, :, None])
         return vectors
 
-    def _piecewise(self, values: Tensor, rises: Tensor) -> Tensor:
-        ramp_slope, value_weight = self.ramp_slope.transpose(1, 2), self.value_weight[:, None]
-        risen = F.pad((rises * (ramp_slope > 0)).cumsum(dim=1), (0, 0, 2, 0)) - rises.sum(dim=1, keepdim=True) / 2
-        heights = torch.addcmul(risen, self.piece_start[:, :, None], value_weight).flatten(0, 1)
-        slopes = (F.pad(rises * ramp_slope, (0, 0, 1, 1)) + value_weight).flatten(0, 1)
-
-        pieces = torch.searchsorted(self.edges, values.T.contiguous(), right=True).T
-        pieces = (pieces + self.first_piece).flatten()
-        along = values.flatten() - self.piece_start.flatten().index_select(0, pieces)
-        vectors = torch.addcmul(heights.index_select(0, pieces), slopes.index_select(0, pieces), along[:, None])
-        return vectors.view(*values.shape, rises.shape[2])
+    def _piecewise(self, values: Tensor, pieces: Tensor, rises: Tensor) -> Tensor:
+        """``rises`` is (numbers, d, bins)."""
+        value_weight = self.value_weight[:, :, None]
+        risen = F.pad((rises * (self.ramp_slope > 0)).cumsum(dim=2), (2, 0)) - rises.sum(dim=2, keepdim=True) / 2
+        heights = torch.addcmul(risen, self.piece_start[:, None], value_weight)
+        slopes = F.pad(rises * self.ramp_slope, (1, 1)) + value_weight
+        along = values - self.piece_start.gather(1, pieces)
+        of_each_unit = pieces[:, None].expand(-1, rises.shape[1], -1)
+        return torch.addcmul(heights.gather(2, of_each_unit), slopes.gather(2, of_each_unit), along[:, None])
 
 
 class LevelEmbedding(nn.Module):
-    """A table of vectors for each level column. (rows, columns) -> (rows, columns, d)."""
+    """A table of vectors for each level column. (columns, rows) -> (columns, d, rows)."""
 
     offsets: Tensor
     hide_rates: Tensor
@@ -144,12 +166,12 @@ class LevelEmbedding(nn.Module):
 
     def forward(self, codes: Tensor) -> Tensor:
         if self.training:
-            codes = codes.masked_fill(torch.rand(codes.shape, device=codes.device) < self.hide_rates, UNKNOWN)
-        positions = (codes + self.offsets).flatten()
-        vectors = self.table.index_select(0, positions)
+            codes = codes.masked_fill(torch.rand(codes.shape, device=codes.device) < self.hide_rates[:, None], UNKNOWN)
+        positions = (codes + self.offsets[:, None]).flatten()
+        vectors = self.table.T.gather(1, positions.expand(self.table.shape[1], -1))
         if self._scales is not None:
-            vectors = vectors * self._scales.index_select(0, positions)
-        return vectors.view(*codes.shape, self.table.shape[1])
+            vectors = vectors * self._scales.flatten().gather(0, positions)
+        return vectors.view(-1, *codes.shape).transpose(0, 1)
 
 
 class FieldEmbedding(nn.Module):
@@ -169,6 +191,12 @@ class FieldEmbedding(nn.Module):
         self.widths = [d if embeds_numbers else 1] * n_numbers + [d] * len(fields.n_codes)
         self.d_out = sum(self.widths)
 
-    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        flat = torch.nan_to_num(numbers) if self.numbers is None else self.numbers(numbers).flatten(1)
-        return flat if self.levels is None else torch.cat([flat, self.levels(codes).flatten(1)], dim=1)
+    def forward(self, inputs: Inputs) -> Tensor:
+        numbers = inputs.numbers.T.contiguous()
+        if self.numbers is None:
+            units = torch.nan_to_num(numbers)
+        else:
+            units = self.numbers(numbers, inputs.pieces.T.contiguous().long()).flatten(0, 1)
+        if self.levels is not None:
+            units = torch.cat([units, self.levels(inputs.codes.T.contiguous()).flatten(0, 1)])
+        return units.T

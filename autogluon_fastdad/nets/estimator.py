@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from autogluon_fastdad.columns.features import FeatureLayout
 from autogluon_fastdad.columns.holdout import Evaluation, Holdout
@@ -17,7 +17,8 @@ from autogluon_fastdad.columns.scaling import NumberScaler
 from autogluon_fastdad.columns.targets import LabelledRows, Objective
 from autogluon_fastdad.nets.autoint import AutoInt
 from autogluon_fastdad.nets.batches import TrainingRows
-from autogluon_fastdad.nets.embeddings import FieldSummary, LevelEmbedding
+from autogluon_fastdad.nets.embeddings import FieldSummary, Inputs, LevelEmbedding
+from autogluon_fastdad.nets.losses import BatchLoss, loss_for
 from autogluon_fastdad.nets.memory import MAX_SUMMARY_ROWS
 from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.mlp_plus import MLPPlus
@@ -39,7 +40,6 @@ CELLS_PER_ENCODING_CHUNK = 2_000_000
 CELLS_PER_PREDICTION_BATCH = 32_768
 MAX_PREDICTION_BATCH = 1024
 
-Inputs = tuple[Tensor, Tensor]
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
@@ -68,7 +68,13 @@ class NetworkEstimator(Versioned):
         with seeded(seed, self.device), at_most_threads(self.n_threads):
             self.network = self._build().to(self.device)
             encoded = TrainingRows(
-                rows, self.objective, encode=self.encode, forward=self.network, device=self.device, mix=mix or RowMix()
+                rows,
+                self.objective,
+                encode=self.encode,
+                forward=lambda *parts: self.network(Inputs(*parts)),
+                loss=self._batch_loss(),
+                device=self.device,
+                mix=mix or RowMix(),
             )
             held_out_inputs = None if holdout is None else self.encode(holdout.rows.features)
 
@@ -77,7 +83,7 @@ class NetworkEstimator(Versioned):
                     after_epoch(lambda frame: self.objective.predictions(raw_outputs(network, self.encode(frame))))
                 if holdout is None or held_out_inputs is None:
                     return None
-                return holdout.evaluate(raw_outputs(network, held_out_inputs), self.objective)
+                return holdout.evaluate(self._outputs_in_training(network, held_out_inputs, rows), self.objective)
 
             task = Task(
                 encoded.n_rows,
@@ -101,11 +107,11 @@ class NetworkEstimator(Versioned):
             return raw_outputs(self.network, self.encode(frame))
 
     def encode(self, frame: pd.DataFrame) -> Inputs:
-        """Scaled numbers and level codes, made in chunks so that the table is never whole in float64."""
+        """The numbers are scaled in chunks, so that the table is never whole in float64."""
         n_rows = max(CELLS_PER_ENCODING_CHUNK // frame.shape[1], 1)
         chunks = [frame] if len(frame) <= n_rows else [frame.iloc[i : i + n_rows] for i in range(0, len(frame), n_rows)]
         numbers = np.concatenate([self.scaler(self.layout.numbers(chunk)) for chunk in chunks])
-        return torch.from_numpy(numbers).to(self.device), torch.from_numpy(self.layout.codes(frame)).to(self.device)
+        return Inputs(*(part.to(self.device) for part in self.fields.inputs(numbers, self.layout.codes(frame))))
 
     def move_to(self, device: str) -> None:
         self.device = device
@@ -130,6 +136,13 @@ class NetworkEstimator(Versioned):
     def _build(self) -> nn.Module:
         return ARCHITECTURES[type(self.options)](self.fields, self.objective.n_outputs, self.options)
 
+    def _batch_loss(self) -> BatchLoss:
+        return loss_for(self.objective, self.device)
+
+    def _outputs_in_training(self, network: nn.Module, inputs: Inputs, rows: LabelledRows) -> np.ndarray:
+        """``rows`` are those that it is learning."""
+        return raw_outputs(network, inputs)
+
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "device": "cpu", "network": weights_of(self.network)}
 
@@ -140,11 +153,11 @@ class NetworkEstimator(Versioned):
 
 def batches(inputs: Inputs) -> Iterator[Inputs]:
     """Slices small enough that a wide table's activations stay small."""
-    numbers, codes = inputs
-    n_rows = min(max(CELLS_PER_PREDICTION_BATCH // (numbers.shape[1] + codes.shape[1]), 16), MAX_PREDICTION_BATCH)
-    return zip(numbers.split(n_rows), codes.split(n_rows), strict=True)
+    n_columns = inputs.numbers.shape[1] + inputs.codes.shape[1]
+    n_rows = min(max(CELLS_PER_PREDICTION_BATCH // n_columns, 16), MAX_PREDICTION_BATCH)
+    return map(Inputs, *(part.split(n_rows) for part in inputs))
 
 
 @torch.inference_mode()
 def raw_outputs(network: nn.Module, inputs: Inputs) -> np.ndarray:
-    return torch.cat([network(*batch) for batch in batches(inputs)]).cpu().numpy()
+    return torch.cat([network(batch) for batch in batches(inputs)]).cpu().numpy()

@@ -20,8 +20,8 @@ def gate_shares(estimator: NetworkEstimator, frame: pd.DataFrame) -> pd.DataFram
     embedding = modules["embedding"]
     totals = torch.zeros(len(gates) + 1, embedding.d_out, dtype=torch.float64)
     for batch in batches(estimator.encode(frame)):
-        fields = embedding(*batch)
-        by_member = [gate(fields).view(len(fields), -1, embedding.d_out) > 0 for gate in gates.values()]
+        fields = embedding(batch)
+        by_member = [gate(fields).reshape(len(fields), -1, embedding.d_out) > 0 for gate in gates.values()]
         passes = torch.stack(torch.broadcast_tensors(*by_member))
         agrees = (passes == passes[0]).all(dim=0, keepdim=True)
         totals += torch.cat([passes, agrees]).sum(dim=(1, 2)).cpu().double() / passes.shape[2]

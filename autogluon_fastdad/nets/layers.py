@@ -44,6 +44,11 @@ class GhostBatchNorm(nn.Module):
         self.register_buffer("running_mean", torch.zeros(d))
         self.register_buffer("running_var", torch.ones(d))
 
+    @property
+    def gain(self) -> Tensor:
+        """What each unit is multiplied by, once training is over."""
+        return self.weight / (self.running_var + self.eps).sqrt()
+
     def forward(self, x: Tensor) -> Tensor:
         n_ghosts, n_left_over = divmod(len(x), self.ghost_size)
         if not self.training or n_ghosts < 2:

@@ -10,9 +10,11 @@ from torch.nn import functional as F
 
 from autogluon_fastdad.columns.targets import LARGEST_LOG_RATIO, Objective
 
+BatchLoss = Callable[[Tensor, Tensor, Tensor | None], Tensor]
+"""It gives a batch's mean loss, from its raw outputs, its targets and any weights."""
 
-def loss_for(objective: Objective, device: str) -> Callable[[Tensor, Tensor, Tensor | None], Tensor]:
-    """A batch's mean loss, from its raw outputs, its targets and any weights."""
+
+def loss_for(objective: Objective, device: str) -> BatchLoss:
     levels = torch.tensor(objective.quantile_levels, device=device)
 
     def loss(raw: Tensor, wanted: Tensor, weights: Tensor | None) -> Tensor:

@@ -14,7 +14,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from autogluon_fastdad.nets.embeddings import FieldEmbedding, FieldSummary
+from autogluon_fastdad.nets.embeddings import FieldEmbedding, FieldSummary, Inputs
 from autogluon_fastdad.nets.layers import Dropout, GhostBatchNorm, LeakyGate, WeightedAverage
 from autogluon_fastdad.nets.members import MemberGates, MemberNorms, MemberOutputs
 from autogluon_fastdad.nets.options import NetworkOptions
@@ -66,12 +66,12 @@ class MLPPlusBlock(nn.Module):
 
 
 class MLPPlus(nn.Module):
-    """(rows, numbers) and (rows, level columns) -> (rows, d_out)."""
+    """It gives (rows, d_out)."""
 
     def __init__(self, fields: FieldSummary, d_out: int, options: NetworkOptions) -> None:
         super().__init__()
         self.embedding = FieldEmbedding(fields, options)
         self.block = MLPPlusBlock(self.embedding.d_out, d_out, options)
 
-    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        return self.block(self.embedding(numbers, codes))
+    def forward(self, inputs: Inputs) -> Tensor:
+        return self.block(self.embedding(inputs))

@@ -31,6 +31,7 @@ PAPER_RECIPE: dict[str, Any] = {
     "max_epochs": 500,
     "average_weights": False,
     "optimizer": "adamw",
+    "precision": "float32",
     "n_members": 1,
     "level_shrinkage": 0.0,
     "n_attention_layers": 3,
@@ -107,6 +108,7 @@ class NetworkOptions(TrainingOptions):
     dropout: float = 0.25
     ghost_size: int = 64
     optimizer: Literal["adamw", "soap"] = "soap"
+    precision: Literal["float32", "mixed"] = "mixed"
     use_gates: bool = True
     gate_init: Literal["random", "open"] = "random"
     use_skip: bool = True
@@ -167,6 +169,7 @@ class PNNOptions(InteractionOptions):
     dropout: float = 0.5
     ghost_size: int = 32
     optimizer: Literal["adamw", "soap"] = "adamw"
+    precision: Literal["float32", "mixed"] = "float32"
     level_shrinkage: float = 0.0
     n_members: int = 1
     product: Literal["inner", "outer", "both"] = "both"
@@ -205,7 +208,7 @@ class AutoIntOptions(InteractionOptions):
 
 def _member_options(options: NetworkOptions) -> dict[str, Any]:
     """Return the options that were tuned together with the number of members."""
-    names = ("n_members", "optimizer", "level_shrinkage", "dropout", "ghost_size")
+    names = ("n_members", "optimizer", "precision", "level_shrinkage", "dropout", "ghost_size")
     return {name: getattr(options, name) for name in names}
 
 

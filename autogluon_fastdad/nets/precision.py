@@ -1,13 +1,30 @@
-"""Where a training step may multiply matrices in bfloat16."""
+"""bfloat16: where a training step may multiply matrices in it, and weights that an export can store in it."""
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import torch
+from torch import nn
+
+from autogluon_fastdad.nets.layers import GhostBatchNorm
 
 
 def product_dtype(precision: str, device: torch.device) -> torch.dtype:
     """``"mixed"`` is bfloat16 where the hardware has it. Elsewhere it would be emulated, and slower than float32."""
     return torch.bfloat16 if precision == "mixed" and _has_bfloat16(device) else torch.float32
+
+
+@torch.no_grad()
+def round_hidden_layers(network: nn.Module) -> None:
+    """Round each matrix so that a bfloat16 holds it once its norm is folded in, which halves an export's weights.
+
+    Training has already multiplied by weights as coarse. Members share a matrix and not a norm, so theirs stay.
+    """
+    for linear, norm in pairwise(network.modules()):
+        if isinstance(linear, nn.Linear) and type(norm) is GhostBatchNorm:
+            gain = norm.gain[:, None]
+            linear.weight.copy_(torch.where(gain == 0, 0, (linear.weight * gain).bfloat16().float() / gain))
 
 
 def _has_bfloat16(device: torch.device) -> bool:

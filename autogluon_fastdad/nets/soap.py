@@ -9,9 +9,10 @@ from autogluon_fastdad.nets.optimizers import AdamW
 from autogluon_fastdad.nets.options import MAX_ROTATED_WIDTH
 
 COVARIANCE_DECAY = 0.9
-STEPS_PER_COVARIANCE = 2
-STEPS_PER_BASIS = 10
-"""The bases drift slowly, and finding one costs several steps."""
+STEPS_PER_COVARIANCE = (2, 4)
+STEPS_PER_BASIS = (10, 32)
+"""The bases drift slowly, and finding one costs several steps. The second of each pair holds once they have settled."""
+SETTLING_STEPS = 100
 
 
 class Soap(AdamW):
@@ -35,10 +36,11 @@ class Soap(AdamW):
     def _update(self, weights: list[Tensor], gradients: list[Tensor], learning_rate: float) -> None:
         stepped = list(weights)
         # The first gradients change fast, and so do their bases.
-        is_stale = self._step % STEPS_PER_BASIS == 0 or self._step in (2, 5, 10)
+        has_settled = self._step > SETTLING_STEPS
+        is_stale = self._step % STEPS_PER_BASIS[has_settled] == 0 or self._step in (2, 5, 10)
         for position, basis in self._bases.items():
             gradient = gradients[position].to(basis.dtype)
-            if self._step % STEPS_PER_COVARIANCE == 0:
+            if self._step % STEPS_PER_COVARIANCE[has_settled] == 0:
                 basis.observe(gradient)
             if is_stale:
                 basis.refresh(self._means[position], self._squares[position])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from torch import Tensor, nn
 
-from autogluon_fastdad.nets.embeddings import FieldEmbedding, FieldSummary
+from autogluon_fastdad.nets.embeddings import FieldEmbedding, FieldSummary, Inputs
 from autogluon_fastdad.nets.layers import WeightedAverage
 from autogluon_fastdad.nets.mlp_plus import MLPPlusBlock, gate_or_identity
 from autogluon_fastdad.nets.options import NetworkOptions
@@ -28,7 +28,7 @@ class TwoColumns(nn.Module):
         self.block = MLPPlusBlock(self.embedding.d_out, d_out, options)
         self.average = WeightedAverage()
 
-    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        flat = self.embedding(numbers, codes)
+    def forward(self, inputs: Inputs) -> Tensor:
+        flat = self.embedding(inputs)
         interactions = self.interaction(self.interaction_gate(flat).unflatten(1, (-1, self.d_embedding)))
         return self.average(self.interaction_block(interactions), self.block(flat))

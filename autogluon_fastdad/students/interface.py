@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import pandas as pd
 from autogluon.common.features.feature_metadata import FeatureMetadata
 
+from autogluon_fastdad.columns.derived import DerivedColumn, with_derived
 from autogluon_fastdad.columns.holdout import Holdout
 from autogluon_fastdad.columns.targets import IDENTITY, LabelledRows, Link, Objective
 from autogluon_fastdad.models.supervised import SupervisedModel
@@ -63,6 +64,8 @@ class FitSettings:
     features: list[str] | None = None
     """Those that the student may read, if not all."""
     monotone: dict[str, Direction] = field(default_factory=dict)
+    derived: tuple[DerivedColumn, ...] = ()
+    """A model reads those of them that its rules allow."""
     link: Link = IDENTITY
     is_probe: bool = False
     """A probe is fitted only to be timed."""
@@ -95,6 +98,8 @@ class Student(SupervisedModel):
     """Under a limit, trees are made smaller until this many fit. Boosting does worse with a few large ones."""
     own_monotone: dict[str, tuple[int, tuple[int, ...]]] = {}
     """The constraints in its hyperparameters, by feature. They are saved, so they are plain tuples."""
+    derived: tuple[DerivedColumn, ...] = ()
+    """It computes these from its features, and reads them after those."""
 
     work_done: float = 0.0
     """Less than it was given, if it stopped early or can use no more."""
@@ -111,6 +116,11 @@ class Student(SupervisedModel):
     @property
     def n_rounds(self) -> int:
         return 1
+
+    @property
+    def asking_work(self) -> float:
+        """The work of answering one row, where that is far more than a tree's or a network's."""
+        return 0.0
 
     @property
     def chosen_constraints(self) -> Any:
@@ -158,6 +168,14 @@ class Student(SupervisedModel):
         """Keep only the first trees, to predict faster. Return whether any could be dropped."""
         return False
 
+    def _can_read(self, column: DerivedColumn, settings: FitSettings) -> bool:
+        """No constraint could hold on a feature that also reaches the answer through a derived column."""
+        free = set(self._features_internal) - settings.monotone.keys() - self.own_monotone.keys()
+        return free.issuperset(column.features) and self.get_preprocessor() is None
+
+    def _preprocess(self, X: pd.DataFrame, **kwargs: Any) -> pd.DataFrame:
+        return with_derived(super()._preprocess(X, **kwargs), self.derived)
+
     def _link(self, default: Link) -> Link:
         """A student's own hyperparameters can ask for another link than the call's."""
         return default
@@ -176,6 +194,7 @@ class Student(SupervisedModel):
         self, data: Dataset, settings: FitSettings, time_limit: float | None, num_cpus: int, num_gpus: float, **_: Any
     ) -> None:
         deadline, rows = Deadline(time_limit), _with_mean_weight_of_one(data.rows)
+        self.derived = tuple(column for column in settings.derived if self._can_read(column, settings))
         rows = self._labelled(rows.features, rows.labels, rows.weights, is_train=True)
         if (held := data.held_out) is not None:  # these are less noisy than real rows
             holdout = Holdout(self._labelled(held.features, held.labels, held.weights))

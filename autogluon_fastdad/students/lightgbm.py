@@ -8,6 +8,7 @@ from typing import Any
 
 import lightgbm
 import numpy as np
+import pandas as pd
 from lightgbm.basic import _LIB, _ConfigAliases, _safe_call
 from scipy.special import logit, softmax
 
@@ -44,6 +45,12 @@ class LightGBMStudent(TreeStudent):
     rounds_name = "num_boost_round"
     rounds_key = "num_iterations"
 
+    @property
+    def gains(self) -> pd.Series:
+        """How far the splits on each feature lowered the loss."""
+        found = pd.Series(self.model.feature_importance("gain"), self.tree_input.column_names)
+        return found.groupby(level=0).sum()
+
     def _real_row_defaults(self, recipe: Recipe) -> dict[str, Any]:
         return {
             "learning_rate": recipe.real_row_learning_rate,
@@ -60,6 +67,9 @@ class LightGBMStudent(TreeStudent):
             "feature_fraction": min(self._feature_share(recipe), 0.8),
             "lambda_l2": 1.0,
         }
+
+    def _bins(self, n_bins: int) -> dict[str, Any]:
+        return {"max_bin": n_bins}
 
     def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
         return {"num_leaves": max(round(params.get("num_leaves", 31) * share), 4)}
@@ -170,8 +180,8 @@ class LightGBMStudent(TreeStudent):
 
         return derivatives
 
-    def _raw(self, booster: lightgbm.Booster, matrix: np.ndarray, *, start_iteration: int = 0) -> np.ndarray:
-        raw = booster.predict(matrix, start_iteration=start_iteration, raw_score=True, num_threads=self.n_threads)
+    def _raw(self, booster: lightgbm.Booster, matrix: np.ndarray, **rounds: Any) -> np.ndarray:
+        raw = booster.predict(matrix, raw_score=True, num_threads=self.n_threads, **rounds)
         return np.asarray(raw).reshape(len(matrix), -1)
 
     def _predict_matrix(self, matrix: np.ndarray) -> np.ndarray:

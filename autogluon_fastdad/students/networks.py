@@ -13,6 +13,7 @@ from autogluon_fastdad.models.networks import AutoIntModel, MLPPlusModel, PNNMod
 from autogluon_fastdad.nets.memory import TORCH_BYTES, TableShape, peak_bytes
 from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.options import ONE_MEMBER, AutoIntOptions, NetworkOptions
+from autogluon_fastdad.nets.precision import round_hidden_layers
 from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.students.interface import Job, Student
 from autogluon_fastdad.students.sizing import choose_size, mix_rows, narrowed
@@ -31,6 +32,7 @@ def student_defaults(table: TableShape, recipe: Recipe) -> dict[str, Any]:
         "learning_rate": recipe.student_learning_rate,
         "schedule": "cosine",
         "gate_init": "open",
+        "use_skip": False,
         "dropout": 0.0,
         "average_weights": False,
         "d_embedding": int(np.clip(recipe.embedding_units // table.n_fields, *EMBEDDING_BOUNDS)),
@@ -83,6 +85,8 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
             mix=mix,
             row_passes=row_passes,
         )
+        if self.model.options.precision == "mixed":
+            round_hidden_layers(self.model.network)
         self.params_trained["max_epochs"] = min(outcome.best_epoch, params["max_epochs"])
         self.work_done = outcome.n_rows_seen * self._row_work(table, self.model.options) + outcome.n_steps * STEP_WORK
 

@@ -14,10 +14,12 @@ from autogluon.tabular.models.tabular_nn.hyperparameters.parameters import get_d
 from autogluon.tabular.models.tabular_nn.torch.tabular_nn_torch import TabularNeuralNetTorchModel
 from torch import Tensor, nn
 
+from autogluon_fastdad.columns.derived import DerivedColumn
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.columns.holdout import Evaluation
 from autogluon_fastdad.columns.scaling import LARGEST_SCALED
 from autogluon_fastdad.nets.batches import TrainingRows
+from autogluon_fastdad.nets.losses import loss_for
 from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.options import TrainingOptions
@@ -25,7 +27,7 @@ from autogluon_fastdad.nets.training import Task, train
 from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.checks import check_choice, check_keys
 from autogluon_fastdad.runtime.torch_state import at_most_threads, seeded
-from autogluon_fastdad.students.interface import Job, Student
+from autogluon_fastdad.students.interface import FitSettings, Job, Student
 from autogluon_fastdad.students.memory import matrix_bytes
 from autogluon_fastdad.students.sizing import choose_size, mix_rows, narrowed
 from autogluon_fastdad.students.work import STEP_WORK, network_row_work
@@ -49,6 +51,10 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
         chosen = self._fixed(self._user_params)
         check_keys("The NN_TORCH student", chosen, known - set(SET_BY_THE_STUDENT))
         check_choice("The NN_TORCH student's optimizer", chosen.get("optimizer", "adam"), ("adam", "adamw"))
+
+    def _can_read(self, column: DerivedColumn, settings: FitSettings) -> bool:
+        """AutoGluon's preprocessing knows only the predictor's features."""
+        return False
 
     def training_bytes(self, table: TableShape, recipe: Recipe) -> int:
         return matrix_bytes(table)
@@ -78,6 +84,7 @@ class NeuralNetTorchStudent(Student, TabularNeuralNetTorchModel):
                 self.objective,
                 encode=lambda frame: _tensors(dataset) if frame is rows.features else self._encode(frame),
                 forward=lambda *inputs: _forward(self.model, inputs),
+                loss=loss_for(self.objective, "cpu"),
                 device="cpu",
                 mix=mix,
             )

@@ -9,7 +9,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
+from autogluon_fastdad.columns.derived import DerivedColumn
 from autogluon_fastdad.columns.holdout import Holdout
 from autogluon_fastdad.columns.targets import Link
 from autogluon_fastdad.columns.tree_input import TreeInput
@@ -17,7 +19,7 @@ from autogluon_fastdad.host.transform import has_own_feature_generator
 from autogluon_fastdad.nets.memory import TableShape
 from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
-from autogluon_fastdad.students.interface import Job, Student
+from autogluon_fastdad.students.interface import FitSettings, Job, Student
 from autogluon_fastdad.students.memory import matrix_bytes
 from autogluon_fastdad.students.work import boosting_round_work
 
@@ -78,6 +80,11 @@ class TreeStudent(Student):
         """The user's parameters under the names that the defaults use. Raises if one is not valid."""
         raise NotImplementedError
 
+    def _can_read(self, column: DerivedColumn, settings: FitSettings) -> bool:
+        """A hyperparameter that lists columns by position would name others if more were added."""
+        chosen = (value for name, value in self._chosen_params().items() if name != self.monotone_key)
+        return super()._can_read(column, settings) and not any(map(is_list_like, chosen))
+
     def sizings(self, *, has_only_real_rows: bool) -> tuple[bool, ...]:
         return (True,)
 
@@ -87,6 +94,10 @@ class TreeStudent(Student):
     def _synthetic_row_defaults(self, n_rows: int, recipe: Recipe) -> dict[str, Any]:
         """Changes for when most rows are teacher-labelled: there is little noise to overfit, and more to learn."""
         raise NotImplementedError
+
+    def _bins(self, n_bins: int) -> dict[str, Any]:
+        """The changes that give a column so many bins, where that pays."""
+        return {}
 
     def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
         """The changes that leave each tree this share of its leaves."""
@@ -153,6 +164,7 @@ class TreeStudent(Student):
     def _params(self, job: Job, n_columns: int) -> dict[str, Any]:
         settings, recipe = job.settings, job.settings.recipe
         params, chosen = self._real_row_defaults(recipe), self._chosen_params()
+        params.update(self._bins(int(np.clip(job.n_real // recipe.real_rows_per_bin, *recipe.bin_bounds))))
         if job.is_mostly_synthetic:
             params.update(self._synthetic_row_defaults(len(job.rows), recipe))
         if settings.width_share < 1:

@@ -15,6 +15,8 @@ WIDTH_OF_DOUBLE_COST = 400
 STEP_WORK = 800
 """An optimiser's step costs as much as this many rows, whatever its batch."""
 TREE_CELLS_OF_A_ROW = 1200
+ASKED_PAIRS_OF_A_WORK_UNIT = 2500
+"""For a model that compares each new row with every training row."""
 
 
 def network_row_work(n_columns: int, widths: Iterable[int]) -> float:

@@ -3,14 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import pairwise_distances, r2_score, roc_auc_score
 
 from autogluon_fastdad import DistilledClassifier, DistilledRegressor
 from autogluon_fastdad.columns.targets import LabelledRows, one_hot
 from autogluon_fastdad.host.predictor import Host
-from autogluon_fastdad.members import kernel_ridge
+from autogluon_fastdad.members import kernel_ridge, neighbours
 from autogluon_fastdad.members.catalog import MEMBERS
+from autogluon_fastdad.nets.estimator import NetworkEstimator
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.students.interface import Dataset, FitSettings
 from tests.estimators.support import QUICK, features_and_labels
@@ -50,6 +52,22 @@ def test_the_learnt_metric_finds_the_direction_that_matters(monkeypatch):
     assert r2_score(truth, learnt.predict(new)) > 0.6 > 0.3 > r2_score(truth, fixed.predict(new))
 
 
+@pytest.mark.parametrize("n_asked", [4000, 300])
+def test_the_neighbours_answer_is_a_weighted_mean_of_their_labels(monkeypatch, n_asked):
+    monkeypatch.setattr(neighbours, "ASKED_NEIGHBOURS", n_asked)
+    monkeypatch.setattr(neighbours, "ROWS_OF_A_LANDMARK", 10)
+    rng = np.random.default_rng(0)
+    features = pd.DataFrame(rng.random((1000, 2)), columns=["east", "north"])
+    labels = np.sin(9 * features["east"].to_numpy()) * np.cos(7 * features["north"].to_numpy())
+    member = fitted("NEIGHBOURS", "regression", features, labels, rng.uniform(0.5, 2, 1000))
+    model, new = member.model, features[800:]
+    distances = pairwise_distances(NetworkEstimator.raw_outputs(model, new), model.places)
+    shares = softmax(np.log(model.weights) - model.stretch * model.sharpness * distances, axis=1)
+    expected = model.objective.predictions(shares @ model.targets)
+    np.testing.assert_allclose(member.predict(new), expected, atol=0.002 if n_asked > 800 else 0.02)
+    assert r2_score(labels[800:], member.predict(new)) > 0.95
+
+
 def test_catboost_learns_a_cross_of_two_large_categories():
     def table(seed):
         codes = np.random.default_rng(seed).integers(15, size=(3000, 2))
@@ -60,7 +78,7 @@ def test_catboost_learns_a_cross_of_two_large_categories():
     assert roc_auc_score(truth, fitted("CAT", "binary", *table(2)).predict_proba(new)) > 0.97
 
 
-@pytest.mark.parametrize("key", ["CAT", "KERNEL"])
+@pytest.mark.parametrize("key", ["CAT", "KERNEL", "NEIGHBOURS"])
 def test_a_member_takes_gaps_weights_and_a_class_that_its_rows_lack(key):
     table = mixed_table("multiclass")
     features = table.drop(columns="y").astype({"colour": "category", "town": "category"}).assign(empty=np.nan)

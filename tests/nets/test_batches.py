@@ -7,6 +7,7 @@ import torch
 
 from autogluon_fastdad.columns.targets import LabelledRows, Objective
 from autogluon_fastdad.nets.batches import TrainingRows
+from autogluon_fastdad.nets.losses import loss_for
 from autogluon_fastdad.nets.mix import RowMix
 
 
@@ -27,7 +28,10 @@ def ids_learnt(rows, mix, *, batch_size, n_steps, on_encode=lambda tensor: None)
         seen.append(ids.numpy())
         return ids[:, None]
 
-    encoded = TrainingRows(rows, Objective("squared", 1), encode=encode, forward=forward, device="cpu", mix=mix)
+    objective = Objective("squared", 1)
+    encoded = TrainingRows(
+        rows, objective, encode=encode, forward=forward, loss=loss_for(objective, "cpu"), device="cpu", mix=mix
+    )
     for positions in islice(encoded.batches(batch_size, n_steps), n_steps):
         encoded.batch_loss(positions)
     return np.array(seen)

@@ -17,6 +17,7 @@ from torch.utils._pytree import tree_leaves
 from autogluon_fastdad import GibbsSampler
 from autogluon_fastdad.columns.targets import LabelledRows, Objective
 from autogluon_fastdad.nets.batches import TrainingRows
+from autogluon_fastdad.nets.embeddings import Inputs
 from autogluon_fastdad.nets.estimator import ARCHITECTURES, NetworkEstimator
 from autogluon_fastdad.nets.mix import RowMix
 from autogluon_fastdad.nets.optimizers import AdamW, WeightAverage
@@ -71,7 +72,15 @@ def test_a_networks_training_step(device, options, optimizer_class, n_members):
     estimator.fit(rows, None, deadline=Deadline(), seed=0)
     estimator.move_to(device)
     network, mix = estimator.network.train(), RowMix(n_real=20, real_share=0.25)
-    encoded = TrainingRows(rows, estimator.objective, encode=estimator.encode, forward=network, device=device, mix=mix)
+    encoded = TrainingRows(
+        rows,
+        estimator.objective,
+        encode=estimator.encode,
+        forward=lambda *parts: network(Inputs(*parts)),
+        loss=estimator._batch_loss(),
+        device=device,
+        mix=mix,
+    )
     optimizer = optimizer_class(network, weight_decay=0.1, max_gradient_norm=1)
     average = WeightAverage(network, n_steps=3)
     with never_waiting(device):

@@ -22,6 +22,7 @@ needs_numpy_2 = pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 cannot 
 # Saved files name these modules, so moving a class out of one breaks them.
 PICKLED_MODULES = {
     "columns.codecs",
+    "columns.derived",
     "columns.features",
     "columns.grids",
     "columns.orders",
@@ -37,6 +38,7 @@ PICKLED_MODULES = {
     "gibbs.sampler",
     "members.catboost",
     "members.kernel_ridge",
+    "members.neighbours",
     "models.networks",
     "nets.embeddings",
     "nets.estimator",

@@ -14,6 +14,8 @@ from autogluon_fastdad.values.dates import zone_periods
 from autogluon_fastdad.values.levels import roundings
 from autogluon_fastdad.values.reader import Column
 
+OPERATIONS = {"-": "DIFFERENCE", "/": "RATIO", "*": "PRODUCT"}
+
 
 def write_features(data: Data, spec: form.Spec) -> None:
     tables, numbers, dates, lookups = HashTables(), [], [], []
@@ -29,7 +31,9 @@ def write_features(data: Data, spec: form.Spec) -> None:
         elif isinstance(feature, form.Lookup):
             lookups.append({"target": target, "use": Name("AS_NUMBER"), **_lookup(feature, spec, tables)})
     lookups += [
-        {"target": at, "use": Name("AS_CODE"), **_lookup(one, spec, tables)} for at, one in enumerate(spec.codes)
+        {"target": at, "use": Name("AS_CODE"), **_lookup(one, spec, tables)}
+        for at, one in enumerate(spec.codes)
+        if isinstance(one, form.Lookup)
     ]
     lookups += [{"use": Name("ONLY_TO_NOTE"), **_lookup(one, spec, tables)} for one in spec.unread_lookups]
     data.define(N_NUMBER_FEATURES=len(spec.numbers), N_CODE_FEATURES=len(spec.codes))
@@ -37,9 +41,28 @@ def write_features(data: Data, spec: form.Spec) -> None:
     data.structs("plain_numbers", "number_feature", sorted(numbers, key=lambda row: str(row["cast"])))
     data.structs("date_parts", "date_feature", dates)
     data.structs("lookups", "lookup_feature", lookups)
+    _write_derived(data, spec, tables)
     _write_parsings(data, spec.columns)
     write_text(data, spec, tables)
     tables.write(data)
+
+
+def _write_derived(data: Data, spec: form.Spec, tables: HashTables) -> None:
+    arithmetic = [
+        {"target": at, "left": one.left, "right": one.right, "operation": Name(OPERATIONS[one.operation])}
+        for at, one in enumerate(spec.numbers)
+        if isinstance(one, form.Arithmetic)
+    ]
+    crosses = [(at, one) for at, one in enumerate(spec.codes) if isinstance(one, form.Cross)]
+    sources = [{"source": s, "stride": k} for _, one in crosses for s, k in zip(one.sources, one.strides, strict=True)]
+    data.define(N_ARITHMETIC=len(arithmetic), N_CROSSES=len(crosses))
+    data.structs("arithmetic", "arithmetic_feature", arithmetic)
+    data.structs("cross_sources", "cross_source", sources)
+    data.structs(
+        "crosses",
+        "cross_feature",
+        [{"target": at, "n_sources": len(one.sources), "table": tables.add(one.table)} for at, one in crosses],
+    )
 
 
 def _write_parsings(data: Data, columns: list[Column]) -> None:

@@ -7,6 +7,7 @@ import math
 import numpy as np
 from scipy.special import expit, log_expit, logit, softmax
 
+from autogluon_fastdad.columns.derived import combined
 from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.export.form.text import TextFeatures
@@ -24,6 +25,7 @@ def predict(spec: form.Spec, packed: Packed) -> np.ndarray:
 
 
 def from_features(spec: form.Spec, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    numbers, codes = derive(spec, numbers, codes)
     with np.errstate(over="ignore"):
         if isinstance(spec.model, form.Network):
             raw = _network(spec.model, numbers, codes)
@@ -36,7 +38,7 @@ def from_features(spec: form.Spec, numbers: np.ndarray, codes: np.ndarray) -> np
 
 
 def features(spec: form.Spec, packed: Packed) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers and the codes, each of shape (rows, features)."""
+    """The numbers and the codes, each of shape (rows, features). The derived ones are left at 0."""
     n_rows = len(packed["numbers"])
     numbers, codes = np.zeros((n_rows, len(spec.numbers))), np.zeros((n_rows, len(spec.codes)), np.int64)
     of_text = {}
@@ -47,11 +49,23 @@ def features(spec: form.Spec, packed: Packed) -> tuple[np.ndarray, np.ndarray]:
             numbers[:, at] = _date_part(packed["datetimes"][:, feature.position], feature)
         elif isinstance(feature, form.Lookup):
             numbers[:, at] = _look_up(spec, packed, feature)
-        else:
+        elif not isinstance(feature, form.Arithmetic):
             of_text[at] = feature
     numbers[:, list(of_text)] = TextFeatures(list(of_text.values()), spec.vocabularies)(packed["strings"])
     for at, lookup in enumerate(spec.codes):
-        codes[:, at] = _look_up(spec, packed, lookup)
+        if isinstance(lookup, form.Lookup):
+            codes[:, at] = _look_up(spec, packed, lookup)
+    return numbers, codes
+
+
+def derive(spec: form.Spec, numbers: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    numbers, codes = numbers.copy(), codes.copy()
+    for at, feature in enumerate(spec.numbers):
+        if isinstance(feature, form.Arithmetic):
+            numbers[:, at] = combined(numbers[:, feature.left], feature.operation, numbers[:, feature.right])
+    for at, cross in enumerate(spec.codes):
+        if isinstance(cross, form.Cross):
+            codes[:, at] = [cross.table.get(key, 0) for key in (codes[:, cross.sources] @ cross.strides).tolist()]
     return numbers, codes
 
 

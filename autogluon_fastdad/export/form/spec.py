@@ -1,8 +1,9 @@
 """The model form: all that an export needs, as arrays and names, with no library's objects.
 
 A row goes through four stages. Its raw values are packed as the ``columns`` say. The packed values become ``numbers``
-and ``codes``. The ``model`` turns those into raw outputs. The ``answers`` turn raw outputs into what the predictor
-gives. ``reference.py`` states each stage's arithmetic, and ``outputs.py`` names what a caller can ask for.
+and ``codes``, of which some may be derived from others. The ``model`` turns those into raw outputs. The ``answers``
+turn raw outputs into what the predictor gives. ``reference.py`` states each stage's arithmetic, and ``outputs.py``
+names what a caller can ask for.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from autogluon_fastdad.columns.derived import Operation
 from autogluon_fastdad.export.form.outputs import Output, named_outputs
 from autogluon_fastdad.rows.tables import NOT_A_TIME
 from autogluon_fastdad.values.levels import packed_digest
@@ -89,7 +91,31 @@ class Vocabulary:
     count_bits: int
 
 
-NumberFeature = Number | DatePart | Lookup | TextStatistic | NgramCount
+# Derived features. They read other features, so a walk of an explanation makes them again at every step.
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """It is missing where an operand is, and where a divisor is zero."""
+
+    left: int
+    right: int
+    """Both are positions among the numbers."""
+    operation: Operation
+
+
+@dataclass(frozen=True)
+class Cross:
+    sources: tuple[int, ...]
+    """Positions among the codes."""
+    strides: tuple[int, ...]
+    """A combination's key is the sum of each source's code times its stride."""
+    table: dict[int, int]
+    """From a key to its code. Any other key gives 0."""
+
+
+NumberFeature = Number | DatePart | Lookup | TextStatistic | NgramCount | Arithmetic
+CodeFeature = Lookup | Cross
 
 
 # Trees
@@ -318,7 +344,7 @@ class Spec:
     problem_type: str
     columns: list[Column]
     numbers: list[NumberFeature]
-    codes: list[Lookup]
+    codes: list[CodeFeature]
     model: Model
     n_raw: int
     answers: ClassAnswers | ValueAnswers
@@ -336,12 +362,12 @@ class Spec:
     precision: str = "float32"
 
     def features_by_column(self) -> list[list[int]]:
-        """Positions among the numbers and then the codes. Counts of words belong to no one column."""
+        """Positions among the numbers and then the codes. Counts of words and derived features have no one column."""
         firsts = dict(zip(INPUTS, np.cumsum([0, *map(len, self.inputs.values())]).tolist(), strict=False))
         inputs = {Number: "numbers", DatePart: "datetimes", TextStatistic: "strings"}
         found: list[list[int]] = [[] for _ in self.columns]
         for at, feature in enumerate(chain(self.numbers, self.codes)):
-            if not isinstance(feature, NgramCount):
+            if not isinstance(feature, (NgramCount, Arithmetic, Cross)):
                 packed = feature.input if isinstance(feature, Lookup) else inputs[type(feature)]
                 found[firsts[packed] + feature.position].append(at)
         return found

@@ -9,7 +9,9 @@ from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.export.form import spec as form
 
 
-def read_background(spec: form.Spec, found: dict[str, list[float]], codes: dict[str, np.ndarray]) -> form.Background:
+def read_background(
+    spec: form.Spec, found: dict[str, list[float]], code_names: list[str], codes: dict[str, np.ndarray]
+) -> form.Background:
     """``codes`` has, for each category that the model reads, the code of each level's position."""
     n_rows = max(map(len, found.values()), default=1)
     numbers = np.zeros((n_rows, len(spec.numbers)))
@@ -25,8 +27,8 @@ def read_background(spec: form.Spec, found: dict[str, list[float]], codes: dict[
             strings[:, position] += (
                 pd.Series(f"{word} ", range(n_rows)).str.repeat(np.array(found[name], int)).to_numpy()
             )
-    levels = np.zeros((n_rows, len(codes)), np.int64)
-    for at, (name, of_positions) in enumerate(codes.items()):
-        levels[:, at] = np.append(of_positions, 0)[np.array(found.get(name, -1), int)]
+    levels = np.zeros((n_rows, len(code_names)), np.int64)
+    for name, of_positions in codes.items():
+        levels[:, code_names.index(name)] = np.append(of_positions, 0)[np.array(found.get(name, -1), int)]
     random = np.random.RandomState(0)  # whose stream no NumPy changes
     return form.Background(numbers, levels, strings, np.array([random.permutation(len(spec.columns)) for _ in levels]))

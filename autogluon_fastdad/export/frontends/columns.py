@@ -76,9 +76,11 @@ class Features:
         unread = [one for name, one in self._read.items() if name not in read and one.column.kind == "category"]
         return [self._lookup(one, dict.fromkeys([*one.keys, *one.digests], 0)) for one in unread]
 
-    def numbers(self, names: list[str]) -> tuple[list[form.NumberFeature], list[form.Vocabulary], list[list[str]]]:
+    def numbers(
+        self, names: list[str], derived: dict[str, form.Arithmetic]
+    ) -> tuple[list[form.NumberFeature], list[form.Vocabulary], list[list[str]]]:
         """The named features, as much of each vocabulary as they need, and the features' names for its n-grams."""
-        features, wanted, word_features = dict(self._numbers), set(names), []
+        features, wanted, word_features = {**self._numbers, **derived}, set(names), []
         vocabularies: list[form.Vocabulary] = []
         for counts in self._counts:
             ngrams = {name: words for name, words in counts.ngrams.items() if name in wanted or counts.total in wanted}

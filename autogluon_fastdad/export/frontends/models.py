@@ -14,6 +14,7 @@ from autogluon_fastdad.export.frontends.answers import objective_of, read_answer
 from autogluon_fastdad.export.frontends.background import read_background
 from autogluon_fastdad.export.frontends.catboost import read_catboost
 from autogluon_fastdad.export.frontends.columns import Features, readings_of
+from autogluon_fastdad.export.frontends.derived import read_arithmetic, read_cross, with_operands
 from autogluon_fastdad.export.frontends.forests import read_forest
 from autogluon_fastdad.export.frontends.lightgbm import read_lightgbm
 from autogluon_fastdad.export.frontends.networks import read_network
@@ -54,6 +55,7 @@ def describe(
     is_network = model.library == "network"
     layout = model.model.layout if is_network else model.tree_input.layout
     number_names, code_names = list(layout.number_columns), list(layout.levels)
+    derived = {column.name: column for column in getattr(model, "derived", ())}  # only a student has any
     features = Features(
         readings_of(raw_columns, summary, time_of(provenance).year), {*number_names, *code_names}, summary
     )
@@ -63,8 +65,12 @@ def describe(
     else:
         plain, read_numbers, read_codes = without_unread_columns(_read_trees(model))
         number_names, code_names = [number_names[at] for at in read_numbers], [code_names[at] for at in read_codes]
-    numbers, vocabularies, word_features = features.numbers(number_names)
-    codes = {name: features.codes_of_positions(name, layout.levels[name]) for name in code_names}
+    number_names, code_names = with_operands(number_names, derived), with_operands(code_names, derived)
+    arithmetic = {name: read_arithmetic(derived[name], number_names) for name in number_names if name in derived}
+    numbers, vocabularies, word_features = features.numbers(number_names, arithmetic)
+    codes = {name: features.codes_of_positions(name, layout.levels[name]) for name in code_names if name not in derived}
+    if read := [name for name in (*number_names, *code_names) if name in derived]:
+        provenance = {**provenance, "derived_columns": read}
     predictor = host.predictor
     spec = form.Spec(
         model.name,
@@ -72,7 +78,10 @@ def describe(
         predictor.problem_type,
         features.columns(number_names),
         numbers,
-        [features.codes(name, of_positions) for name, of_positions in codes.items()],
+        [
+            read_cross(derived[name], code_names, layout) if name in derived else features.codes(name, codes[name])
+            for name in code_names
+        ],
         plain,
         objective_of(model).n_outputs,
         read_answers(predictor, model, summary),
@@ -86,7 +95,7 @@ def describe(
     background = summary.background
     if rows is not None:  # a made-up row can still be a real one in the few columns that this model reads
         background = unlike_rare_rows(background, _read_by_column(spec, raw_columns, code_names, background), rows)
-    return replace(spec, background=read_background(spec, background, codes))
+    return replace(spec, background=read_background(spec, background, code_names, codes))
 
 
 def _read_by_column(

@@ -87,7 +87,7 @@ def _member(block: Any, member: int, factor: float) -> form.Block:
     layers, gate, last = [], block.main_gate, block.main[-1]
     for linear, norm in pairwise(block.main):
         if isinstance(norm, GhostBatchNorm):
-            gain = own(norm.weight / (norm.running_var + norm.eps).sqrt())
+            gain = own(norm.gain)
             bias = own(norm.bias) - own(norm.running_mean) * gain
             layers.append(form.Dense(_array(linear.weight.T * gain), _array(bias)))
     weight = last.weight[member] if isinstance(last, MemberOutputs) else last.weight.T

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,8 @@ from autogluon_fastdad.export.onnx.runner import TEXT_INPUT
 from autogluon_fastdad.rows.tables import NOT_A_TIME
 from autogluon_fastdad.values.levels import GRAPH_SEEDS, GRAPH_SHIFT
 from autogluon_fastdad.values.reader import DTYPES
+
+OPERATORS = {"-": "Sub", "/": "Div", "*": "Mul"}
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,20 @@ class _Builder:
         self._times: dict[tuple[tuple[int, int], ...], str] = {}
 
     def in_order(self, features: list[Any], dtype: type) -> str | None:
-        groups = defaultdict(list)
+        graph, groups, derived = self._graph, defaultdict(list), defaultdict(list)
         for at, feature in enumerate(features):
-            groups[_group(feature)].append(at)
+            (derived if isinstance(feature, (form.Arithmetic, form.Cross)) else groups)[_group(feature)].append(at)
         if not groups:
             return None
-        blocks = [self._block([features[at] for at in members], dtype) for members in groups.values()]
-        order = np.argsort(np.concatenate(list(groups.values()))).tolist()
-        return self._graph.columns(self._graph.beside(blocks), order, out_of=len(order))
+        plain = graph.beside([self._block([features[at] for at in members], dtype) for members in groups.values()])
+        places = np.concatenate(list(groups.values())).tolist()
+
+        def operands(positions: Sequence[int]) -> str:
+            return graph.columns(plain, list(map(places.index, positions)), out_of=len(places))
+
+        blocks = [_derived(graph, [features[at] for at in members], operands) for members in derived.values()]
+        order = np.argsort(np.concatenate([places, *derived.values()])).tolist()
+        return graph.columns(graph.beside([plain, *blocks]), order, out_of=len(order))
 
     def _block(self, features: list[Any], dtype: type) -> str:
         graph, first = self._graph, features[0]
@@ -87,7 +96,23 @@ class _Builder:
         return self._times[key]
 
 
-def _group(feature: form.NumberFeature) -> tuple[Any, ...]:
+def _derived(graph: Graph, features: list[Any], operands: Callable[[Sequence[int]], str]) -> str:
+    if isinstance(features[0], form.Cross):
+        sources = sorted({source for cross in features for source in cross.sources})
+        strides = np.zeros((len(sources), len(features)), np.int64)
+        for at, cross in enumerate(features):
+            strides[list(map(sources.index, cross.sources)), at] = cross.strides
+        return _look_up(graph, graph("MatMul", operands(sources), strides), np.int64, [one.table for one in features])
+    left, right = operands([one.left for one in features]), operands([one.right for one in features])
+    if features[0].operation == "/":
+        right = graph("Where", graph("Equal", right, doubles(0)), doubles(np.nan), right)
+    found = graph(OPERATORS[features[0].operation], left, right)
+    return graph("Clip", found, doubles(-LARGEST_NUMBER), doubles(LARGEST_NUMBER))
+
+
+def _group(feature: form.NumberFeature | form.CodeFeature) -> tuple[Any, ...]:
+    if isinstance(feature, (form.Arithmetic, form.Cross)):
+        return ("cross",) if isinstance(feature, form.Cross) else (feature.operation,)
     if isinstance(feature, form.Number):
         return ("number", feature.dtype)
     if isinstance(feature, form.DatePart):

@@ -33,7 +33,7 @@ static void run_rows(walker *walk, int is_walk) {
         memmove(block->numbers + (size_t)at * n, block->numbers + (size_t)at * BLOCK_ROWS, n * sizeof *block->numbers);
     for (int at = 1; n < BLOCK_ROWS && at < N_CODE_FEATURES; at++)
         memmove(block->codes + (size_t)at * n, block->codes + (size_t)at * BLOCK_ROWS, n * sizeof *block->codes);
-    if (n) run_model(walk->workspace->path, n, block->numbers, block->codes, block->raw, block->spare, is_walk);
+    if (n) run_block(walk->workspace->path, n, block, is_walk);
     walk->n = 0;
 }
 

@@ -22,6 +22,7 @@
 #include "text.c"
 #include "features.c"
 #include "model.c"
+#include "derived.c"
 #include "answers.c"
 
 #define READY 0x52454459u

@@ -134,6 +134,25 @@ typedef struct {
     uint32_t ngram;  /* its node, or 0 for the number of different n-grams */
 } ngram_feature;
 
+enum { DIFFERENCE, RATIO, PRODUCT };
+typedef struct {
+    uint32_t target;    /* the number that it writes */
+    uint32_t left;      /* the number that comes first */
+    uint32_t right;     /* the number that comes second */
+    uint32_t operation; /* from DIFFERENCE to PRODUCT */
+} arithmetic_feature;
+
+typedef struct {
+    uint32_t target;    /* the code that it writes */
+    uint32_t n_sources; /* they are the next ones in `cross_sources` */
+    hash_table table;   /* from the sum over its sources to its code */
+} cross_feature;
+
+typedef struct {
+    uint32_t source; /* a code */
+    uint64_t stride; /* what it is multiplied by */
+} cross_source;
+
 /* Trees */
 
 typedef struct {

@@ -57,7 +57,8 @@ def inputs_of(spec: form.Spec, trees: form.Trees | form.SymmetricTrees) -> Input
 
 def _can_be_missing(column: form.TreeColumn, spec: form.Spec) -> bool:
     feature = None if column.table is not None else spec.numbers[column.source]
-    return column.zero_is_missing or (isinstance(feature, form.Number) and feature.if_missing is None)
+    is_unfilled = isinstance(feature, form.Number) and feature.if_missing is None
+    return column.zero_is_missing or is_unfilled or isinstance(feature, form.Arithmetic)
 
 
 def node_shapes(is_leaf: np.ndarray, child: np.ndarray, roots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

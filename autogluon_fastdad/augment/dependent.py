@@ -24,7 +24,7 @@ class DatePart:
 
 
 @dataclass(frozen=True)
-class DerivedFeatures:
+class DependentFeatures:
     """Text features, which a synthetic row copies from its seed row, and parts of a sampled timestamp."""
 
     real: pd.DataFrame
@@ -32,7 +32,7 @@ class DerivedFeatures:
     date_parts: dict[str, DatePart]
 
     @classmethod
-    def find(cls, real: pd.DataFrame, *, text: Collection[str], dates: Collection[str]) -> DerivedFeatures:
+    def find(cls, real: pd.DataFrame, *, text: Collection[str], dates: Collection[str]) -> DependentFeatures:
         date_parts: dict[str, DatePart] = {}
         for timestamp in dates:
             parts = {name: name.rpartition(".")[2] for name in dates if name.rpartition(".")[0] == timestamp}
