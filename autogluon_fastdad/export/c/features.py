@@ -55,7 +55,7 @@ def _write_derived(data: Data, spec: form.Spec, tables: HashTables) -> None:
     ]
     crosses = [(at, one) for at, one in enumerate(spec.codes) if isinstance(one, form.Cross)]
     sources = [{"source": s, "stride": k} for _, one in crosses for s, k in zip(one.sources, one.strides, strict=True)]
-    data.define(N_ARITHMETIC=len(arithmetic), N_CROSSES=len(crosses))
+    data.define(N_ARITHMETIC=len(arithmetic), N_CROSSES=len(crosses), N_CROSS_SOURCES=len(sources))
     data.structs("arithmetic", "arithmetic_feature", arithmetic)
     data.structs("cross_sources", "cross_source", sources)
     data.structs(

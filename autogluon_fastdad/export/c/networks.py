@@ -9,7 +9,7 @@ import numpy as np
 from autogluon_fastdad.export.c.data import Data, Pool, padded_for_search
 from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.export.form.passes.int8 import in_words
-from autogluon_fastdad.export.form.passes.networks import as_pieces, fold_levels
+from autogluon_fastdad.export.form.passes.networks import as_bfloat16, as_pieces, fold_levels
 
 VECTOR = 16
 PANEL = 32
@@ -26,6 +26,7 @@ def write_network(data: Data, spec: form.Spec, network: form.Network) -> tuple[i
     interaction, writer = network.interaction, _Writer()
     raw_stride = _rounded_up(spec.n_raw, VECTOR if spec.n_raw <= MAX_NARROW else PANEL)
     data.files.update({"model.c": "networks.c", "kernels.c": "network_kernels.c", "interaction.c": None})
+    data.files["walk.c"] = "walk_sums.c" if interaction is None else "walk_rows.c"
     _write_numbers(data, writer, network.numbers)
     blocks = [_write_levels(data, writer, network, raw_stride), *network.blocks[1:]]
     n_spare = 0
@@ -35,6 +36,11 @@ def write_network(data: Data, spec: form.Spec, network: form.Network) -> tuple[i
     data.structs("blocks", "mlp_block", [writer.block(block) for block in blocks])
     data.structs("layers", "dense_layer", writer.layers)
     writer.weights.write(data, "weights")
+    writer.half_weights.write(data, "half_weights")
+    wide = [
+        layer.get("is_half") for layer in writer.layers if layer["n_out"] > MAX_NARROW and "is_rounded" not in layer
+    ]
+    data.define(HAS_HALF_LAYERS=any(wide), HAS_WIDE_FLOAT_LAYERS=not all(wide))
     if spec.precision == "int8":
         writer.rounded_weights.write(data, "rounded_weights")
     data.define(USES_BYTE_PRODUCTS=spec.precision == "int8")
@@ -46,6 +52,9 @@ def write_network(data: Data, spec: form.Spec, network: form.Network) -> tuple[i
     hidden_stride = _rounded_up(max(len(layer.bias) for block in blocks for layer in block.layers), PANEL) + VECTOR
     data.define(FIELDS_STRIDE=fields_stride, HIDDEN_STRIDE=hidden_stride, HAS_INTERACTION=interaction is not None)
     data.define(N_MEMBERS=len(network.blocks), PANEL=PANEL, MAX_NARROW=MAX_NARROW)
+    if interaction is None:  # for the sums of an explanation's walk
+        n_sums = len(blocks) * _rounded_up(len(blocks[0].layers[0].bias), PANEL) + raw_stride
+        n_spare = (BLOCK_ROWS + 1) * n_sums + fields_stride
     data.needs(floats=2 * BLOCK_ROWS * (fields_stride + hidden_stride) + n_spare)
     data.needs(doubles=BLOCK_ROWS * len(spec.numbers) + VECTOR, integers=BLOCK_ROWS * hidden_stride // 4)
     return BLOCK_ROWS, raw_stride
@@ -54,6 +63,7 @@ def write_network(data: Data, spec: form.Spec, network: form.Network) -> tuple[i
 class _Writer:
     def __init__(self) -> None:
         self.weights = Pool(np.float32, VECTOR)
+        self.half_weights = Pool(np.uint32, VECTOR)
         self.rounded_weights = Pool(np.uint32, VECTOR)
         self.layers: list[dict[str, int]] = []
 
@@ -61,9 +71,13 @@ class _Writer:
         n_in, n_out = weight.shape
         n_panels = _rounded_up(n_out, PANEL) // PANEL
         panels = _padded(weight, PANEL).reshape(n_in, n_panels, PANEL).transpose(1, 0, 2)
-        weight_at = self.weights.add(weight.T if n_out <= MAX_NARROW else panels)
+        if n_out > MAX_NARROW and (halves := as_bfloat16(panels)) is not None:
+            low, high = np.split(halves, 2, axis=2)
+            place = {"weight_at": self.half_weights.add(high << 16 | low), "is_half": True}
+        else:
+            place = {"weight_at": self.weights.add(weight.T if n_out <= MAX_NARROW else panels)}
         bias_at = 0 if bias is None else self.weights.add(_padded(bias, PANEL))
-        self.layers.append({"n_in": n_in, "n_out": n_out, "weight_at": weight_at, "bias_at": bias_at})
+        self.layers.append({"n_in": n_in, "n_out": n_out, "bias_at": bias_at, **place})
         return len(self.layers) - 1
 
     def rounded(self, layer: form.RoundedDense) -> None:
@@ -117,9 +131,11 @@ def _write_numbers(data: Data, writer: _Writer, numbers: form.NumberEmbedding | 
 def _write_levels(data: Data, writer: _Writer, network: form.Network, raw_stride: int) -> form.Block:
     """Return the first block, without the inputs of the columns that were folded into tables."""
     (block, folded), rows = fold_levels(network, MAX_FOLDED_CODES), []
+    input_at = 0 if network.numbers is None else network.numbers.weight.size
     for table, own in zip(network.levels, folded, strict=True):
         stored = table if own is None else np.hstack([_padded(own.hidden, PANEL), _padded(own.raw, raw_stride)])
-        rows.append({"table_at": writer.weights.add(stored), "is_folded": own is not None})
+        rows.append({"table_at": writer.weights.add(stored), "is_folded": own is not None, "input_at": input_at})
+        input_at += table.shape[1] if own is None else 0
     data.structs("level_fields", "level_field", rows)
     d_first_layer = _rounded_up(len(block.layers[0].bias), PANEL)
     data.define(D_LEVEL=network.levels[0].shape[1] if rows else 1, D_FIRST_LAYER=d_first_layer)

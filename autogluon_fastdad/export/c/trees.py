@@ -26,7 +26,7 @@ MAX_LEAVES_IN_A_BYTE = 256
 
 def write_trees(data: Data, spec: form.Spec, trees: form.Trees | form.SymmetricTrees) -> tuple[int, int]:
     """Return the rows in a block, and the floats that each has for its raw outputs."""
-    data.files.update({"model.c": "trees.c", "kernels.c": "tree_kernels.c"})
+    data.files.update({"model.c": "trees.c", "kernels.c": "tree_kernels.c", "walk.c": "walk_rows.c"})
     width = trees.values.shape[-1]
     padding = -width % 4 if width > 2 else 0  # whole vectors add faster
     inputs = inputs_of(spec, trees)

@@ -23,7 +23,7 @@ static void derive(size_t n, double *numbers, uint32_t *codes) {
 }
 
 /* From the features of a block's first n rows to their raw outputs. */
-static void run_block(int path, size_t n, const row_block *block, int is_walk) {
+static void run_block(int path, size_t n, const row_block *block) {
     derive(n, block->numbers, block->codes);
-    run_model(path, n, block->numbers, block->codes, block->raw, block->spare, is_walk);
+    run_model(path, n, block->numbers, block->codes, block->raw, block->spare);
 }

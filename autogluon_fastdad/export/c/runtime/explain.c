@@ -26,23 +26,28 @@ static void add_row(walker *walk, const double *features) {
 }
 
 /* Their raw outputs are then in the block. */
-static void run_rows(walker *walk, int is_walk) {
+static void run_rows(walker *walk) {
     const row_block *block = &walk->block;
     const size_t n = walk->n;
     for (int at = 1; n < BLOCK_ROWS && at < N_NUMBER_FEATURES; at++)
         memmove(block->numbers + (size_t)at * n, block->numbers + (size_t)at * BLOCK_ROWS, n * sizeof *block->numbers);
     for (int at = 1; n < BLOCK_ROWS && at < N_CODE_FEATURES; at++)
         memmove(block->codes + (size_t)at * n, block->codes + (size_t)at * BLOCK_ROWS, n * sizeof *block->codes);
-    if (n) run_block(walk->workspace->path, n, block, is_walk);
+    if (n) run_block(walk->workspace->path, n, block);
     walk->n = 0;
 }
+
+INLINE int is_same(double first, double second) { return first == second || (isnan(first) && isnan(second)); }
+
+/* It defines start_steps, update_feature, add_step and run_steps. */
+#include "walk.c"
 
 static double answer_at(const walker *walk, size_t row) {
     return explained_value(walk->block.raw + row * RAW_STRIDE, walk->output, walk->block.spare.doubles);
 }
 
 static void credit_steps(walker *walk) {
-    run_rows(walk, 1);
+    run_steps(walk);
     for (size_t at = 0, row = 0; at < walk->n_steps; at++) {
         const int is_back = walk->steps[at].is_back;
         const double start = *walk->steps[at].start, before = isnan(walk->before) ? start : walk->before;
@@ -73,6 +78,14 @@ static void count_words(walker *walk) {
     make_ngram_counts(&row, 0, 1, walk->workspace->walked_features, walk->block.spare);
 }
 
+static void update_column(walker *walk, const explained_column *column) {
+    for (uint32_t at = column->features_at; at < column->features_end; at++) update_feature(walk, column_features[at]);
+    if (!column->has_counted_words) return;
+    count_words(walk);
+    for (uint32_t at = 0; at < vocabularies[N_VOCABULARIES ? N_VOCABULARIES - 1 : 0].features_end; at++)
+        update_feature(walk, ngram_features[at].target);
+}
+
 static void start_at(walker *walk, size_t start) {
     for (uint32_t column = 0; column < STUDENT_N_COLUMNS; column++) take_column(walk, column, start, NULL);
     count_words(walk);
@@ -81,7 +94,7 @@ static void start_at(walker *walk, size_t start) {
 static int differs(const walker *walk, uint32_t column, size_t start) {
     for (uint32_t at = explained_columns[column].features_at; at < explained_columns[column].features_end; at++) {
         const double own = walk->workspace->own_features[column_features[at]], other = background[start * N_COLUMN_FEATURES + at];
-        if (own != other && !(isnan(own) && isnan(other))) return 1;
+        if (!is_same(own, other)) return 1;
     }
     return (int)explained_columns[column].has_counted_words;
 }
@@ -91,15 +104,16 @@ static void walk_from(walker *walk, size_t start, const packed_rows *own) {
     size_t end = STUDENT_N_COLUMNS;
     while (end && !differs(walk, order[end - 1], start)) end--;
     start_at(walk, start);
+    start_steps(walk);
     for (int is_back = 0; is_back < 2; is_back++) {
         for (size_t at = 0; at < end; at++) {
             if (!differs(walk, order[at], start)) continue;
             take_column(walk, order[at], start, is_back ? NULL : own);
-            if (explained_columns[order[at]].has_counted_words) count_words(walk);
+            update_column(walk, explained_columns + order[at]);
             const size_t step = walk->n_steps++;
             walk->steps[step].column = order[at], walk->steps[step].start = walk->start_answers + start;
             walk->steps[step].is_back = is_back, walk->steps[step].is_last = at + 1 == end;
-            if (at + 1 != end) add_row(walk, walk->workspace->walked_features);
+            if (at + 1 != end) add_step(walk);
             if (walk->n == BLOCK_ROWS) credit_steps(walk);
         }
     }
@@ -116,11 +130,11 @@ static int explain(student_workspace *workspace, packed_rows row, double *base, 
 
     /* Alone, as `predict` would answer it, so that a near tie picks the same class. */
     add_row(&walk, workspace->own_features);
-    run_rows(&walk, 0);
+    run_rows(&walk);
     walk.output = explained_output(walk.block.raw, walk.block.spare.doubles);
     walk.own_answer = answer_at(&walk, 0);
     for (size_t start = 0; start < N_BACKGROUND_ROWS; start++) start_at(&walk, start), add_row(&walk, workspace->walked_features);
-    run_rows(&walk, 0);
+    run_rows(&walk);
     *base = 0;
     for (size_t start = 0; start < N_BACKGROUND_ROWS; start++) *base += walk.start_answers[start] = answer_at(&walk, start);
     *base /= N_BACKGROUND_ROWS;

@@ -1,18 +1,25 @@
 /* A network's arithmetic. A wide layer's weights lie in panels of PANEL outputs, one input after another. A narrow
- * layer's lie one output after another. Sizes and strides are whole numbers of vectors, but for a layer's inputs. */
+ * layer's lie one output after another. Where a bfloat16 holds every weight of a wide layer, an input's PANEL weights
+ * are HALF_PANEL words, and word j has those of the outputs j and j + HALF_PANEL.
+ *
+ * Sizes and strides are whole numbers of vectors, but for a layer's inputs. */
 
 #define VECTOR PATH(floats)
 #define LANES (VECTOR_BYTES / 4)
-#define N_SUMS (PANEL / LANES > 8 ? PANEL / LANES : 8)
+#define PER_PANEL (PANEL / LANES)
+#define PANELS_AT_ONCE (VECTOR_BYTES == 64 ? 4 : VECTOR_BYTES == 32 || IS_NEON ? 2 : 1)
+#define BUSY_SUMS 8 /* so many independent sums keep a CPU's multipliers busy */
 #define TILE_ROWS (VECTOR_BYTES == 64 || IS_NEON ? 8 : VECTOR_BYTES == 32 ? 6 : 4)
 #define AT(pointer) (*(VECTOR *)(pointer))
 #define READ(pointer) (*(const VECTOR *)(pointer))
 
 #if VECTOR_BYTES == 4
 typedef float VECTOR;
+typedef uint32_t PATH(bits);
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #else
 typedef float VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+typedef uint32_t PATH(bits) __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
 #endif
 
 #if VECTOR_BYTES == 64
@@ -43,44 +50,82 @@ TARGET INLINE void PATH(store)(float *y, VECTOR sum, int is_leaky) {
     AT(y) = sum;
 }
 
-/* One row. It waits on the weights, so it reads them straight through, into many independent sums. Before a
- * rounded layer it adds in the order of a tile, since the last bit can decide which way a value is rounded. */
-TARGET INLINE void PATH(panel_row)(const float *w, size_t n_in, const float *x, float *y, int is_leaky) {
-    enum { PER_INPUT = PANEL / LANES, INPUTS_AT_ONCE = N_SUMS / PER_INPUT };
-    VECTOR sums[N_SUMS];
+/* The weights of input k for the outputs from `part` on, and for those HALF_PANEL further. */
+TARGET INLINE void PATH(read_weights)(const dense_layer *layer, int is_half, size_t panel, size_t k, size_t part,
+                                      VECTOR pair[2]) {
+    const size_t row = panel * layer->n_in + k;
+    if (is_half) {
+        const PATH(bits) both = *(const PATH(bits) *)(half_weights + layer->weight_at + row * HALF_PANEL + part);
+        const PATH(bits) low = both << 16, high = both & 0xffff0000u;
+        memcpy(pair, &low, sizeof low), memcpy(pair + 1, &high, sizeof high);
+    } else {
+        const float *w = weights + layer->weight_at + row * PANEL + part;
+        pair[0] = READ(w), pair[1] = READ(w + HALF_PANEL);
+    }
+}
+
+/* sums (n_panels * PANEL) += value * W[k, those outputs] */
+TARGET INLINE void PATH(add_input)(const dense_layer *layer, int is_half, size_t first, size_t n_panels, size_t k,
+                                   float value, VECTOR *sums) {
+    UNROLL for (size_t at = 0; at < n_panels * PER_PANEL / 2; at++) {
+        const size_t panel = at / (PER_PANEL / 2), part = at % (PER_PANEL / 2);
+        VECTOR pair[2], *own = sums + panel * PER_PANEL + part;
+        PATH(read_weights)(layer, is_half, first + panel, k, part * LANES, pair);
+        own[0] = MULTIPLY_ADD(pair[0], SPREAD(value), own[0]);
+        own[PER_PANEL / 2] = MULTIPLY_ADD(pair[1], SPREAD(value), own[PER_PANEL / 2]);
+    }
+}
+
+/* y (n_panels * PANEL) += x (n_in) @ W[from : from + n_in, those outputs]. Few outputs are summed in several turns, but
+ * not before a rounded layer: the last bit can decide which way a value is rounded, so the order must be a tile's. */
+TARGET INLINE void PATH(panels_of_a_row)(const dense_layer *layer, int is_half, size_t first, size_t n_panels,
+                                         size_t from, size_t n_in, const float *x, float *y, int is_leaky) {
+    const size_t size = n_panels * PER_PANEL, n_turns = USES_BYTE_PRODUCTS ? 1 : (BUSY_SUMS + size - 1) / size;
+    VECTOR sums[PANELS_AT_ONCE * PER_PANEL + BUSY_SUMS];
     size_t k = 0;
-    UNROLL for (int j = 0; j < N_SUMS; j++) sums[j] = j < PER_INPUT ? READ(y + j * LANES) : (VECTOR){0};
-    for (; !USES_BYTE_PRODUCTS && k + INPUTS_AT_ONCE <= n_in; k += INPUTS_AT_ONCE, w += N_SUMS * LANES) {
-        UNROLL for (int j = 0; j < N_SUMS; j++) {
-            sums[j] = MULTIPLY_ADD(READ(w + j * LANES), SPREAD(x[k + (size_t)(j / PER_INPUT)]), sums[j]);
-        }
+    UNROLL for (size_t j = 0; j < n_turns * size; j++) sums[j] = j < size ? READ(y + j * LANES) : (VECTOR){0};
+    for (; k + n_turns <= n_in; k += n_turns) {
+        UNROLL for (size_t turn = 0; turn < n_turns; turn++)
+            PATH(add_input)(layer, is_half, first, n_panels, from + k + turn, x[k + turn], sums + turn * size);
     }
-    for (; k < n_in; k++, w += PANEL) {
-        UNROLL for (int j = 0; j < PER_INPUT; j++) sums[j] = MULTIPLY_ADD(READ(w + j * LANES), SPREAD(x[k]), sums[j]);
+    for (; n_turns > 1 && k < n_in; k++) PATH(add_input)(layer, is_half, first, n_panels, from + k, x[k], sums);
+    UNROLL for (size_t j = size; j < n_turns * size; j++) sums[j % size] += sums[j];
+    UNROLL for (size_t j = 0; j < size; j++) PATH(store)(y + j * LANES, sums[j], is_leaky);
+}
+
+TARGET INLINE void PATH(wide_row)(const dense_layer *layer, int is_half, size_t from, size_t n_in, const float *x,
+                                  float *y, int is_leaky) {
+    const size_t n_panels = (layer->n_out + PANEL - 1) / PANEL;
+    for (size_t first = 0, n; first < n_panels; first += n, y += n * PANEL) {
+        const size_t left = n_panels - first;
+        n = PANELS_AT_ONCE == 4 && (left == 5 || left == 6) ? 3 : left < PANELS_AT_ONCE ? left : PANELS_AT_ONCE;
+        /* Each count is compiled apart, so that its sums stay in registers. */
+        if (PANELS_AT_ONCE == 4 && n == 4) PATH(panels_of_a_row)(layer, is_half, first, PANELS_AT_ONCE, from, n_in, x, y, is_leaky);
+        else if (PANELS_AT_ONCE == 4 && n == 3) PATH(panels_of_a_row)(layer, is_half, first, 3, from, n_in, x, y, is_leaky);
+        else if (PANELS_AT_ONCE > 1 && n == 2) PATH(panels_of_a_row)(layer, is_half, first, 2, from, n_in, x, y, is_leaky);
+        else PATH(panels_of_a_row)(layer, is_half, first, 1, from, n_in, x, y, is_leaky);
     }
-    UNROLL for (int j = PER_INPUT; j < N_SUMS; j++) sums[j % PER_INPUT] += sums[j];
-    UNROLL for (int j = 0; j < PER_INPUT; j++) PATH(store)(y + j * LANES, sums[j], is_leaky);
 }
 
 /* TILE_ROWS rows and two vectors of outputs, whose sums stay in registers. */
-TARGET INLINE void PATH(tile)(const float *w, size_t n_in, const float *x, size_t x_stride, float *y, size_t y_stride,
-                              int is_leaky) {
-    VECTOR left[TILE_ROWS], right[TILE_ROWS];
+TARGET INLINE void PATH(tile)(const dense_layer *layer, int is_half, size_t panel, size_t part, const float *x,
+                              size_t x_stride, float *y, size_t y_stride, int is_leaky) {
+    VECTOR left[TILE_ROWS], right[TILE_ROWS], pair[2];
     UNROLL for (size_t row = 0; row < TILE_ROWS; row++) {
         left[row] = READ(y + row * y_stride);
-        right[row] = READ(y + row * y_stride + LANES);
+        right[row] = READ(y + row * y_stride + HALF_PANEL);
     }
-    for (size_t k = 0; k < n_in; k++, w += PANEL) {
-        const VECTOR w_left = READ(w), w_right = READ(w + LANES);
+    for (size_t k = 0; k < layer->n_in; k++) {
+        PATH(read_weights)(layer, is_half, panel, k, part, pair);
         UNROLL for (size_t row = 0; row < TILE_ROWS; row++) {
             const VECTOR value = SPREAD(x[row * x_stride + k]);
-            left[row] = MULTIPLY_ADD(w_left, value, left[row]);
-            right[row] = MULTIPLY_ADD(w_right, value, right[row]);
+            left[row] = MULTIPLY_ADD(pair[0], value, left[row]);
+            right[row] = MULTIPLY_ADD(pair[1], value, right[row]);
         }
     }
     UNROLL for (size_t row = 0; row < TILE_ROWS; row++) {
         PATH(store)(y + row * y_stride, left[row], is_leaky);
-        PATH(store)(y + row * y_stride + LANES, right[row], is_leaky);
+        PATH(store)(y + row * y_stride + HALF_PANEL, right[row], is_leaky);
     }
 }
 
@@ -97,48 +142,37 @@ TARGET INLINE float PATH(dot)(const float *w, const float *x, size_t size) {
     return lanes[0];
 }
 
-/* y += x * weights */
-TARGET static void PATH(dense)(const dense_layer *layer, size_t n, const float *x, size_t x_stride, float *y,
-                               size_t y_stride, int is_leaky) {
-    const size_t n_in = layer->n_in, n_tiled = LANES == 1 ? 0 : n - n % TILE_ROWS;
-    const float *w = weights + layer->weight_at;
-    if (layer->n_out <= MAX_NARROW) {
-        for (size_t row = 0; row < n; row++, x += x_stride, y += y_stride) {
-            for (size_t k = 0; k < layer->n_out; k++) {
-                float sum = y[k] + PATH(dot)(w + k * n_in, x, n_in);
-                y[k] = is_leaky && sum < 0 ? sum * LEAKY_SLOPE : sum;
-            }
+/* y (n_out) += x (n_in) @ W[from : from + n_in] */
+TARGET static void PATH(dense_row)(const dense_layer *layer, size_t from, size_t n_in, const float *x, float *y,
+                                   int is_leaky) {
+    const dense_layer own = *layer; /* a copy, which no store to y can change */
+    if (own.n_out <= MAX_NARROW) {
+        for (size_t k = 0; k < own.n_out; k++) {
+            const float sum = y[k] + PATH(dot)(weights + own.weight_at + k * own.n_in + from, x, n_in);
+            y[k] = is_leaky && sum < 0 ? sum * LEAKY_SLOPE : sum;
         }
-        return;
-    }
-    for (size_t first = 0; first < layer->n_out; first += PANEL, w += n_in * PANEL, y += PANEL) {
-        for (size_t part = 0; part < PANEL; part += 2 * LANES) {
-            for (size_t row = 0; row != n_tiled; row += TILE_ROWS) {
-                PATH(tile)(w + part, n_in, x + row * x_stride, x_stride, y + row * y_stride + part, y_stride, is_leaky);
-            }
-        }
-        for (size_t row = n_tiled; row < n; row++)
-            PATH(panel_row)(w, n_in, x + row * x_stride, y + row * y_stride, is_leaky);
+    } else if (IS_HALF(own)) {
+        PATH(wide_row)(&own, 1, from, n_in, x, y, is_leaky);
+    } else {
+        PATH(wide_row)(&own, 0, from, n_in, x, y, is_leaky);
     }
 }
 
-/* The same for a wide first layer, where each row differs little from the one before it. `sums` has room for a row. */
-TARGET static void PATH(dense_by_changes)(const dense_layer *layer, size_t n, const float *x, float *y, float *sums) {
-    const size_t n_in = layer->n_in, size = (layer->n_out + PANEL - 1) / PANEL * PANEL;
-    const float *w = weights + layer->weight_at;
-    memset(sums, 0, size * sizeof *sums);
-    for (size_t row = 0; row < n; row++, x += FIELDS_STRIDE, y += HIDDEN_STRIDE) {
-        for (size_t start = 0; start < n_in; start += COMPARED_INPUTS) {
-            float changes[COMPARED_INPUTS] = {0};
-            const size_t n_here = n_in - start < COMPARED_INPUTS ? n_in - start : COMPARED_INPUTS;
-            if (row && !memcmp(x + start, x + start - FIELDS_STRIDE, sizeof changes)) continue;
-            for (size_t k = 0; k < n_here; k++) changes[k] = x[start + k] - (row ? (x - FIELDS_STRIDE)[start + k] : 0);
-            for (size_t first = 0; first < size; first += PANEL) {
-                PATH(panel_row)(w + first * n_in + start * PANEL, n_here, changes, sums + first, 0);
+/* y (n, n_out) += x (n, n_in) @ W (n_in, n_out) */
+TARGET static void PATH(dense)(const dense_layer *layer, size_t n, const float *x, size_t x_stride, float *y,
+                               size_t y_stride, int is_leaky) {
+    const dense_layer own = *layer;
+    const size_t n_tiled = LANES == 1 || own.n_out <= MAX_NARROW ? 0 : n - n % TILE_ROWS;
+    for (size_t panel = 0; n_tiled && panel * PANEL < own.n_out; panel++) {
+        for (size_t part = 0; part < HALF_PANEL; part += LANES) {
+            for (size_t row = 0; row != n_tiled; row += TILE_ROWS) {
+                float *out = y + row * y_stride + panel * PANEL + part;
+                if (IS_HALF(own)) PATH(tile)(&own, 1, panel, part, x + row * x_stride, x_stride, out, y_stride, is_leaky);
+                else PATH(tile)(&own, 0, panel, part, x + row * x_stride, x_stride, out, y_stride, is_leaky);
             }
         }
-        for (size_t k = 0; k < size; k += LANES) PATH(store)(y + k, READ(y + k) + READ(sums + k), 1);
     }
+    for (size_t row = n_tiled; row < n; row++) PATH(dense_row)(layer, 0, own.n_in, x + row * x_stride, y + row * y_stride, is_leaky);
 }
 
 #if USES_BYTE_PRODUCTS
@@ -159,6 +193,10 @@ TARGET static void PATH(gate)(const gate_layer *gate, size_t n, const float *x, 
 
 TARGET static void PATH(add)(const float *x, size_t size, float *y) {
     for (size_t k = 0; k < size; k += LANES) AT(y + k) += READ(x + k);
+}
+
+TARGET static void PATH(activate)(const float *x, size_t size, float *y) {
+    for (size_t k = 0; k < size; k += LANES) PATH(store)(y + k, READ(x + k), 1);
 }
 
 /* Each value's count of the knots at or below it. */
@@ -211,13 +249,15 @@ TARGET static void PATH(asinh)(double *values, size_t size) {
 #endif
 }
 
-static const kernel_set PATH(kernels) = {PATH(dense), PATH(dense_by_changes), DENSE_IN_BYTES, PATH(gate),
-                                         PATH(add),   PATH(count_knots),      PATH(asinh)};
+static const kernel_set PATH(kernels) = {PATH(dense), PATH(dense_row), DENSE_IN_BYTES,    PATH(gate),
+                                         PATH(add),   PATH(activate),  PATH(count_knots), PATH(asinh)};
 
 #undef DENSE_IN_BYTES
 #undef VECTOR
 #undef LANES
-#undef N_SUMS
+#undef PER_PANEL
+#undef PANELS_AT_ONCE
+#undef BUSY_SUMS
 #undef TILE_ROWS
 #undef AT
 #undef READ

@@ -3,7 +3,8 @@
 #define LEAKY_SLOPE 0.01f
 #define SMALLEST_ASINH 1e-4
 #define MIN_ROWS_FOR_COUNTING 8
-#define COMPARED_INPUTS 8
+#define HALF_PANEL (PANEL / 2)
+#define IS_HALF(layer) (HAS_HALF_LAYERS && (!HAS_WIDE_FLOAT_LAYERS || (layer).is_half))
 #define USES_NEON 1
 #define TOP_LEVEL 127
 #define SMALLEST_SPAN 1e-30f
@@ -14,10 +15,11 @@ typedef struct { float low, step; } row_range;
 typedef struct {
     void (*dense)(const dense_layer *, size_t n, const float *x, size_t x_stride, float *y, size_t y_stride,
                   int is_leaky);
-    void (*dense_by_changes)(const dense_layer *, size_t n, const float *x, float *y, float *sums);
+    void (*dense_row)(const dense_layer *, size_t from, size_t n_in, const float *x, float *y, int is_leaky);
     void (*dense_in_bytes)(const dense_layer *, size_t n, const float *x, float *y, uint32_t *words);
     void (*gate)(const gate_layer *, size_t n, const float *x, float *y);
     void (*add)(const float *x, size_t size, float *y);
+    void (*activate)(const float *x, size_t size, float *y);
     void (*count_knots)(const float *knots, size_t n_knots, const float *values, int32_t *counts);
     void (*asinh)(double *values, size_t size);
 } kernel_set;
@@ -25,7 +27,6 @@ typedef struct {
 typedef struct {
     float *fields, *gated, *hidden[2], *raw;
     uint32_t *words;
-    int is_walk; /* each row differs from the one before it in one column */
 } activations;
 
 #include "paths.c"
@@ -42,34 +43,36 @@ INLINE void embed(const number_field *field, float value, size_t index, float *r
     for (int k = 0; k < D_NUMBER; k++) out[k] = piece[1 + k] + value * piece[1 + D_NUMBER + k];
 }
 
+INLINE void embed_alone(const number_field *field, float value, float *restrict out) {
+    const float *knots = weights + field->knots_at;
+    size_t index = 0;
+    for (size_t step = field->half; step; step /= 2) index += step_if(knots[index + step - 1] <= value, step);
+    embed(field, value, index, out);
+}
+
+/* It is clipped, so that its square is finite. */
+INLINE double standardised(const number_field *field, double number) { return clipped((number - field->center) / field->scale); }
+
 static void embed_numbers(const kernel_set *kernels, size_t n, const double *restrict numbers, double *restrict scaled,
                           float *fields) {
     float values[BLOCK_ROWS];
     int32_t counts[BLOCK_ROWS];
     for (int at = 0; at < N_NUMBER_FEATURES; at++) {
-        for (size_t place = (size_t)at * n; place < (size_t)at * n + n; place++) {
-            /* Clipped, so that its square is finite. */
-            scaled[place] = clipped((numbers[place] - number_fields[at].center) / number_fields[at].scale);
-        }
+        for (size_t place = (size_t)at * n; place < (size_t)at * n + n; place++)
+            scaled[place] = standardised(number_fields + at, numbers[place]);
     }
     if (TAKES_ASINH) kernels->asinh(scaled, N_NUMBER_FEATURES * n);
     for (int at = 0; at < N_NUMBER_FEATURES; at++, scaled += n, fields += D_NUMBER) {
         const number_field *field = number_fields + at;
-        const float *knots = weights + field->knots_at;
         if (n >= MIN_ROWS_FOR_COUNTING) {
             for (size_t row = 0; row < n; row++) values[row] = limited(scaled[row]);
             for (size_t row = n; row < BLOCK_ROWS; row++) values[row] = 0;
-            kernels->count_knots(knots, field->n_knots, values, counts);
+            kernels->count_knots(weights + field->knots_at, field->n_knots, values, counts);
             for (size_t row = 0; row < n; row++)
                 embed(field, values[row], (size_t)counts[row], fields + row * FIELDS_STRIDE);
             continue;
         }
-        for (size_t row = 0; row < n; row++) {
-            const float value = limited(scaled[row]);
-            size_t index = 0;
-            for (size_t step = field->half; step; step /= 2) index += step_if(knots[index + step - 1] <= value, step);
-            embed(field, value, index, fields + row * FIELDS_STRIDE);
-        }
+        for (size_t row = 0; row < n; row++) embed_alone(field, limited(scaled[row]), fields + row * FIELDS_STRIDE);
     }
 }
 
@@ -81,7 +84,6 @@ static void start_with_bias(const dense_layer *layer, size_t n, float *y, size_t
 /* A column with few levels is folded: its table holds what each level adds to the first layer and to the outputs. */
 static void embed_levels(const kernel_set *kernels, size_t n, const uint32_t *codes, const activations *a) {
     for (size_t row = 0; row < n; row++) {
-        float *out = a->fields + row * FIELDS_STRIDE + N_NUMBER_FEATURES * D_NUMBER;
         for (int at = 0; at < N_CODE_FEATURES; at++) {
             const float *table = weights + level_fields[at].table_at;
             size_t code = codes[(size_t)at * n + row];
@@ -90,8 +92,7 @@ static void embed_levels(const kernel_set *kernels, size_t n, const uint32_t *co
                 kernels->add(table, D_FIRST_LAYER, a->hidden[0] + row * HIDDEN_STRIDE);
                 kernels->add(table + D_FIRST_LAYER, RAW_STRIDE, a->raw + row * RAW_STRIDE);
             } else {
-                memcpy(out, table + code * D_LEVEL, D_LEVEL * sizeof *out);
-                out += D_LEVEL;
+                memcpy(a->fields + row * FIELDS_STRIDE + level_fields[at].input_at, table + code * D_LEVEL, D_LEVEL * sizeof *table);
             }
         }
     }
@@ -102,27 +103,26 @@ static const float *gated(const kernel_set *kernels, const gate_layer *gate, siz
     return gate->is_present ? y : x;
 }
 
-/* hidden[0] already holds the first layer's bias, and `raw` the last layers'. A skip layer follows the others. */
-static void add_block(const kernel_set *kernels, const mlp_block *block, size_t n, const activations *a) {
-    const dense_layer *layer = layers + block->layers_at;
-    const float *x = gated(kernels, &block->gate, n, a->fields, a->gated);
-    size_t stride = FIELDS_STRIDE;
-    for (uint32_t at = 0; at + 1 < block->n_layers; at++, layer++) {
-        if (at) start_with_bias(layer, n, a->hidden[at % 2], HIDDEN_STRIDE);
-        if (USES_BYTE_PRODUCTS && layer->is_rounded) {
-            kernels->dense_in_bytes(layer, n, x, a->hidden[at % 2], a->words);
-        } else if (a->is_walk && !at && block < blocks + N_MEMBERS && layer->n_out > MAX_NARROW) {
-            kernels->dense_by_changes(layer, n, x, a->hidden[0], a->hidden[1]);
-        } else {
-            kernels->dense(layer, n, x, stride, a->hidden[at % 2], HIDDEN_STRIDE, 1);
-        }
-        x = a->hidden[at % 2];
-        stride = HIDDEN_STRIDE;
+/* From the first layer's activations in hidden[0], through the others, into `raw`, which holds the last one's bias. */
+static void add_later_layers(const kernel_set *kernels, const mlp_block *block, size_t n, const activations *a) {
+    const dense_layer *layer = layers + block->layers_at + 1;
+    const float *x = a->hidden[0];
+    for (uint32_t at = 1; at + 1 < block->n_layers; x = a->hidden[at++ % 2], layer++) {
+        start_with_bias(layer, n, a->hidden[at % 2], HIDDEN_STRIDE);
+        if (USES_BYTE_PRODUCTS && layer->is_rounded) kernels->dense_in_bytes(layer, n, x, a->hidden[at % 2], a->words);
+        else kernels->dense(layer, n, x, HIDDEN_STRIDE, a->hidden[at % 2], HIDDEN_STRIDE, 1);
     }
-    kernels->dense(layer, n, x, stride, a->raw, RAW_STRIDE, 0);
+    kernels->dense(layer, n, x, HIDDEN_STRIDE, a->raw, RAW_STRIDE, 0);
+}
+
+/* hidden[0] already holds the first layer's bias. A skip layer follows the others. */
+static void add_block(const kernel_set *kernels, const mlp_block *block, size_t n, const activations *a) {
+    const dense_layer *first = layers + block->layers_at;
+    kernels->dense(first, n, gated(kernels, &block->gate, n, a->fields, a->gated), FIELDS_STRIDE, a->hidden[0], HIDDEN_STRIDE, 1);
+    add_later_layers(kernels, block, n, a);
     if (block->has_skip) {
-        x = gated(kernels, &block->skip_gate, n, a->fields, a->gated);
-        kernels->dense(layer + 1, n, x, FIELDS_STRIDE, a->raw, RAW_STRIDE, 0);
+        const float *x = gated(kernels, &block->skip_gate, n, a->fields, a->gated);
+        kernels->dense(first + block->n_layers, n, x, FIELDS_STRIDE, a->raw, RAW_STRIDE, 0);
     }
 }
 
@@ -135,13 +135,16 @@ static void add_blocks(const kernel_set *kernels, int first, int end, size_t n, 
 
 #include "interaction.c"
 
-static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space,
-                      int is_walk) {
-    const kernel_set *kernels = kernels_of(path);
+static activations activations_in(scratch space, float *raw) {
     float *hidden = space.floats + 2 * BLOCK_ROWS * FIELDS_STRIDE;
     const activations a = {.fields = space.floats, .gated = space.floats + BLOCK_ROWS * FIELDS_STRIDE,
-                           .hidden = {hidden, hidden + BLOCK_ROWS * HIDDEN_STRIDE}, .raw = raw,
-                           .words = space.integers, .is_walk = is_walk};
+                           .hidden = {hidden, hidden + BLOCK_ROWS * HIDDEN_STRIDE}, .raw = raw, .words = space.integers};
+    return a;
+}
+
+static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space) {
+    const kernel_set *kernels = kernels_of(path);
+    const activations a = activations_in(space, raw);
     for (size_t row = 0; row < n; row++) memcpy(raw + row * RAW_STRIDE, base_outputs, RAW_STRIDE * sizeof *raw);
     start_with_bias(layers + blocks[0].layers_at, n, a.hidden[0], HIDDEN_STRIDE);
     embed_numbers(kernels, n, numbers, space.doubles, a.fields);
@@ -152,7 +155,7 @@ static void run_model(int path, size_t n, const double *numbers, const uint32_t 
     for (size_t row = 0; row < n; row++) {
         float *fields = a.fields + row * FIELDS_STRIDE;
         gated(kernels, interaction_gate, 1, fields, fields);
-        interact(kernels, fields, hidden + 2 * BLOCK_ROWS * HIDDEN_STRIDE);
+        interact(kernels, fields, a.hidden[1] + BLOCK_ROWS * HIDDEN_STRIDE);
     }
     add_blocks(kernels, N_MEMBERS, 2 * N_MEMBERS, n, &a);
 #endif

@@ -24,7 +24,7 @@ static int answer(student_workspace *workspace, packed_rows rows, size_t n_rows,
         const size_t n = n_rows - rows.first < BLOCK_ROWS ? n_rows - rows.first : BLOCK_ROWS;
         const int status = make_features(&rows, n, block.numbers, block.codes, block.spare);
         if (status) return status;
-        run_block(workspace->path, n, &block, 0);
+        run_block(workspace->path, n, &block);
         for (size_t row = 0; row < n; row++) put_answers(block.raw + row * RAW_STRIDE, into, rows.first + row, block.spare.doubles);
     }
     for (rows.first = 0; into[STUDENT_OUTPUT_EXPLANATION] && rows.first < n_rows; rows.first++) {

@@ -54,6 +54,7 @@ typedef struct {
     int64_t row_datetimes[STUDENT_N_DATETIMES + 1];      /* and its packed times */
     double own_features[STUDENT_N_FEATURES];             /* of the row that is explained */
     double walked_features[STUDENT_N_FEATURES];          /* of a row between that one and the background */
+    double summed_features[STUDENT_N_FEATURES];          /* as a network's first layer has that row so far */
     student_string walked_strings[STUDENT_N_STRINGS + 1]; /* and that row's text */
     double doubles[STUDENT_WORKSPACE_DOUBLES];           /* a block's numbers, and then spare memory */
     uint32_t integers[STUDENT_WORKSPACE_INTEGERS];       /* a block's codes, and then spare memory */

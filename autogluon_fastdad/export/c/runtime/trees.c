@@ -118,10 +118,8 @@ static double linear_sum(size_t group, const uint32_t *keys, size_t n, size_t ro
 
 #include "tree_bytes.c"
 
-static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space,
-                      int is_walk) {
+static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space) {
     const kernel_set *kernels = kernels_of(path);
-    (void)is_walk;
     uint32_t *keys = space.integers;
     for (size_t row = 0; row < n; row++) memcpy(raw + row * RAW_STRIDE, base_outputs, RAW_STRIDE * sizeof *raw);
     if (N_BYTE_COLUMNS && kernels->find_leaves && n >= MIN_ROWS_FOR_BYTES) {

@@ -188,6 +188,7 @@ typedef struct {
     uint32_t n_out;      /* its outputs */
     uint32_t weight_at;  /* (n_in, n_out). A rounded layer has each output's scale here, and then its weights' sum. */
     uint32_t bias_at;    /* (n_out,) */
+    uint32_t is_half;    /* its weights are bfloat16, and `weight_at` is into `half_weights` */
     uint32_t is_rounded; /* its weights are signed bytes */
     uint32_t rounded_at; /* those bytes, in `rounded_weights` */
 } dense_layer;
@@ -219,6 +220,7 @@ typedef struct {
 typedef struct {
     uint32_t table_at;  /* a vector for each code */
     uint32_t is_folded; /* the vector is then what the code adds to the first layer and the raw outputs */
+    uint32_t input_at;  /* otherwise, the first of the inputs that it fills */
 } level_field;
 
 typedef struct {

@@ -1,4 +1,4 @@
-"""A network's embeddings, as tables that a row only looks up."""
+"""A network as a runtime wants it: embeddings that a row only looks up, and weights in as few bits as hold them."""
 
 from __future__ import annotations
 
@@ -8,6 +8,9 @@ import numpy as np
 
 from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.export.form.reference import gated
+
+FLOAT32_ROUNDING = 1e-6
+SMALLEST_WEIGHT = 1e-30
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,13 @@ def as_pieces(numbers: form.NumberEmbedding, at: int) -> Pieces:
     rises[0] = weight
     vectors[-1] += numbers.missing[at]
     return Pieces(knots, origins, vectors, rises)
+
+
+def as_bfloat16(weights: np.ndarray) -> np.ndarray | None:
+    """The upper 16 bits of each weight, if the others hold nothing but the rounding of a float32."""
+    weights = np.where(np.abs(weights) < SMALLEST_WEIGHT, 0, weights).astype(np.float32)
+    halves = (weights.view(np.uint32) + np.uint32(2**15)) >> 16
+    return halves if np.allclose((halves << 16).view(np.float32), weights, rtol=FLOAT32_ROUNDING, atol=0) else None
 
 
 def fold_levels(network: form.Network, max_codes: int) -> tuple[form.Block, list[FoldedLevels | None]]:
