@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from autogluon_fastdad.evaluation.report import distill_report, plot_distillation
     from autogluon_fastdad.export.c.writer import export_c
     from autogluon_fastdad.export.explanations import explain
+    from autogluon_fastdad.export.jar.writer import export_jar
     from autogluon_fastdad.export.js.writer import export_js
     from autogluon_fastdad.export.onnx.runner import load_onnx
     from autogluon_fastdad.export.onnx.writer import export_onnx
@@ -36,6 +37,7 @@ __all__ = [
     "distill_report",
     "explain",
     "export_c",
+    "export_jar",
     "export_js",
     "export_onnx",
     "export_wheel",
@@ -62,6 +64,7 @@ _LAZY_MODULES = {
     "distill_report": "evaluation.report",
     "explain": "export.explanations",
     "export_c": "export.c.writer",
+    "export_jar": "export.jar.writer",
     "export_js": "export.js.writer",
     "export_onnx": "export.onnx.writer",
     "export_wheel": "export.wheel.writer",

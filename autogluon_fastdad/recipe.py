@@ -66,6 +66,8 @@ class Recipe:
     """A round of the search proposes at most this many, or as many as it has found."""
     derived_gain_in_errors: float = 2.0
     """A round's columns are kept if they lower the out-of-fold loss by this many standard errors."""
+    fine_bins: int = 1023
+    """Trees get so many where a number matters more finely than their usual 255 can tell. Elsewhere they only cost."""
     fewest_searched_rows: int = 200
     """With fewer, nothing stands clear of chance."""
     most_searched_cells: int = 400_000
@@ -190,9 +192,6 @@ class Recipe:
     catboost_learning_rates: tuple[float, float] = (0.25, 0.4)
     """Labels with little noise allow longer steps. CatBoost's are for one output, and for several."""
     rows_for_deep_trees: int = 10_000
-    real_rows_per_bin: int = 32
-    bin_bounds: tuple[int, int] = (255, 1023)
-    """More rows can place a split more finely."""
     rows_per_leaf: int = 400
     """LightGBM's trees grow with the rows, since these have little noise to overfit."""
 

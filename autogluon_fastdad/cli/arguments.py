@@ -71,8 +71,9 @@ def build_parser() -> argparse.ArgumentParser:
     form.add_argument("--c", action="store_true", help="write C source")
     form.add_argument("--wheel", action="store_true", help="write a wheel with no dependencies")
     form.add_argument("--js", action="store_true", help="write an npm package with no dependencies")
+    form.add_argument("--jar", action="store_true", help="write a jar with no dependencies")
     export.add_argument("--target", choices=TARGETS, help="the wheel's kind of machine; by default this one")
-    export.add_argument("--precision", choices=("float32", "int8"), help="of a network, in C or a wheel")
+    export.add_argument("--precision", choices=("float32", "int8"), help="of a network, in C, a wheel or a jar")
     export.add_argument("--model", help=MODEL_HELP)
     export.add_argument("--name", help="of the C files or of the package; by default student")
     export.add_argument("--version", help="of the package; by default one that rises with each distillation")
@@ -89,6 +90,8 @@ def build_parser() -> argparse.ArgumentParser:
         "--keep", nargs="+", action="extend", default=[], metavar="COLUMN", help="copy these columns, such as a key"
     )
     predict.add_argument("--reasons", type=int, metavar="K", help="add the K columns that moved each answer most")
+    predict.add_argument("--interval", type=float, metavar="COVERAGE", help='add "low" and "high", for 0.5 to 0.99')
+    predict.add_argument("--unusual", action="store_true", help="name the columns whose value is unlike training's")
     predict.add_argument("--n-threads", type=int, help="for a wheel; by default all the cores")
     return parser
 

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 import autogluon_fastdad as library
-from autogluon_fastdad.cli.answers import answers
+from autogluon_fastdad.cli.answers import Asked, answers
 from autogluon_fastdad.cli.models import opened_model
 from autogluon_fastdad.cli.outputs import check_output
 from autogluon_fastdad.cli.predictors import default_model, load_predictor
+from autogluon_fastdad.columns.intervals import COVERAGES
 from autogluon_fastdad.files.expected import positions_of
 from autogluon_fastdad.files.options import CsvOptions
 from autogluon_fastdad.files.reader import read_table, stream_columns
@@ -36,6 +37,7 @@ FLAGS_OF_FORMS = {
     "c": ("name", "precision"),
     "wheel": ("name", "version", "target", "precision"),
     "js": ("name", "version"),
+    "jar": ("name", "version", "precision"),
 }
 
 
@@ -82,10 +84,12 @@ def audit(arguments: argparse.Namespace) -> int:
 
 
 def export(arguments: argparse.Namespace) -> None:
-    """Write a student as an ONNX file, C source, a wheel or an npm package, and print where it is."""
-    form = next((form for form in ("c", "wheel", "js") if getattr(arguments, form)), "onnx")
+    """Write a student as an ONNX file, C source, a wheel, an npm package or a jar, and print where it is."""
+    form = next((form for form in ("c", "wheel", "js", "jar") if getattr(arguments, form)), "onnx")
     if (arguments.out.suffix.lower() == ".onnx") != (form == "onnx"):
-        raise ValueError(f"OUT must end in .onnx, or be a folder given with --c, --wheel or --js, not {arguments.out}")
+        raise ValueError(
+            f"OUT must end in .onnx, or be a folder given with --c, --wheel, --js or --jar, not {arguments.out}"
+        )
     given = {flag: value for flag in FLAGS_OF_FORMS["wheel"] if (value := getattr(arguments, flag)) is not None}
     for flag in given.keys() - FLAGS_OF_FORMS[form]:
         raise ValueError(
@@ -100,19 +104,23 @@ def export(arguments: argparse.Namespace) -> None:
 
 
 def predict(arguments: argparse.Namespace) -> None:
-    """Answer each row of a file: a column "prediction", one for each class or quantile, and any reasons."""
+    """Answer each row of a file: a column "prediction", one for each class or quantile, and any that a flag adds."""
     check_output(arguments.output, [arguments.source, arguments.rows], may_be_stream=True)
     check_format(arguments.output)
     for flag, value in (("--reasons", arguments.reasons), ("--n-threads", arguments.n_threads)):
         check_count(flag, 1 if value is None else value)
     n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    options, n_reasons = CsvOptions.from_arguments(arguments), arguments.reasons or 0
-    with opened_model(arguments.source, arguments.model, arguments.n_threads or n_cores or 1, bool(n_reasons)) as model:
-        if n_reasons > len(model.explained):
-            raise ValueError(f"--reasons must be at most {len(model.explained)}, the model's columns, not {n_reasons}")
-        kept = list(dict.fromkeys(arguments.keep))
-        chunks = stream_columns(arguments.rows, model.columns, options, kept)
-        write_rows(answers(model, chunks, n_reasons, kept), arguments.output)
+    if arguments.interval is not None and not COVERAGES[0] <= arguments.interval <= COVERAGES[-1]:
+        raise ValueError(f"--interval must be from {COVERAGES[0]} to {COVERAGES[-1]}, not {arguments.interval:g}")
+    options = CsvOptions.from_arguments(arguments)
+    asked = Asked(list(dict.fromkeys(arguments.keep)), arguments.interval, arguments.unusual, arguments.reasons or 0)
+    with opened_model(arguments.source, arguments.model, arguments.n_threads or n_cores or 1, asked) as model:
+        if asked.n_reasons > len(model.read_columns):
+            raise ValueError(
+                f"--reasons must be at most {len(model.read_columns)}, the model's columns, not {asked.n_reasons}"
+            )
+        chunks = stream_columns(arguments.rows, model.columns, options, asked.kept)
+        write_rows(answers(model, chunks, asked), arguments.output)
 
 
 def _rows(host: Host, path: Path | None, arguments: argparse.Namespace) -> pd.DataFrame | None:

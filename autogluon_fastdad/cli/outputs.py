@@ -11,7 +11,7 @@ from autogluon_fastdad.files.source import PARQUET_SUFFIXES, STANDARD_STREAM
 
 MODEL_SUFFIXES = (".pkl", ".c", ".h", ".json", ".txt", ".pt", ".ubj")
 """Inside a model's folder, these belong to the model. Earlier outputs there may be written again."""
-EXPORT_SUFFIXES = (".whl", ".onnx", ".tgz")
+EXPORT_SUFFIXES = (".whl", ".onnx", ".tgz", ".jar")
 
 
 def check_output(

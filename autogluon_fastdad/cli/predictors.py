@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from autogluon_fastdad.cli.answers import Model
+from autogluon_fastdad.cli.answers import Asked, Model
 from autogluon_fastdad.export.expected import columns_of_export
 from autogluon_fastdad.files.reader import Columns, as_frame
 
@@ -42,9 +42,8 @@ def default_model(host: Host, name: str | None) -> str:
     return name
 
 
-def from_predictor(folder: Path, chosen: str | None, explains: bool) -> Model:
+def from_predictor(folder: Path, chosen: str | None, asked: Asked) -> Model:
     host = load_predictor(folder)
-    from autogluon_fastdad.export.explanations import Explainer
     from autogluon_fastdad.export.form.spec import NotExportable
     from autogluon_fastdad.export.frontends.columns import readings_of
     from autogluon_fastdad.export.frontends.meanings import Meanings
@@ -60,7 +59,7 @@ def from_predictor(folder: Path, chosen: str | None, explains: bool) -> Model:
         readings = readings_of(host.raw_columns(), summary, year=0)
         read = {one.name: one for one in columns_of_export([one.column for one in readings])}
         columns = [replace(read.get(str(one.name), one), name=one.name, takes_text=False) for one in columns]
-        meanings = Meanings(readings, is_silent=explains)  # or both would warn
+        meanings = Meanings(readings, is_silent=bool(asked.n_reasons))  # or both would warn
 
     def answer(rows: Columns) -> tuple[np.ndarray, np.ndarray | None]:
         features = meanings.features(predictor, as_frame(rows))
@@ -73,7 +72,30 @@ def from_predictor(folder: Path, chosen: str | None, explains: bool) -> Model:
 
     levels = list(predictor.quantile_levels) if host.problem_type == "quantile" else None
     model = Model(columns, list(predictor.class_labels) if host.classifies else None, levels, answer)
-    if not explains:
-        return model
-    explainer = Explainer(host, name)
-    return replace(model, explain=lambda rows: explainer.matrix(as_frame(rows))[0], explained=explainer.names)
+    return _with_further_answers(model, host, name, asked)
+
+
+def _with_further_answers(model: Model, host: Host, name: str, asked: Asked) -> Model:
+    """Each is as the model's export would give it."""
+    from autogluon_fastdad.export.explanations import Explainer
+    from autogluon_fastdad.export.frontends.intervals import read_intervals
+    from autogluon_fastdad.export.verify import read_model
+    from autogluon_fastdad.rows.tables import Table
+    from autogluon_fastdad.values.reader import Reader
+
+    if (coverage := asked.coverage) is not None:
+        intervals = read_intervals(host.problem_type, host.models.distillation_records().get(name))
+        if isinstance(intervals, str):
+            raise ValueError(intervals)
+        model = replace(model, interval=lambda _, predictions: intervals.around(predictions, coverage))
+    if asked.unusual:
+        columns = read_model(host, name, None).spec.columns
+        model = replace(
+            model,
+            unusual=lambda rows: Reader(columns).unusual(Table(as_frame(rows), columns)),
+            read_columns=[column.name for column in columns],
+        )
+    if asked.n_reasons:
+        explainer = Explainer(host, name)
+        model = replace(model, explain=lambda rows: explainer.matrix(as_frame(rows))[0], read_columns=explainer.names)
+    return model

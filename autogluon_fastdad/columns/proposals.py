@@ -24,6 +24,7 @@ CHANCES_OF_BINS, CHANCES_OF_GROUPS = 300, 20
 """A gain is like the best of so many independent draws, with room for one false find in over ten searches."""
 LEAST_GAIN_OF_A_COLUMN = 12.0
 """What one column explains is taken out first, if it is this much. Any function of it would seem to explain that."""
+USUAL_BINS = 255
 MOST_RESCORED = 60
 MOST_CROSSED_COLUMNS = 3
 
@@ -128,6 +129,14 @@ def propose(
         found.append(best.built(_unused(best.name, taken), features))
         residuals = best.taken_from(residuals)
     return found
+
+
+def has_fine_structure(features: pd.DataFrame, residuals: Residuals, n_bins: int) -> bool:
+    """Whether rows in one of ``n_bins`` bins of some number share an error, as those of one day may."""
+    ranks = features.select_dtypes("number").rank(method="min", pct=True).fillna(0)
+    bins = [(own * n_bins).to_numpy(np.int64) for _, own in ranks.items() if own.nunique() > USUAL_BINS]
+    by_chance = 2 * math.log(max(len(bins), 1) * len(residuals.values) * CHANCES_OF_BINS)
+    return n_bins > USUAL_BINS and any(residuals.gain_of_groups(own) > by_chance for own in bins)
 
 
 def _meaning(column: DerivedColumn | _Pair | _Crossing) -> tuple[frozenset[str], Operation | None]:

@@ -1,14 +1,16 @@
-"""What an export must know of the training rows: typical values, what it may show, and a background."""
+"""What an export must know of the training rows: typical values, ranges, what it may show, and a background."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from autogluon_fastdad.columns.background import Background, background_of
 from autogluon_fastdad.columns.privacy import MIN_SHOWN_ROWS, common_ends, rounded_among
+from autogluon_fastdad.columns.ranges import range_of
 from autogluon_fastdad.columns.targets import LabelledRows
 
 MAX_COPIED_CLASS_ROWS = 10
@@ -28,6 +30,8 @@ class Summary:
     common_labels: list[float] | None = None
     """The codes of the classes that may be shown. For values, the least and the greatest, if they may be shown. It is
     ``None`` if the labels were not counted."""
+    ranges: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For each number and date, as ``range_of`` gives it."""
 
     @classmethod
     def of(
@@ -49,7 +53,12 @@ class Summary:
             elif name not in is_word and pd.api.types.is_numeric_dtype(column) and column.notna().all():
                 median = _shown_median(column.to_numpy(np.float64), background.get(name, []))
                 typical |= {name: median} if np.isfinite(median) else {}
-        return cls(typical, common, background, _common_classes(rows) if classifies else common_ends(rows.labels))
+        numbers = (
+            name for name in rows.features.select_dtypes("number") if name not in is_binary and name not in is_word
+        )
+        ranges = {name: range_of(rows.features[name].to_numpy(np.float64, na_value=np.nan)) for name in numbers}
+        common_labels = _common_classes(rows) if classifies else common_ends(rows.labels)
+        return cls(typical, common, background, common_labels, {name: found for name, found in ranges.items() if found})
 
 
 def without_copies(rows: LabelledRows) -> LabelledRows:

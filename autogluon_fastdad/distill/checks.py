@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from autogluon_fastdad.columns.derived import DerivedColumn
 from autogluon_fastdad.columns.targets import Unlabelled
 from autogluon_fastdad.distill.augmentation import check_augmenter, read_unlabelled
 from autogluon_fastdad.distill.capacity import Capacity
+from autogluon_fastdad.distill.derivation import Findings
 from autogluon_fastdad.distill.fit import Fitter
 from autogluon_fastdad.distill.real_rows import RealRows
 from autogluon_fastdad.distill.run import Run
@@ -32,9 +32,9 @@ class Call:
     limits: Limits
     capacity: Capacity
 
-    def fitter(self, split: Split, derived: tuple[DerivedColumn, ...]) -> Fitter:
+    def fitter(self, split: Split, findings: Findings) -> Fitter:
         link = choose_link(self.run, split.reference)
-        return Fitter(self.run, replace(self.run.fit_settings, link=link, derived=derived), self.limits)
+        return Fitter(self.run, replace(self.run.fit_settings, link=link, **vars(findings)), self.limits)
 
 
 def check_call(run: Run, split: Split) -> Call:

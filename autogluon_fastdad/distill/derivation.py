@@ -1,4 +1,7 @@
-"""The search for derived columns. A quick LightGBM's residuals propose them, and a refit with them must be better."""
+"""The search of a quick LightGBM's residuals, for derived columns and for numbers that need finer bins.
+
+A derived column is kept only if a refit with it is better.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from scipy.special import xlogy
 
 from autogluon_fastdad.columns.derived import DerivedColumn
 from autogluon_fastdad.columns.kinds import Kind, kind_of
-from autogluon_fastdad.columns.proposals import propose
+from autogluon_fastdad.columns.proposals import has_fine_structure, propose
 from autogluon_fastdad.columns.residuals import Residuals, quantile_bins
 from autogluon_fastdad.columns.targets import LabelledRows, one_hot
 from autogluon_fastdad.distill.budget import Budget
@@ -25,11 +28,19 @@ from autogluon_fastdad.students.interface import Dataset, FitSettings
 from autogluon_fastdad.students.lightgbm import LightGBMStudent
 
 N_FOLDS = 3
-QUICK_TREES = {"learning_rate": 0.2, "num_boost_round": 80, "early_stopping_round": 20, "max_bin": 127}
+QUICK_TREES = {"learning_rate": 0.2, "num_boost_round": 80, "early_stopping_round": 20}
 MOST_CLASSES = 5
 """The rarer ones count as one more, since boosting costs as much again for each."""
 WILD_SHARE = 0.005
 """So many of the residuals at each end are drawn in."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Both are fields of ``FitSettings``, for every member and student."""
+
+    derived: tuple[DerivedColumn, ...] = ()
+    needs_fine_bins: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,17 +50,19 @@ class _OutOfFold:
     importances: pd.Series
 
 
-def find_derived(run: Run, split: Split, budget: Budget) -> tuple[DerivedColumn, ...]:
-    """A teacher that is made of members has already found them."""
+def search_residuals(run: Run, split: Split, budget: Budget) -> Findings:
+    """A teacher that is made of members has searched already."""
     if run.has_own_teacher:
-        return run.host.models.derived_columns(str(run.teacher_name))
+        settings = run.host.models.member_settings(str(run.teacher_name))
+        return Findings(settings["derived"], settings["needs_fine_bins"])
     recipe, (rows, folds) = run.recipe, _searched_rows(run, split)
     operands = rows.features[_operands(run, rows.features)]
-    if len(rows) < recipe.fewest_searched_rows or operands.shape[1] < 2 or not recipe.most_derived_columns:
-        return ()
+    if len(rows) < recipe.fewest_searched_rows or operands.empty:
+        return Findings()
     found: tuple[DerivedColumn, ...] = ()
     with run.stopwatch.stage("derive columns"):
         before = _out_of_fold(run, rows, folds, found, budget)
+        needs_fine_bins = before is not None and has_fine_structure(operands, before.residuals, recipe.fine_bins)
         while before is not None and (room := recipe.most_derived_columns - len(found)):
             proposed = propose(
                 operands,
@@ -66,7 +79,7 @@ def find_derived(run: Run, split: Split, budget: Budget) -> tuple[DerivedColumn,
             found, before = (*found, *proposed), after
     if found:
         logger.info(f"Derived the columns {[column.name for column in found]}.")
-    return found
+    return Findings(found, needs_fine_bins)
 
 
 def _searched_rows(run: Run, split: Split) -> tuple[LabelledRows, np.ndarray]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from autogluon_fastdad.distill.account import Entry, log_account
 from autogluon_fastdad.distill.fit import Fit
+from autogluon_fastdad.distill.intervals import intervals_of
 from autogluon_fastdad.distill.judge import Judge
 from autogluon_fastdad.distill.labeller import Labeller
 from autogluon_fastdad.distill.provenance import provenance_of_call
@@ -47,6 +48,7 @@ class Outcome:
 class _Measured:
     measurement: Measurement
     classes: list[dict[str, Any]] | None
+    intervals: dict[str, Any] | None
 
 
 def publish(outcome: Outcome) -> list[str]:
@@ -83,6 +85,7 @@ def publish(outcome: Outcome) -> list[str]:
                 stage_seconds=dict(run.stopwatch.seconds),
                 rules=_rules(outcome, fit),
                 classes=measured[fit].classes,
+                intervals=measured[fit].intervals,
                 **of_the_call,
             )
             for fit in fits
@@ -120,7 +123,8 @@ def _measure(outcome: Outcome, fit: Fit) -> _Measured:
     if outcome.labeller is not None and fit.candidate.role == "student" and outcome.judge.states_scores:
         baseline = None if outcome.baseline is None else outcome.baseline.estimate
         found = replace(found, verdict=outcome.comparison.verdict(fit.estimate, baseline, is_leaked=split.is_leaked))
-    return _Measured(found, classes)
+    intervals = intervals_of(outcome.run, fit, judge)
+    return _Measured(found, classes, None if intervals is None else intervals.saved())
 
 
 def _measure_teacher(outcome: Outcome, teacher: Teacher) -> Measurement:

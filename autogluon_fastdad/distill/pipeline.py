@@ -8,7 +8,7 @@ from autogluon_fastdad.distill.augmentation import fit_synthesizer
 from autogluon_fastdad.distill.budget import Budget
 from autogluon_fastdad.distill.checks import check_call
 from autogluon_fastdad.distill.cross_fitting import fit_members
-from autogluon_fastdad.distill.derivation import find_derived
+from autogluon_fastdad.distill.derivation import search_residuals
 from autogluon_fastdad.distill.judge import Judge
 from autogluon_fastdad.distill.labeller import Labeller
 from autogluon_fastdad.distill.options import DistillOptions
@@ -43,7 +43,7 @@ def _with_a_teacher(run: Run, deadline: Deadline) -> list[str]:
     split = with_teachers_answers(run, split, teacher)
     plan = Plan.of(run, split, call.capacity, teacher.cost)  # every share and floor
     budget, scorer = Budget.of(plan, deadline), Scorer.of(run, split)
-    fitter = call.fitter(split, find_derived(run, split.choosing, budget.part(plan.search)))
+    fitter = call.fitter(split, search_residuals(run, split.choosing, budget.part(plan.search)))
     members, baselines = fit_members(fitter, split.choosing, plan, budget)
     labeller = Labeller.weighed(run, teacher, members, split, scorer, plan, budget)
     amounts = plan.synthetic_rows(budget.work_left, labeller.cost, labeller.cost_of_a_part)
@@ -61,6 +61,6 @@ def _on_true_labels(run: Run, deadline: Deadline) -> list[str]:
     plan = Plan.of(run, split, call.capacity, None)
     judge, rows = Judge(split, Scorer.of(run, split)), RealRows.of(run, split)
     budget = Budget.of(plan, deadline)
-    fitter = call.fitter(split, find_derived(run, split.choosing, budget.part(plan.search)))
+    fitter = call.fitter(split, search_residuals(run, split.choosing, budget.part(plan.search)))
     students = select_students(fitter, call.students, rows, judge, plan, budget)
     return publish(Outcome(run, split, students, judge))

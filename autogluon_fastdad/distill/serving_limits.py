@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.columns.intervals import Intervals
 from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.distill.provenance import provenance_of_call
 from autogluon_fastdad.distill.run import Run
@@ -17,6 +18,7 @@ from autogluon_fastdad.distill.split import Split
 from autogluon_fastdad.evaluation.measure import median_seconds
 from autogluon_fastdad.export import cost
 from autogluon_fastdad.export.form.spec import NotExportable, Spec
+from autogluon_fastdad.export.frontends.intervals import read_intervals
 from autogluon_fastdad.export.frontends.models import LIBRARIES, describe
 from autogluon_fastdad.export.sizes import SMALLEST_WHEEL_LIMIT, measured_bytes
 from autogluon_fastdad.host.labelling import on_cpu
@@ -163,11 +165,13 @@ def make_limits(run: Run, split: Split, students: Sequence[Student]) -> Limits:
         raise ValueError(f"{refusal} this predictor cannot be exported: {error}") from error
 
     summary, provenance = run.host.summary_of(split.every_row), provenance_of_call(run, split.rows)
+    problem_type = run.host.problem_type
+    intervals = Intervals.largest() if problem_type == "regression" else read_intervals(problem_type, None)
     counts_wheel = (options.size_limit or 0) >= SMALLEST_WHEEL_LIMIT
 
     def spec_of(student: Student) -> Spec:
         try:
-            return describe(run.host, student, columns, summary, provenance)
+            return describe(run.host, student, columns, summary, provenance, intervals)
         except NotExportable as error:
             raise ValueError(f"{refusal} {student.name} cannot be exported: {error}") from error
 
@@ -195,7 +199,7 @@ def served_seconds(run: Run, student: Student) -> float:
     if student.library not in LIBRARIES:
         return math.inf
     try:
-        return cost.one_row_seconds(describe(run.host, student, run.host.raw_columns(), Summary({}, {}), {}))
+        return cost.one_row_seconds(describe(run.host, student, run.host.raw_columns(), Summary({}, {}), {}, ""))
     except (NotExportable, UnreadableTransform):
         return math.inf
 

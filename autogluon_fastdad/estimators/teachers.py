@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from autogluon_fastdad.distill.budget import Budget
 from autogluon_fastdad.distill.catalogue import OWN_TEACHER, Kind
-from autogluon_fastdad.distill.derivation import find_derived
+from autogluon_fastdad.distill.derivation import search_residuals
 from autogluon_fastdad.distill.plan import Plan
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.distill.split import Split
@@ -68,7 +68,7 @@ def add_own_members(run: Run, split: Split, plan: Plan, deadline: Deadline) -> N
     """The teacher is a weighted ensemble of bags. It is an error only if every kind fails."""
     host, names, budget = run.host, [], Budget(plan.own_teachers_work, deadline, plan.pace)
     settings = {
-        "derived": find_derived(run, split, budget.part(plan.search)),
+        **vars(search_residuals(run, split, budget.part(plan.search))),
         "seed": run.options.random_state,
         "n_cpus": run.n_cpus,
     }

@@ -13,6 +13,7 @@ from autogluon_fastdad.evaluation.agreement import changed_decisions, lower_boun
 from autogluon_fastdad.evaluation.audit_result import Audit
 from autogluon_fastdad.evaluation.audited import Audited, of_model, opened
 from autogluon_fastdad.evaluation.comparison import BEATS, TOO_FEW_ROWS
+from autogluon_fastdad.evaluation.coverage import by_coverage, coverage_of, unusual_shares
 from autogluon_fastdad.evaluation.failures import Evidence, by_rules, failures, is_too_good
 from autogluon_fastdad.evaluation.labels import Labels, labels_to_score
 from autogluon_fastdad.evaluation.paired import PairedScores
@@ -25,7 +26,9 @@ from autogluon_fastdad.host.predictor import Fitted, Host
 from autogluon_fastdad.host.verbosity import at_verbosity
 from autogluon_fastdad.recipe import default_recipe
 
-MAX_EXPLAINED_ROWS = 200
+EXPLAINED_CELLS = 20_000
+EXPLAINED_ROW_BOUNDS = (20, 200)
+"""A wide table explains fewer rows, so that an audit does not wait on them."""
 
 
 def audit(
@@ -103,7 +106,8 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
     scores = None if labels is None else _paired_scores(host, labels, judged)
     leak = None if labels is None else _leak(host, names["teacher"], labels, scores)
 
-    contributions = student.contributions(host, raw.sample(min(len(raw), MAX_EXPLAINED_ROWS), random_state=0))
+    n_explained = int(np.clip(EXPLAINED_CELLS // raw.shape[1], *EXPLAINED_ROW_BOUNDS))
+    contributions = student.contributions(host, raw.sample(min(len(raw), n_explained), random_state=0))
     shift = shift_since_training(host, raw, student.record)
     shift["is_read"] = shift["column"].map(str).isin(student.read_columns(host, contributions))
     evidence = Evidence(
@@ -122,11 +126,13 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
     )
     rules, used = check_again(host, student, raw), set(map(str, host.predictor.features("original")))
     columns, sizes = raw[[column for column in raw if str(column) in used]], contributions.abs().mean()
-    sums, verdict = None, None
+    sums, verdict, coverage = None, None, None
     if labels is not None:
         at = labels.positions
         sums = totals(host, columns.iloc[at], labels.rows, answers["student"].predictions[at])
         verdict = TOO_FEW_ROWS if scores is None else scores.verdict("student", "teacher", "undistilled")
+        if len(at) and (found := student.bounds(host, raw.iloc[at], answers["student"].predictions[at])):
+            coverage = coverage_of(found[0], labels, found[1])
     return Audit(
         model=student.name,
         teacher=names["teacher"],
@@ -136,7 +142,7 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
         wild_labels=pd.DataFrame(columns=["row", "label"]) if labels is None else labels.wild,
         metric=host.metric.name,
         classifies=host.classifies,
-        failures=[*filter(None, [leak]), *failures(evidence), *by_rules(rules)],
+        failures=[*filter(None, [leak]), *failures(evidence), *by_coverage(coverage), *by_rules(rules)],
         agreement=float(1 - evidence.disagreement.mean()),
         agreement_low=lower_bound(evidence.disagreement, classifies=host.classifies),
         fidelity=evidence.fidelity["teacher"],
@@ -146,6 +152,8 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
         changes=changed_decisions(host, students, rivals),
         slices=worst_slices(columns, evidence.disagreement, None if host.classifies else students - teachers),
         shift=shift,
+        unusual=unusual_shares(student.described_columns(host), raw),
+        coverage=coverage,
         reasons=sizes.sort_values(ascending=False, kind="stable").rename_axis("column").reset_index(name="size"),
         scores=None if scores is None else scores.table(names),
         score_constant=None if scores is None else scores.comparison.constant.score,

@@ -39,6 +39,8 @@ class Audit:
     changes: pd.DataFrame
     slices: pd.DataFrame
     shift: pd.DataFrame
+    unusual: pd.DataFrame
+    coverage: dict[str, Any] | None
     reasons: pd.DataFrame
     scores: pd.DataFrame | None
     score_constant: float | None
@@ -107,7 +109,13 @@ class Audit:
             return []
         whole = self.totals.iloc[0]
         predicted, actual, margin = (as_amount(whole[name]) for name in ("predicted", "actual", "margin"))
-        return [f"The student puts {self.totals_of} at {predicted}. It is {actual}, give or take {margin} for noise."]
+        found = [f"The student puts {self.totals_of} at {predicted}. It is {actual}, give or take {margin} for noise."]
+        if coverage := self.coverage:
+            found.append(
+                f"Its {coverage['asked']:.0%} intervals hold {coverage['covered']:.1%} of the labels, and their median "
+                f"width is {as_amount(coverage['median_width'])}."
+            )
+        return found
 
     def _on_agreement(self) -> list[str]:
         share = f"gives the teacher's class on {self.agreement:.1%} of the rows"
@@ -135,6 +143,11 @@ class Audit:
 
     def _on_rules_and_inputs(self) -> list[str]:
         found = [f"The rule {in_words(rule)}." for rule in self.rules.to_dict("records") if rule["holds"]]
+        if len(self.unusual):
+            shares = some_of([f"{row.column} {100 * row.share:.3g}%" for row in self.unusual.itertuples()])
+            found.append(
+                f"These shares of the rows have a value far outside training's range, or an unseen level: {shares}."
+            )
         moved = self.shift[self.shift["has_moved"]]
         for is_read, ending in ((True, ""), (False, ", but the student does not read them")):
             if names := [str(column) for column in moved.loc[moved["is_read"] == is_read, "column"]]:

@@ -13,12 +13,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from autogluon_fastdad.columns.intervals import USUAL_COVERAGE
 from autogluon_fastdad.export.explanations import Explainer
 from autogluon_fastdad.export.frontends.answers import hidden_name
+from autogluon_fastdad.export.frontends.intervals import read_intervals
 from autogluon_fastdad.export.frontends.training import provenance_of
+from autogluon_fastdad.export.metadata import columns_of
 from autogluon_fastdad.export.opening import Export, opened_export
+from autogluon_fastdad.export.verify import read_model
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.record import Record
+from autogluon_fastdad.values.reader import Column
 
 CHUNK_ROWS = 50_000
 CHECKED_RULES = ("monotone", "latency_limit", "size_limit")
@@ -58,6 +63,25 @@ class Audited:
         elif self.export.explain is not None:
             return pd.DataFrame(self.export.explain(raw)[:, 1:], columns=[one.name for one in self.export.columns])
         return pd.DataFrame()
+
+    def bounds(self, host: Host, raw: pd.DataFrame, predictions: np.ndarray) -> tuple[np.ndarray, int] | None:
+        """Its usual intervals for these rows, and the number of rows that they were made from. It may have none."""
+        if self.export is None:
+            found = read_intervals(host.problem_type, self.record)
+            return None if isinstance(found, str) else (found.around(predictions, USUAL_COVERAGE), found.n_rows)
+        if self.export.why_no_intervals:
+            return None
+        return self.export.outputs(raw.rename(columns=str), ["interval"])[0], self.export.metadata[
+            "n_rows_behind_intervals"
+        ]
+
+    def described_columns(self, host: Host) -> list[Column]:
+        """As its export has them. A student that cannot be exported has none."""
+        if self.export is not None:
+            return columns_of(self.export.metadata)
+        with suppress(ValueError):
+            return read_model(host, self.name, None).spec.columns
+        return []
 
     def read_columns(self, host: Host, contributions: pd.DataFrame) -> set[str]:
         """The raw columns that its answers can depend on. Without explanations, all that it was allowed count."""

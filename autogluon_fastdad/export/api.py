@@ -11,7 +11,7 @@ import pandas as pd
 
 from autogluon_fastdad.export.form.passes.int8 import PRECISIONS
 from autogluon_fastdad.export.frontends.answers import warn_of_classes
-from autogluon_fastdad.export.frontends.training import warn_of_licences
+from autogluon_fastdad.export.frontends.training import warn_of_licences, warn_of_ranges
 from autogluon_fastdad.export.replacing import check_free
 from autogluon_fastdad.export.rounding import in_int8
 from autogluon_fastdad.export.verify import Predict, Source
@@ -50,5 +50,6 @@ def export(
     for older in set(built.replaces) - set(built.files):
         older.unlink(missing_ok=True)
     warn_of_classes(host.predictor, source.summary)
+    warn_of_ranges(source.spec)
     warn_of_licences(source.spec.provenance)
     return first

@@ -41,6 +41,8 @@ def metadata_of(spec: form.Spec) -> dict[str, Any]:
         "outputs": described["classes"] or described["quantile_levels"] or [spec.label],
         "named_outputs": list(map(asdict, spec.outputs)),
         **described,
+        "n_rows_behind_intervals": None if isinstance(spec.intervals, str) else spec.intervals.n_rows,
+        "why_no_intervals": spec.intervals if isinstance(spec.intervals, str) else None,
         "provenance": spec.provenance,
     }
 
@@ -71,4 +73,5 @@ def _current(metadata: dict[str, Any]) -> dict[str, Any]:
 def _described(column: Column) -> dict[str, Any]:
     has_levels = column.kind == "category" or column.levels or column.rare_levels
     names = ("name", "input", "kind", *SETTINGS[column.input], *(OF_CATEGORIES if has_levels else ()), "typical")
+    names += ("range", "margins") if column.kind in ("number", "datetime") else ()
     return {name: list(value) if isinstance(value := vars(column)[name], tuple) else value for name in names}

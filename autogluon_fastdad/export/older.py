@@ -105,7 +105,7 @@ def wheel_model(module: Any) -> Any:
 class _WheelOfFormat2:
     module: Any
 
-    def named_outputs(self, rows: Any, names: Sequence[str], n_threads: int) -> list[bytes]:
+    def named_outputs(self, rows: Any, names: Sequence[str], n_threads: int, coverage: float) -> list[bytes]:
         return [found.tobytes() for found in outputs_from_frames(self.module, rows, names)]
 
 
@@ -113,7 +113,7 @@ class _WheelOfFormat2:
 class _WheelOfFormat3:
     module: Any
 
-    def named_outputs(self, rows: Any, names: Sequence[str], n_threads: int) -> list[bytes]:
+    def named_outputs(self, rows: Any, names: Sequence[str], n_threads: int, coverage: float) -> list[bytes]:
         model, found = self.module._model, {}  # noqa: SLF001
         if "values" in names or "class" in names:
             found["values"], found["class"] = model.outputs_and_classes(rows, n_threads)

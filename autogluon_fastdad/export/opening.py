@@ -13,11 +13,14 @@ from typing import Any
 
 import numpy as np
 
+from autogluon_fastdad.columns.intervals import USUAL_COVERAGE
 from autogluon_fastdad.export import older
 from autogluon_fastdad.export.c.compiler import required_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.expected import columns_of_export
 from autogluon_fastdad.export.frames import frame_of, outputs_from_frames
+from autogluon_fastdad.export.jar.jdk import outputs_in_java, required_jdk
+from autogluon_fastdad.export.jar.releases import release_in
 from autogluon_fastdad.export.js.loading import description_in, files_in
 from autogluon_fastdad.export.js.node import OLDEST_NODE, find_node, outputs_in_node
 from autogluon_fastdad.export.metadata import columns_of, outputs_of
@@ -26,6 +29,8 @@ from autogluon_fastdad.export.wheel.loading import check_importable, imported
 from autogluon_fastdad.files.expected import Expected
 from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.values.reader import Reader
+
+NEEDS_THE_RUNTIME = "Export the model again, as a wheel, C, an npm package or a jar."
 
 
 @dataclass(frozen=True)
@@ -58,28 +63,34 @@ class Export:
             return None
         return lambda rows: self.outputs(rows, ["explanation"])[0]
 
+    @property
+    def why_no_intervals(self) -> str | None:
+        if reason := self.metadata.get("why_no_intervals"):
+            return reason
+        return None if "interval" in self.output_names else f"{self.path} has no intervals. {NEEDS_THE_RUNTIME}"
+
 
 @contextmanager
-def _wheel(path: Path, n_threads: int) -> Iterator[Export]:
+def _wheel(path: Path, n_threads: int, coverage: float) -> Iterator[Export]:
     check_importable(path)
     with imported(path) as module:
         model, known = older.wheel_model(module), {one.name: one for one in outputs_of(module.metadata)}
 
         def outputs(rows: Any, names: Sequence[str]) -> list[np.ndarray]:
-            found = zip(names, model.named_outputs(rows, names, n_threads), strict=True)
+            found = zip(names, model.named_outputs(rows, names, n_threads, coverage), strict=True)
             return [np.frombuffer(cells, known[name].type).reshape(-1, known[name].width) for name, cells in found]
 
         yield Export(path, module.metadata, list(known), outputs, module)
 
 
 @contextmanager
-def _onnx(path: Path, n_threads: int) -> Iterator[Export]:
+def _onnx(path: Path, n_threads: int, coverage: float) -> Iterator[Export]:
     model = load_onnx(path)
     yield Export(path, model.metadata, ["values", "class"], partial(outputs_from_frames, model))
 
 
 @contextmanager
-def _c(path: Path, n_threads: int) -> Iterator[Export]:
+def _c(path: Path, n_threads: int, coverage: float) -> Iterator[Export]:
     compiler, metadata = required_compiler("A C export"), json.loads(path.with_suffix(".json").read_bytes())
     columns, known, reader = columns_of(metadata), outputs_of(metadata), Reader(columns_of(metadata))
     files = {file.name: file.read_text(encoding="utf-8") for file in (path, path.with_suffix(".h"))}
@@ -91,14 +102,14 @@ def _c(path: Path, n_threads: int) -> Iterator[Export]:
         def outputs(rows: Any, names: Sequence[str]) -> list[np.ndarray]:
             table = Table(frame_of(rows), columns)
             if reads_text:
-                return library.answer_text(table, columns, names)
+                return library.answer_text(table, columns, names, coverage=coverage)
             return library.answer(reader.pack(table), names)
 
         yield Export(path, metadata, [one.name for one in known], outputs)
 
 
 @contextmanager
-def _npm_package(path: Path, n_threads: int) -> Iterator[Export]:
+def _npm_package(path: Path, n_threads: int, coverage: float) -> Iterator[Export]:
     if (node := find_node()) is None:
         raise ValueError(f"Opening {path} needs Node {OLDEST_NODE} or later")
     if (files := files_in(path)) is None:  # opening it runs its code
@@ -110,21 +121,42 @@ def _npm_package(path: Path, n_threads: int) -> Iterator[Export]:
             Path(scratch, file).write_bytes(content)
 
         def outputs(rows: Any, names: Sequence[str]) -> list[np.ndarray]:
-            return outputs_in_node(node, Path(scratch), columns, frame_of(rows), [known[name] for name in names])
+            return outputs_in_node(
+                node, Path(scratch), columns, frame_of(rows), [known[name] for name in names], coverage
+            )
 
         yield Export(path, metadata, list(known), outputs)
 
 
-OPENERS: dict[str, Callable[[Path, int], AbstractContextManager[Export]]] = {
+@contextmanager
+def _jar(path: Path, n_threads: int, coverage: float) -> Iterator[Export]:
+    jdk = required_jdk(f"Opening {path}")
+    if (release := release_in(path)) is None:  # opening it runs its code
+        raise ValueError(f"{path} is not a whole jar from export_jar")
+    columns, known = columns_of(release.metadata), {one.name: one for one in outputs_of(release.metadata)}
+
+    def outputs(rows: Any, names: Sequence[str]) -> list[np.ndarray]:
+        return outputs_in_java(
+            jdk, path, release.name, columns, frame_of(rows), [known[name] for name in names], coverage
+        )
+
+    yield Export(path, release.metadata, list(known), outputs)
+
+
+OPENERS: dict[str, Callable[[Path, int, float], AbstractContextManager[Export]]] = {
     ".whl": _wheel,
     ".onnx": _onnx,
     ".c": _c,
     ".tgz": _npm_package,
+    ".jar": _jar,
 }
 
 
-def opened_export(path: Path, n_threads: int = 1) -> AbstractContextManager[Export]:
-    """``path`` can also be a folder that holds one. Only a wheel uses more than one thread."""
+def opened_export(path: Path, n_threads: int = 1, coverage: float = USUAL_COVERAGE) -> AbstractContextManager[Export]:
+    """``path`` can also be a folder that holds one. Only a wheel uses more than one thread.
+
+    Its intervals have this coverage.
+    """
     if path.is_dir():
         if len(found := [file for file in path.iterdir() if file.suffix.lower() in OPENERS]) != 1:
             raise ValueError(f"{path} must hold one export, but it has {len(found)}")
@@ -132,4 +164,4 @@ def opened_export(path: Path, n_threads: int = 1) -> AbstractContextManager[Expo
     if (opener := OPENERS.get(path.suffix.lower())) is None:
         *others, last = OPENERS
         raise ValueError(f"An export's name must end in {', '.join(others)} or {last}, but this is {path}")
-    return opener(path, n_threads)
+    return opener(path, n_threads, coverage)

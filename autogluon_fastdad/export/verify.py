@@ -17,6 +17,7 @@ from autogluon_fastdad.export.form import reference
 from autogluon_fastdad.export.form.spec import NotExportable, Spec, ValueAnswers
 from autogluon_fastdad.export.frontends.answers import learnt_classes, objective_of
 from autogluon_fastdad.export.frontends.columns import readings_of
+from autogluon_fastdad.export.frontends.intervals import read_intervals
 from autogluon_fastdad.export.frontends.meanings import Meanings
 from autogluon_fastdad.export.frontends.models import describe, refusal
 from autogluon_fastdad.export.frontends.training import provenance_of, stored_rows, training_summary
@@ -60,7 +61,11 @@ def read_model(host: Host, name: str | None, data: pd.DataFrame | None) -> Descr
                 "this predictor no longer has its training rows, as after save_space(). Pass them to an export as data."
             )
         real = None if rows is None else (without_copies(rows) if host.classifies else rows).features
-        spec = describe(host, model, columns, summary, provenance_of(name, record_of(model)), real)
+        provenance, intervals = (
+            provenance_of(name, record_of(model)),
+            read_intervals(host.problem_type, record_of(model)),
+        )
+        spec = describe(host, model, columns, summary, provenance, intervals, real)
     except (UnreadableTransform, NotExportable) as error:
         raise ValueError(f"Cannot export {name}: {error}") from error
     return Described(spec, columns, summary, objective_of(model))

@@ -12,7 +12,6 @@ from autogluon.core.models import AbstractModel, BaggedEnsembleModel, WeightedEn
 from autogluon.tabular import TabularPredictor
 from autogluon.tabular.models import LGBModel, RFModel
 
-from autogluon_fastdad.columns.derived import DerivedColumn
 from autogluon_fastdad.host.labelling import FOREST_PARTS, LoadedModel
 from autogluon_fastdad.host.record import Record, record_of
 from autogluon_fastdad.runtime.memory import available_bytes
@@ -82,9 +81,9 @@ class Models:
     def origins(self, model: str) -> set[Origin]:
         return {getattr(self.inner_class(part), "origin", "AutoGluon") for part in self._parts_with_rows([model])}
 
-    def derived_columns(self, model: str) -> tuple[DerivedColumn, ...]:
-        """Those that the members of this model were given."""
-        return self._first_member(self._parts_with_rows([model])[0]).params["settings"]["derived"]
+    def member_settings(self, model: str) -> dict[str, Any]:
+        """Some of ``FitSettings``, as the first member of a teacher that is made of members was given them."""
+        return self._first_member(self._parts_with_rows([model])[0]).params["settings"]
 
     def reads_raw_rows(self, model: str) -> bool:
         """Whether it is a user's estimator, or a bag of its clones."""

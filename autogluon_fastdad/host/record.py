@@ -51,6 +51,8 @@ class Record:
     """What ``calibrate_decision_threshold`` needs."""
     summary: dict[str, Any] | None
     """Of the training rows, for an export."""
+    intervals: dict[str, Any] | None
+    """As ``columns.intervals`` saves them."""
     provenance: dict[str, Any]
 
     def saved(self) -> dict[str, Any]:
@@ -70,7 +72,7 @@ def upgrade(saved: dict[str, Any]) -> Record:
         "call": repr(saved["stage_seconds"]),  # no two calls took the same times
         "blend": {} if saved["teacher"] is None else {saved["teacher"]: 1.0},
     }
-    values = {**since_format_2, **since_format_4, "wild_distance": None, **saved}
+    values = {**since_format_2, **since_format_4, "wild_distance": None, "intervals": None, **saved}
     values["measurements"] = {
         name: Measurement(**{**measured_since_format_2, "score_constant": math.nan, **one})
         for name, one in saved["measurements"].items()

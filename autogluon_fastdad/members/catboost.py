@@ -49,6 +49,8 @@ class CatBoostMember(Student):
             "allow_const_label": True,
             "logging_level": "Silent",
         }
+        if job.settings.needs_fine_bins:
+            params[CatBoostStudent.bins_key] = recipe.fine_bins
         if self.objective.loss == "multiclass":
             params["classes_count"] = self.objective.n_outputs  # a fold may lack a rare class
         self.model = catboost.CatBoost(params)

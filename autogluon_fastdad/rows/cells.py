@@ -6,11 +6,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-UNSEEN, FILLED = 1, 2
+UNSEEN, FILLED, FAR = 1, 2, 4
 """What may be noted of a column, as the bits of the C runtime."""
 NOTES = {
     UNSEEN: "has a value that training did not have. It counts as an unknown level, or as the nearer of two numbers.",
     FILLED: "has a missing value, and had none in training. It counts as the column's median or commonest level.",
+    FAR: "has a value far outside the range of training. The answer for such a row may be far off.",
 }
 WANTED = {"numbers": "numbers", "datetimes": "dates", "strings": "single values"}
 MAX_DIGITS = 400

@@ -36,6 +36,7 @@ class CatBoostStudent(TreeStudent):
     library = "catboost"
     rounds_name = "iterations"
     rounds_key = "iterations"
+    bins_key = "border_count"
     overhead_rows = 30_000
 
     def _real_row_defaults(self, recipe: Recipe) -> dict[str, Any]:

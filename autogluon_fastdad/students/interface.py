@@ -66,6 +66,7 @@ class FitSettings:
     monotone: dict[str, Direction] = field(default_factory=dict)
     derived: tuple[DerivedColumn, ...] = ()
     """A model reads those of them that its rules allow."""
+    needs_fine_bins: bool = False
     link: Link = IDENTITY
     is_probe: bool = False
     """A probe is fitted only to be timed."""

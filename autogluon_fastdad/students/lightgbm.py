@@ -44,6 +44,7 @@ class LightGBMStudent(TreeStudent):
     library = "lightgbm"
     rounds_name = "num_boost_round"
     rounds_key = "num_iterations"
+    bins_key = "max_bin"
 
     @property
     def gains(self) -> pd.Series:
@@ -67,9 +68,6 @@ class LightGBMStudent(TreeStudent):
             "feature_fraction": min(self._feature_share(recipe), 0.8),
             "lambda_l2": 1.0,
         }
-
-    def _bins(self, n_bins: int) -> dict[str, Any]:
-        return {"max_bin": n_bins}
 
     def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
         return {"num_leaves": max(round(params.get("num_leaves", 31) * share), 4)}

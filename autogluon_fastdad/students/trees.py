@@ -58,6 +58,8 @@ class TreeStudent(Student):
     """The library's own name for it."""
     overhead_rows: ClassVar[int] = 8000
     """Searching a tree's histograms costs as much as filling them from this many rows."""
+    bins_key: ClassVar[str | None] = None
+    """The library's name for a column's number of bins, if it has any."""
     monotone_key: ClassVar[str] = "monotone_constraints"
 
     @property
@@ -94,10 +96,6 @@ class TreeStudent(Student):
     def _synthetic_row_defaults(self, n_rows: int, recipe: Recipe) -> dict[str, Any]:
         """Changes for when most rows are teacher-labelled: there is little noise to overfit, and more to learn."""
         raise NotImplementedError
-
-    def _bins(self, n_bins: int) -> dict[str, Any]:
-        """The changes that give a column so many bins, where that pays."""
-        return {}
 
     def _smaller_trees(self, params: dict[str, Any], share: float, n_rows: int) -> dict[str, Any]:
         """The changes that leave each tree this share of its leaves."""
@@ -164,7 +162,8 @@ class TreeStudent(Student):
     def _params(self, job: Job, n_columns: int) -> dict[str, Any]:
         settings, recipe = job.settings, job.settings.recipe
         params, chosen = self._real_row_defaults(recipe), self._chosen_params()
-        params.update(self._bins(int(np.clip(job.n_real // recipe.real_rows_per_bin, *recipe.bin_bounds))))
+        if settings.needs_fine_bins and self.bins_key is not None:
+            params[self.bins_key] = recipe.fine_bins
         if job.is_mostly_synthetic:
             params.update(self._synthetic_row_defaults(len(job.rows), recipe))
         if settings.width_share < 1:

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from autogluon_fastdad.rows.cells import FILLED, UNSEEN, cell_text, refusal, warn
+from autogluon_fastdad.rows.cells import FAR, FILLED, UNSEEN, cell_text, refusal, warn
 from autogluon_fastdad.rows.spellings import MISSING_WORDS, folded, folded_level, spellings
 from autogluon_fastdad.rows.tables import NOT_A_TIME, Table
 from autogluon_fastdad.values.dates import NOT_A_DATE, TimeParsing
@@ -47,6 +47,8 @@ class Column(TimeParsing):
     is_flag: bool = False
     lists_all_levels: bool = False
     typical: Any = None
+    range: Sequence[float] | None = None
+    margins: Sequence[float | None] | None = None
     renamed: dict[str, str] | None = None
     """For a file of format 2, whose graph knows some levels by other text."""
 
@@ -84,7 +86,9 @@ class Column(TimeParsing):
     def _found(self, key: Any) -> tuple[Any, int]:
         if key != key or (self.input == "datetimes" and key == NOT_A_TIME):
             return key, self._note_of_a_gap
-        if self.kind != "category" or key in self._known:
+        if self.kind != "category":
+            return key, FAR * self.is_far(float(key))
+        if key in self._known:
             return key, 0
         if key in self._roundings:
             return self._roundings[key], 0
@@ -116,6 +120,19 @@ class Column(TimeParsing):
         if not self.rare_levels or (found := digest(key, is_folded=is_folded)) not in self._digests:
             return None
         return key if self.packs_rare_levels_as_they_are else packed_digest(found, self.input), 0
+
+    @cached_property
+    def usual(self) -> tuple[float, float]:
+        """The least and the greatest packed value that is not unusual."""
+        if self.range is None or self.margins is None:
+            return -math.inf, math.inf
+        below, above = (math.inf if margin is None else margin for margin in self.margins)
+        return self.range[0] - below, self.range[1] + above
+
+    def is_far(self, packed: Any) -> Any:
+        """For a number, or for an array of packed values. A missing one is not far."""
+        is_outside = (packed < self.usual[0]) | (packed > self.usual[1])
+        return is_outside & (packed != NOT_A_TIME) if self.input == "datetimes" else is_outside
 
     @property
     def packs_rare_levels_as_they_are(self) -> bool:
@@ -152,7 +169,7 @@ class Reader:
     def pack_row(self, cells: Sequence[Any]) -> Packed:
         packed: dict[str, list[Any]] = {}
         for column, cell in zip(self.columns, cells, strict=True):
-            is_plain = type(cell) is float and cell == cell and column.kind == "number"
+            is_plain = type(cell) is float and column.kind == "number" and column.usual[0] <= cell <= column.usual[1]
             packed.setdefault(column.input, []).append(cell if is_plain else self._read(column, cell))
         return {name: np.array([values], dtype=DTYPES[name]) for name, values in packed.items()}
 
@@ -165,6 +182,10 @@ class Reader:
                 packed[name][:, position] = self._cells(column, cells)
         return packed
 
+    def unusual(self, table: Table) -> np.ndarray:
+        """(rows, columns). It says whether each cell is far from training's range, or is an unseen level."""
+        return np.column_stack(list(map(_unusual_cells, self.columns, table.cells)))
+
     def _cells(self, column: Column, cells: Any) -> Any:
         if isinstance(cells, list):
             # Text repeats, so each distinct one is read once. Other values can be equal and be read differently.
@@ -173,6 +194,8 @@ class Reader:
         if column.kind != "category":
             if column.typical is not None and np.isnan(cells).any():
                 self._note(column, FILLED)
+            if column.is_far(cells).any():
+                self._note(column, FAR)
             return cells
         distinct, codes = np.unique(cells, return_inverse=True)
         found = [column._found(key + 0) for key in distinct.tolist()]  # noqa: SLF001
@@ -190,3 +213,14 @@ class Reader:
         if not self._is_silent and (column.name, note) not in self._noted:
             warn(column.name, note)  # first, so that a warning which is raised as an error is raised every time
             self._noted.add((column.name, note))
+
+
+def _unusual_cells(column: Column, cells: Any) -> np.ndarray:
+    if isinstance(cells, list):
+        texts = {cell: column.read(cell) for cell in {cell for cell in cells if type(cell) is str}}
+        notes = np.array([(texts[cell] if type(cell) is str else column.read(cell))[1] for cell in cells], int)
+        return notes & (UNSEEN | FAR) > 0
+    if column.kind != "category":
+        return column.is_far(cells)
+    distinct, codes = np.unique(cells, return_inverse=True)
+    return np.array([column._found(key + 0)[1] == UNSEEN for key in distinct.tolist()], bool)[codes]  # noqa: SLF001

@@ -23,12 +23,20 @@ from benchmarks.harness.command import benchmark_parser
 from benchmarks.harness.noisy_tables import NOISY_TABLES, TRUE_MEAN, noisy_table
 from benchmarks.harness.records import Records
 from benchmarks.harness.setups import MANY_CLASSES
-from benchmarks.harness.tables import LABEL, TABARENA_TUNING_TABLES, Table, sampled_table, tabarena_table
+from benchmarks.harness.tables import (
+    LABEL,
+    TABARENA_REPORTED_TABLES,
+    TABARENA_TUNING_TABLES,
+    Table,
+    sampled_table,
+    tabarena_table,
+)
 from benchmarks.harness.teachers import (
     cached_holdout_teacher,
     cached_light_teacher,
     cached_pricing_teacher,
     cached_weak_teacher,
+    fit_seconds,
 )
 
 FAR_FROM_THE_TEACHER = 0.25
@@ -47,7 +55,7 @@ def table_and_teacher(
         return table, MANY_CLASSES[name].fitted(table, cache)[0]
     table = (
         tabarena_table(data, name)
-        if name in TABARENA_TUNING_TABLES
+        if name in (*TABARENA_TUNING_TABLES, *TABARENA_REPORTED_TABLES)
         else sampled_table(data, name, n_rows or N_SAMPLED_ROWS)
     )
     return table, TEACHERS[teacher](table, cache)
@@ -87,7 +95,13 @@ def measure(table: Table, folder: Path, seed: int, extend_teacher: bool, kept: P
             found |= beside_the_teacher(predictor, model, table)
     record = Host(predictor).models.distillation_records()[first]
     call = {"cpu_seconds": seconds, "stage_seconds": record.stage_seconds, "n_synthetic_rows": record.n_synthetic_rows}
-    return {"first": first, **call, "optimum": predictor.eval_metric.optimum, "models": models}
+    return {
+        "first": first,
+        **call,
+        "teacher_seconds": fit_seconds(folder),
+        "optimum": predictor.eval_metric.optimum,
+        "models": models,
+    }
 
 
 def kept_folder(cache: Path, records: str, table: str, seed: int) -> Path:

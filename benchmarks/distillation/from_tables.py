@@ -8,7 +8,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad import DistilledClassifier, DistilledRegressor
@@ -18,25 +17,32 @@ from benchmarks.distillation.first_students import error_of
 from benchmarks.distillation.scale import TEST_ROWS, generated_table
 from benchmarks.harness.command import benchmark_parser
 from benchmarks.harness.machine import in_fresh_process, peak_gigabytes
+from benchmarks.harness.published import published_errors
 from benchmarks.harness.records import Records
+from benchmarks.harness.serving import wheel_row_seconds
 from benchmarks.harness.tables import LABEL, TABARENA_METRICS, TABARENA_TUNING_TABLES, Table, tabarena_table
 from benchmarks.harness.teachers import PRESET_SECONDS, cached_fit, fit_seconds, working_copy
 
-PUBLISHED = {"autogluon": "AutoGluon 1.4 (best, 4h)", "catboost": "CAT (tuned + ensemble)"}
 GROWING_ROWS = (1000, 10_000, 100_000, 1_000_000)
 
 
-def with_no_teacher(table: Table, seed: int, time_limit: float | None) -> dict[str, Any]:
+def with_no_teacher(table: Table, seed: int, time_limit: float | None, *, is_served: bool = False) -> dict[str, Any]:
     distilled = DistilledRegressor if table.problem_type == "regression" else DistilledClassifier
     model = distilled(eval_metric=TABARENA_METRICS[table.problem_type], time_limit=time_limit, random_state=seed)
     started, cpu_started = time.perf_counter(), time.process_time()
     predictor = model.fit(table.train.drop(columns=LABEL), table.train[LABEL]).predictor_
+    seconds = {"seconds": time.perf_counter() - started, "cpu_seconds": time.process_time() - cpu_started}
+    models = Host(predictor).models
+    settings = models.member_settings(models.default_teacher())
     return {
-        "seconds": time.perf_counter() - started,
-        "cpu_seconds": time.process_time() - cpu_started,
+        **seconds,
+        **({"row_seconds": wheel_row_seconds(predictor, table.test)} if is_served else {}),
+        "derived_columns": [column.name for column in settings["derived"]],
+        "needs_fine_bins": settings["needs_fine_bins"],
+        "members": models.member_weights(models.default_teacher()),
         "first": predictor.model_best,
         "test_error": error_of(predictor, predictor.model_best, table.test),
-        "teachers_error": error_of(predictor, Host(predictor).models.default_teacher(), table.test),
+        "teachers_error": error_of(predictor, models.default_teacher(), table.test),
     }
 
 
@@ -53,10 +59,7 @@ def beside_medium_quality(table: Table, seed: int, cache: Path) -> dict[str, Any
 
 
 def beside_the_published(table: Table, seed: int, time_limit: float | None, data: Path) -> dict[str, Any]:
-    """``published.csv`` has TabArena's error for each table's ``name`` and each ``method``."""
-    errors = pd.read_csv(data / "published.csv").set_index(["name", "method"])["error"]
-    published = {title: float(errors[table.name, method]) for title, method in PUBLISHED.items()}
-    return {**with_no_teacher(table, seed, time_limit), "published": published}
+    return {**with_no_teacher(table, seed, time_limit, is_served=True), "published": published_errors(data, table.name)}
 
 
 def of_generated_rows(n_rows: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Generated tables whose label depends on a ratio or a cross of their columns, or on neither."""
+"""Generated tables whose label depends on a ratio, on a cross, on each single day, or on none of those."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ import pandas as pd
 
 from benchmarks.harness.tables import LABEL, Table
 
-PLANTED = ("ratio", "cross", "nothing")
+PLANTED = ("ratio", "cross", "days", "nothing")
 HANDED = "planted"
 """The name of the column that holds the ratio or the cross itself."""
 N_LEVELS = 25
+N_DAYS = 900
 N_TEST_ROWS = 10_000
 
 
@@ -30,6 +31,9 @@ def planted_table(planted: str, problem_type: str, n_rows: int, n_numbers: int, 
     elif planted == "cross":
         frame[HANDED] = frame["category 1"] + " and " + frame["category 2"]
         signal += generator.normal(0, 1.5, (N_LEVELS, N_LEVELS))[codes[1], codes[2]]
+    elif planted == "days":
+        frame["day"] = generator.integers(N_DAYS, size=n_all)
+        signal += generator.normal(0, 1.5, N_DAYS)[frame["day"]]
     noisy = signal + generator.logistic(0, 0.4, n_all)
     frame[LABEL] = noisy if problem_type == "regression" else noisy > 0
     return Table(planted, problem_type, frame[:n_rows], frame[:0], frame[n_rows:], seed)

@@ -40,6 +40,12 @@ TABARENA_TUNING_TABLES = (
     *("credit_card_clients_default", "Amazon_employee_access", "bank-marketing", "physiochemical_protein"),
 )
 """These may shape defaults too. The smallest come first."""
+TABARENA_REPORTED_TABLES = (
+    *("diabetes", "anneal", "QSAR_fish_toxicity", "maternal_health_risk", "website_phishing", "Fitness_Club"),
+    *("Another-Dataset-on-used-Fiat-500", "Is-this-a-good-customer"),
+    *("HR_Analytics_Job_Change_of_Data_Scientists", "Food_Delivery_Time"),
+)
+"""No default may be chosen on these."""
 TABARENA_METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "root_mean_squared_error"}
 
 

@@ -110,13 +110,25 @@ def test_an_estimators_members_and_student_share_them():
         X.assign(**{"debt / assets": X["sales"] + 1, "assets / debt": 1 / X["age"]}), y
     )
     models = Host(model.predictor_).models
-    found = models.derived_columns(models.default_teacher())
+    found = models.member_settings(models.default_teacher())["derived"]
     assert (
         {RATIO, CROSS}
         <= {frozenset(one.features) for one in found}
         == derived_by(model.predictor_, models.first_student())
     )
     assert not {one.name for one in found} & set(model.feature_names_in_)
+
+
+@pytest.mark.parametrize(("spread", "n_bins"), [(1, 1023), (0, 255)])
+def test_trees_get_finer_bins_only_where_each_day_has_an_effect_of_its_own(spread, n_bins):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"day": rng.integers(900, size=9000), "x": rng.normal(size=9000)})
+    predictor = fit(
+        table.assign(y=table["x"] + spread * rng.normal(size=900)[table["day"]] + rng.normal(0, 0.3, 9000)),
+        "regression",
+    )
+    [student] = Host(predictor).models.members(distill(predictor, n_synthetic=100)[0])
+    assert student.model.params["max_bin"] == n_bins
 
 
 def test_a_cross_keeps_only_combinations_that_five_rows_have():

@@ -68,7 +68,9 @@ def test_a_teacher_with_no_weight_is_not_asked_within_the_range(bagged, labeller
     features = labeller.ranges.clipped(bagged.transform_features(TEST))
     other = Bag("x", (lambda rows: rows["x"].to_numpy(),), np.zeros(0), Cost(0, 0, 0), True)
     monkeypatch.setattr(Teacher, "__call__", pytest.fail)
-    found = replace(labeller, teacher_weight=0, others=((1, other),)).label_by_parts(features)
+    found = replace(
+        labeller, teacher=replace(labeller.teacher, is_left_out=True), teacher_weight=0.1, others=((0.9, other),)
+    ).label_by_parts(features)
     np.testing.assert_allclose(found, features["x"], rtol=1e-6)
 
 

@@ -1,9 +1,10 @@
-"""The data for ``runtime/classes.c`` and ``runtime/values.c``."""
+"""The data for ``runtime/classes.c``, ``runtime/values.c`` and ``runtime/intervals.c``."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from autogluon_fastdad.columns.intervals import COVERAGES, USUAL_COVERAGE, Intervals
 from autogluon_fastdad.export.c.data import Data
 from autogluon_fastdad.export.form import spec as form
 
@@ -34,3 +35,14 @@ def write_answers(data: Data, answers: form.ClassAnswers | form.ValueAnswers, n_
         THRESHOLD=answers.threshold or 0.0,
     )
     data.array("class_sources", answers.sources, np.int32)
+
+
+def write_intervals(data: Data, intervals: Intervals | str) -> None:
+    data.strings("static const char *const why_no_intervals[]", [intervals if isinstance(intervals, str) else ""])
+    if isinstance(intervals, str):
+        intervals = Intervals(np.zeros(0), np.zeros((2, len(COVERAGES), 2)), (0.0, 0.0), 0)
+    data.define(N_KNOTS=len(intervals.knots), N_COVERAGES=len(COVERAGES), USUAL_COVERAGE=USUAL_COVERAGE)
+    data.define(LEAST_LABEL=intervals.limits[0], GREATEST_LABEL=intervals.limits[1])
+    data.array("coverages", COVERAGES, np.float64)
+    data.array("interval_knots", intervals.knots, np.float64)
+    data.array("interval_bounds", intervals.bounds, np.float64)

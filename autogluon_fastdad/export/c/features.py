@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from autogluon_fastdad.columns.features import LARGEST_NUMBER
 from autogluon_fastdad.export.c.data import Data, Name
 from autogluon_fastdad.export.c.tables import HashTables
 from autogluon_fastdad.export.c.text import write_text
@@ -22,9 +23,8 @@ def write_features(data: Data, spec: form.Spec) -> None:
     for target, feature in enumerate(spec.numbers):
         if isinstance(feature, form.Number):
             filling = {} if feature.if_missing is None else {"is_filled": True, "if_missing": feature.if_missing}
-            numbers.append(
-                {"target": target, "column": feature.position, "cast": Name(feature.dtype.upper()), **filling}
-            )
+            own = {"target": target, "cast": Name(feature.dtype.upper()), **filling}
+            numbers.append({**own, **_usual(spec.columns[feature.position], feature.position)})
         elif isinstance(feature, form.DatePart):
             units = {"ticks_per_second": feature.ticks_per_second, "missing_ticks": feature.missing_ticks}
             dates.append({"target": target, "column": feature.position, "part": Name(feature.part.upper()), **units})
@@ -36,6 +36,19 @@ def write_features(data: Data, spec: form.Spec) -> None:
         if isinstance(one, form.Lookup)
     ]
     lookups += [{"use": Name("ONLY_TO_NOTE"), **_lookup(one, spec, tables)} for one in spec.unread_lookups]
+    read = {number["column"] for number in numbers}
+    numbers += [
+        {"is_unread": True, "cast": Name("FLOAT64"), **_usual(column, position)}
+        for position, column in enumerate(spec.columns)
+        if column.kind == "number" and position not in read
+    ]
+    for number in numbers:
+        number["least_plain"] = max(number["least_usual"], -LARGEST_NUMBER)
+        number["greatest_plain"] = min(number["greatest_usual"], LARGEST_NUMBER)
+    times = [column for column in spec.columns if column.input == "datetimes"]
+    time_ranges = [_usual(column, position) for position, column in enumerate(times) if column.range]
+    data.define(N_TIME_RANGES=len(time_ranges))
+    data.structs("time_ranges", "time_range", time_ranges)
     data.define(N_NUMBER_FEATURES=len(spec.numbers), N_CODE_FEATURES=len(spec.codes))
     data.define(N_PLAIN_NUMBERS=len(numbers), N_DATE_PARTS=len(dates), N_LOOKUPS=len(lookups))
     data.structs("plain_numbers", "number_feature", sorted(numbers, key=lambda row: str(row["cast"])))
@@ -45,6 +58,10 @@ def write_features(data: Data, spec: form.Spec) -> None:
     _write_parsings(data, spec.columns)
     write_text(data, spec, tables)
     tables.write(data)
+
+
+def _usual(column: Column, position: int) -> dict[str, Any]:
+    return {"column": position, "least_usual": float(column.usual[0]), "greatest_usual": float(column.usual[1])}
 
 
 def _write_derived(data: Data, spec: form.Spec, tables: HashTables) -> None:

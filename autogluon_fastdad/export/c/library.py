@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from autogluon_fastdad.columns.intervals import USUAL_COVERAGE
 from autogluon_fastdad.export.c.compiler import SHARED_LIBRARY, compile_c
 from autogluon_fastdad.export.form.outputs import Output
 from autogluon_fastdad.rows.cells import NOTES, cell_text, refusal, warn
@@ -46,6 +47,10 @@ int check_text({name}_workspace *workspace, int path, size_t n_rows, const {name
     memcpy(notes, workspace->notes, sizeof workspace->notes);
     return status;
 }}
+
+#ifdef {upper}_OUTPUT_INTERVAL
+void check_coverage_is({name}_workspace *workspace, double coverage) {{ workspace->coverage = coverage; }}
+#endif
 
 const char *check_message(int status) {{ return {name}_error_message(status); }}
 """
@@ -91,7 +96,12 @@ class Library:
         return found
 
     def answer_text(
-        self, table: Table, columns: Sequence[Column], names: Sequence[str], path: int | None = None
+        self,
+        table: Table,
+        columns: Sequence[Column],
+        names: Sequence[str],
+        path: int | None = None,
+        coverage: float = USUAL_COVERAGE,
     ) -> list[np.ndarray]:
         """The same, through the runtime's own reader. It warns as a wheel does."""
         rows = list(zip(*map(cell_texts, table.cells, columns), strict=True))
@@ -99,10 +109,14 @@ class Library:
             *(_String(text, len(text or b"")) for row in rows for text in row)
         )
         found, into = self._buffers(names, len(rows))
+        if "interval" in names:
+            self._library.check_coverage_is(self._workspace.ctypes, ctypes.c_double(coverage))
         row, at, notes = ctypes.c_size_t(), ctypes.c_int(), np.zeros(len(columns), np.uint8)
         arguments = (ctypes.c_size_t(len(rows)), cells, into, ctypes.byref(row), ctypes.byref(at), notes.ctypes)
         if status := self._library.check_text(self._workspace.ctypes, path or self.fastest_path, *arguments):
             self._library.check_message.restype, column = ctypes.c_char_p, columns[at.value]
+            if at.value < 0:
+                raise ValueError(self._library.check_message(status).decode())
             cell = (rows[row.value][at.value] or b"").decode()
             raise refusal(column.name, column.input, cell, self._library.check_message(status).decode())
         for position, note in itertools.product(range(len(columns)), NOTES):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from autogluon_fastdad.export.c.answers import write_answers
+from autogluon_fastdad.export.c.answers import write_answers, write_intervals
 from autogluon_fastdad.export.c.data import Data
 from autogluon_fastdad.export.c.explanations import write_background
 from autogluon_fastdad.export.c.features import write_features
@@ -59,6 +59,7 @@ def c_files(spec: form.Spec, name: str) -> dict[str, str]:
     if spec.precision != "int8":
         data.files |= {"byte_kernels.c": "", "dot_path.c": ""}
     write_answers(data, spec.answers, spec.n_raw)
+    write_intervals(data, spec.intervals)
     write_background(data, spec)
     row_bytes = [output.row_bytes for output in spec.outputs]
     data.array("output_bytes", row_bytes, np.uint32)
@@ -75,7 +76,7 @@ def c_files(spec: form.Spec, name: str) -> dict[str, str]:
         "N_NAMED_OUTPUTS": len(spec.outputs),
         **{f"OUTPUT_{output.name.upper()}": position for position, output in enumerate(spec.outputs)},
         "MAX_TEXT_BYTES": MAX_TEXT_BYTES,
-        "WORKSPACE_DOUBLES": n_rows * len(spec.numbers) + needed["doubles"],
+        "WORKSPACE_DOUBLES": n_rows * len(spec.numbers) + max(needed["doubles"], n_rows),
         "WORKSPACE_INTEGERS": n_rows * len(spec.codes) + max(needed["integers"], n_rows),
         "WORKSPACE_FLOATS": n_rows * raw_stride + needed["floats"] + ALIGNMENT_BYTES // 4,
         "WORKSPACE_BYTES": needed["bytes"] + ALIGNMENT_BYTES,

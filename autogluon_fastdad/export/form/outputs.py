@@ -30,4 +30,6 @@ def named_outputs(n_values: int, n_columns: int) -> list[Output]:
         Output("values", "float32", n_values),  # each class's probability, or the value, or each quantile
         Output("class", "int32", 1),  # the position of the predicted class, or -1 if there are no classes
         Output("explanation", "float64", 1 + n_columns),  # the base, and then each column's Shapley value
+        Output("interval", "float64", 2),  # the low and the high bound, at the coverage that the call asks for
+        Output("unusual", "uint8", n_columns),  # 1 where a value is far outside training's range, or an unseen level
     ]

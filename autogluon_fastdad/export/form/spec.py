@@ -16,6 +16,7 @@ from typing import Any, Literal
 import numpy as np
 
 from autogluon_fastdad.columns.derived import Operation
+from autogluon_fastdad.columns.intervals import Intervals
 from autogluon_fastdad.export.form.outputs import Output, named_outputs
 from autogluon_fastdad.rows.tables import NOT_A_TIME
 from autogluon_fastdad.values.levels import packed_digest
@@ -358,6 +359,8 @@ class Spec:
     """AutoGluon's names for the counts of each vocabulary's n-grams."""
     raw_names: list[str]
     """Of all the columns that the predictor was fitted to."""
+    intervals: Intervals | str
+    """A text says why there are none."""
     background: Background | None = None
     precision: str = "float32"
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from autogluon_fastdad.columns.background import Background, unlike_rare_rows
+from autogluon_fastdad.columns.intervals import Intervals
 from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.export.form import spec as form
 from autogluon_fastdad.export.frontends.answers import objective_of, read_answers
@@ -47,6 +48,7 @@ def describe(
     raw_columns: list[RawColumn],
     summary: Summary,
     provenance: dict[str, Any],
+    intervals: Intervals | str,
     rows: pd.DataFrame | None = None,
 ) -> form.Spec:
     """The form of a loaded model. ``rows`` are the features of training, which its background must not show."""
@@ -91,6 +93,7 @@ def describe(
         provenance,
         word_features,
         list(map(str, predictor.original_features)),
+        intervals,
     )
     background = summary.background
     if rows is not None:  # a made-up row can still be a real one in the few columns that this model reads

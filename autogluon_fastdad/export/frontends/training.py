@@ -15,6 +15,7 @@ import pandas as pd
 from autogluon_fastdad.columns.privacy import rounded_among
 from autogluon_fastdad.columns.summary import Summary
 from autogluon_fastdad.columns.targets import LabelledRows
+from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.host.record import Record
 
@@ -31,7 +32,7 @@ def training_summary(host: Host, record: Record | None, data: pd.DataFrame | Non
         # A student may have learnt from other rows too, and from their missing values.
         typical = {name: value for name, value in found.typical.items() if recorded is None or name in recorded.typical}
         if recorded is not None and is_current:
-            return replace(recorded, typical=typical, common=found.common)
+            return replace(recorded, typical=typical, common=found.common, ranges=recorded.ranges or found.ranges)
         return replace(found, typical=typical)
     if recorded is not None and is_current:
         return recorded
@@ -41,7 +42,12 @@ def training_summary(host: Host, record: Record | None, data: pd.DataFrame | Non
         whole = found.typical.keys() & host.whole_numbers()
         return replace(found, typical={name: found.typical[name] for name in whole})
     recorded = _with_rounded_numbers(recorded)
-    return replace(recorded, background=recorded.background or found.background, common_labels=found.common_labels)
+    return replace(
+        recorded,
+        background=recorded.background or found.background,
+        common_labels=found.common_labels,
+        ranges=found.ranges,
+    )
 
 
 def stored_rows(host: Host) -> LabelledRows | None:
@@ -50,11 +56,12 @@ def stored_rows(host: Host) -> LabelledRows | None:
 
 
 def _summary_of_data(host: Host, data: pd.DataFrame) -> Summary:
-    """The labels are counted only in as many rows as training had, since every class is rare in a small sample."""
+    """Labels and ranges count only in as many rows as training had. In a small sample, every class is rare."""
     if host.predictor.label in data and len(data) >= host.n_training_rows:
         return host.summary_of(host.rows.labelled(data, "data", needs_weights=False)[0])
     features, weights = host.rows.unlabelled(data, "data")
-    return replace(host.summary_of(LabelledRows(features, np.zeros(len(features)), weights)), common_labels=None)
+    found = host.summary_of(LabelledRows(features, np.zeros(len(features)), weights))
+    return replace(found, common_labels=None, ranges=found.ranges if len(data) >= host.n_training_rows else {})
 
 
 def _with_rounded_numbers(summary: Summary) -> Summary:
@@ -87,6 +94,16 @@ def provenance_of(name: str, record: Record | None) -> dict[str, Any]:
 def time_of(provenance: dict[str, Any]) -> datetime:
     """That of the distillation, or if none is recorded the present."""
     return datetime.fromisoformat(provenance["time"]) if "time" in provenance else datetime.now(timezone.utc)
+
+
+def warn_of_ranges(spec: Spec) -> None:
+    numbers = [column for column in spec.columns if column.kind in ("number", "datetime")]
+    if numbers and not any(column.range for column in numbers):
+        warnings.warn(
+            "No ranges of this model's training rows are known, so its export calls only unseen levels unusual. "
+            "Distill again, or pass all its training rows as data.",
+            stacklevel=4,
+        )
 
 
 def warn_of_licences(provenance: dict[str, Any]) -> None:

@@ -26,7 +26,7 @@ TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
 FIRST_LINE = f"// A model that {GENERATOR} exported: its data, and then fixed code."
 SCRIPTS = ("runtime.js", "rows.js", "answers.js")
 """They are joined in this order, and each uses the names of those before it."""
-PUBLIC_NAMES = "classes, columns, explain, metadata, predict, predictProba"
+PUBLIC_NAMES = "classes, columns, explain, metadata, predict, predictInterval, predictProba, unusual"
 
 
 def package_of(spec: Spec) -> dict[str, str]:

@@ -32,9 +32,9 @@ int EXPORT(readCell)(size_t row, int column, const char *text, size_t size) {
 }
 
 /* Puts one named output of the packed rows into `answers`. */
-int EXPORT(answerRows)(int output, size_t n_rows) {
+int EXPORT(answerRows)(int output, size_t n_rows, double coverage) {
     void *into[STUDENT_N_NAMED_OUTPUTS] = {NULL};
-    into[output] = answers;
+    into[output] = answers, workspace.coverage = coverage;
     return student_answer(&workspace, n_rows, numbers, strings, datetimes, into);
 }
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from autogluon_fastdad.columns.intervals import USUAL_COVERAGE
 from autogluon_fastdad.export.c.library import cell_texts
 from autogluon_fastdad.export.form.outputs import Output
 from autogluon_fastdad.rows.tables import Table
@@ -29,6 +30,8 @@ EXPRESSIONS = {
         "rows.map((row) => model.explain(row))"
         ".map((one) => [one.base, ...model.columns.map((name) => one.values[name])])"
     ),
+    "interval": "rows.map((row) => model.predictInterval(row, coverage))",
+    "unusual": "model.unusual(rows).map((found) => model.columns.map((name) => Number(found.includes(name))))",
 }
 """Each named output, through the package's public functions."""
 
@@ -56,12 +59,18 @@ def evaluate(node: str, package: Path, expression: str, rows: Any) -> Any:
 
 
 def outputs_in_node(
-    node: str, package: Path, columns: list[Column], rows: Any, outputs: Sequence[Output]
+    node: str,
+    package: Path,
+    columns: list[Column],
+    rows: Any,
+    outputs: Sequence[Output],
+    coverage: float = USUAL_COVERAGE,
 ) -> list[np.ndarray]:
     texts = zip(*map(cell_texts, Table(rows, columns).cells, columns), strict=True)
     objects = [
         {column.name: None if cell is None else cell.decode() for column, cell in zip(columns, row, strict=True)}
         for row in texts
     ]
-    found = evaluate(node, package, f"[{', '.join(EXPRESSIONS[output.name] for output in outputs)}]", objects)
+    asked = ", ".join(EXPRESSIONS[output.name] for output in outputs)
+    found = evaluate(node, package, f"((coverage) => [{asked}])({json.dumps(float(coverage))})", objects)
     return [np.array(cells, one.type).reshape(-1, one.width) for one, cells in zip(outputs, found, strict=True)]

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.js.loading import description_in, files_in
@@ -54,21 +52,3 @@ def earlier_tarballs(folder: Path, name: str, spec: Spec) -> dict[Path, str]:
             check_predecessor(path, description_in(files), spec)
             found[path] = manifest["version"]
     return found
-
-
-def precedence(version: str) -> tuple[Any, ...]:
-    """A key that sorts versions as npm does. A release comes after its pre-releases."""
-    parts = [(0, int(part)) if part.isdigit() else (1, part) for part in version.partition("-")[2].split(".")]
-    return _release(version), "-" not in version, parts
-
-
-def _release(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.partition("-")[0].split(".")))
-
-
-def next_version(time: datetime, earlier: list[str]) -> str:
-    """The year, the day and the millisecond of the distillation, or one more than the highest in the folder."""
-    milliseconds = ((time.hour * 60 + time.minute) * 60 + time.second) * 1000 + time.microsecond // 1000
-    own = (time.year, 100 * time.month + time.day, milliseconds)
-    following = [(major, minor, patch + 1) for major, minor, patch in map(_release, earlier)]
-    return ".".join(map(str, max([own, *following])))

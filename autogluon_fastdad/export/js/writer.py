@@ -21,11 +21,10 @@ from autogluon_fastdad.export.js.releases import (
     check_package_name,
     check_version,
     earlier_tarballs,
-    next_version,
-    precedence,
     tarball_path,
 )
 from autogluon_fastdad.export.verify import Source
+from autogluon_fastdad.export.versions import next_version, precedence
 from autogluon_fastdad.host.predictor import Fitted, Host
 from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.runtime.checks import check_installed

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import io
 import tempfile
-import zipfile
 from pathlib import Path
 from string import Template
 
 from autogluon_fastdad import rows
+from autogluon_fastdad.export.archives import zipped
 from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.metadata import as_json, metadata_of
 from autogluon_fastdad.export.wheel.extension import build_extension
@@ -19,8 +18,6 @@ from autogluon_fastdad.export.wheel.targets import Target
 TEMPLATES = Path(__file__).parent / "package"
 COPIED_FROM_ROWS = ("__init__.py", "cells.py", "explanations.py", "tables.py")
 PYTHON_TAG = "cp310-abi3"
-FIXED_TIME = (1980, 1, 1, 0, 0, 0)
-"""So that one model always gives the same bytes."""
 
 
 def package_of(spec: Spec, target: Target) -> dict[str, bytes]:
@@ -62,14 +59,7 @@ def wheel_of(package: dict[str, bytes], name: str, version: str, platform_tag: s
     record = f"{stem}.dist-info/RECORD"
     lines = [f"{file},sha256={_digest(content)},{len(content)}\n" for file, content in files.items()]
     files[record] = "".join([*lines, f"{record},,\n"]).encode()
-
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for file, content in files.items():
-            entry = zipfile.ZipInfo(file, FIXED_TIME)
-            entry.external_attr = 0o100644 << 16
-            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    return f"{stem}-{tag}.whl", buffer.getvalue()
+    return f"{stem}-{tag}.whl", zipped(files)
 
 
 def _digest(content: bytes) -> str:

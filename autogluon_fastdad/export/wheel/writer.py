@@ -33,9 +33,10 @@ def export_wheel(
     version: str | None = None,
     precision: str = "float32",
 ) -> Path:
-    """Compile a model into a wheel that has no dependencies. It has ``predict``, ``predict_proba`` and ``explain``.
+    """Compile a model into a wheel that has no dependencies.
 
-    The wheel is first compared with the predictor on real rows, and is not written if they differ.
+    It has ``predict``, ``predict_proba``, ``predict_interval``, ``unusual`` and ``explain``. The wheel is first
+    compared with the predictor on real rows, and is not written if they differ.
 
     Parameters
     ----------

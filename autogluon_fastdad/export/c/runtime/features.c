@@ -14,28 +14,29 @@ INLINE double clipped(double value) {
     return value > LARGEST_NUMBER ? LARGEST_NUMBER : value < -LARGEST_NUMBER ? -LARGEST_NUMBER : value;
 }
 
-static void make_numbers(const packed_rows *rows, size_t n, double *numbers) {
+/* The slow way, for a column that is cast, or that has a gap or an extreme value. */
+static void mend_numbers(const packed_rows *rows, const number_feature *feature, size_t n, double *values) {
+    for (size_t row = 0; row < n; row++) {
+        const double value = values[row];
+        if (value < feature->least_usual || value > feature->greatest_usual) note(rows, NUMBERS, feature->column, STUDENT_NOTE_FAR);
+        values[row] = clipped(feature->cast == FLOAT64 ? value : feature->cast == FLOAT32 ? (float)value : as_float16(value));
+        if (isnan(value) && feature->is_filled) note(rows, NUMBERS, feature->column, STUDENT_NOTE_FILLED), values[row] = feature->if_missing;
+    }
+}
+
+static void make_numbers(const packed_rows *rows, size_t n, double *numbers, double *spare) {
     const size_t step = rows->row_step[NUMBERS];
     for (int at = 0; at < N_PLAIN_NUMBERS; at++) {
         const number_feature *feature = plain_numbers + at;
         const double *in = rows->numbers + cell(rows, NUMBERS, 0, feature->column);
-        double *out = numbers + feature->target * n;
-        int has_gaps = 0;
-        if (feature->cast == FLOAT64) {
-            for (size_t row = 0; row < n; row++) {
-                double value = out[row] = in[row * step];
-                if (!(fabs(value) <= LARGEST_NUMBER)) has_gaps |= isnan(value), out[row] = clipped(value);
-            }
-        } else {
-            for (size_t row = 0; row < n; row++) {
-                double value = in[row * step];
-                has_gaps |= isnan(value), out[row] = clipped(feature->cast == FLOAT32 ? (float)value : as_float16(value));
-            }
+        const double least = feature->least_plain, greatest = feature->greatest_plain;
+        double *out = feature->is_unread ? spare : numbers + feature->target * n;
+        int is_plain = feature->cast == FLOAT64;
+        for (size_t row = 0; row < n; row++) {
+            const double value = out[row] = in[row * step];
+            is_plain &= (value >= least) & (value <= greatest);
         }
-        if (has_gaps && feature->is_filled) {
-            note(rows, NUMBERS, feature->column, STUDENT_NOTE_FILLED);
-            for (size_t row = 0; row < n; row++) out[row] = isnan(out[row]) ? feature->if_missing : out[row];
-        }
+        if (!is_plain) mend_numbers(rows, feature, n, out);
     }
 }
 
@@ -62,6 +63,14 @@ static int64_t date_part(int64_t ticks, const date_feature *feature) {
 }
 
 static void make_dates(const packed_rows *rows, size_t n, double *numbers) {
+    for (int at = 0; at < N_TIME_RANGES; at++) {
+        const time_range *range = time_ranges + at;
+        for (size_t row = 0; row < n; row++) {
+            const int64_t ticks = rows->datetimes[cell(rows, DATETIMES, row, range->column)];
+            if (ticks != STUDENT_NOT_A_TIME && ((double)ticks < range->least_usual || (double)ticks > range->greatest_usual))
+                note(rows, DATETIMES, range->column, STUDENT_NOTE_FAR);
+        }
+    }
     for (int at = 0; at < N_DATE_PARTS; at++) {
         const date_feature *feature = date_parts + at;
         for (size_t row = 0; row < n; row++) {
@@ -110,7 +119,7 @@ static int make_features(const packed_rows *rows, size_t n, double *numbers, uin
             if (text.size > STUDENT_MAX_TEXT_BYTES && text.data) return STUDENT_TEXT_TOO_LONG;
         }
     }
-    make_numbers(rows, n, numbers);
+    make_numbers(rows, n, numbers, space.doubles);
     make_dates(rows, n, numbers);
     make_lookups(rows, n, numbers, codes, space.integers);
     for (size_t row = 0; N_STATISTICS + N_VOCABULARIES > 0 && row < n; row++) {

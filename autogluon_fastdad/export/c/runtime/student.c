@@ -24,6 +24,7 @@
 #include "model.c"
 #include "derived.c"
 #include "answers.c"
+#include "intervals.c"
 
 #define READY 0x52454459u
 
@@ -32,6 +33,7 @@ void student_init(student_workspace *workspace) {
         memset(workspace, 0, sizeof *workspace);
         workspace->ready = READY;
         workspace->refused_column = -1;
+        workspace->coverage = USUAL_COVERAGE;
         workspace->path = fastest_path();
     }
 }
@@ -90,6 +92,21 @@ int student_explain(student_workspace *workspace, const double *numbers, const s
     return explain(workspace, row, base, values);
 }
 
+int student_predict_interval(student_workspace *workspace, const double *numbers, const student_string *strings,
+                             const int64_t *datetimes, double coverage, double *bounds) {
+    void *into[STUDENT_N_NAMED_OUTPUTS] = {NULL};
+    if (!workspace || !bounds) return STUDENT_NULL_ARGUMENT;
+    into[STUDENT_OUTPUT_INTERVAL] = bounds, workspace->coverage = coverage;
+    return student_answer(workspace, 1, numbers, strings, datetimes, into);
+}
+
+int student_unusual(student_workspace *workspace, const double *numbers, const student_string *strings,
+                    const int64_t *datetimes, unsigned char *flags) {
+    void *into[STUDENT_N_NAMED_OUTPUTS] = {NULL};
+    into[STUDENT_OUTPUT_UNUSUAL] = flags;
+    return flags ? student_answer(workspace, 1, numbers, strings, datetimes, into) : STUDENT_NULL_ARGUMENT;
+}
+
 static int pack_text(student_workspace *workspace, const student_string *cells) {
     if (!workspace || !cells) return STUDENT_NULL_ARGUMENT;
     for (int column = 0; column < STUDENT_N_COLUMNS; column++) {
@@ -121,6 +138,18 @@ int student_explain_text(student_workspace *workspace, const student_string *cel
     return student_explain(workspace, workspace->row_numbers, cells + STUDENT_N_NUMBERS, workspace->row_datetimes, base, values);
 }
 
+int student_predict_interval_text(student_workspace *workspace, const student_string *cells, double coverage, double *bounds) {
+    int status = pack_text(workspace, cells);
+    if (status) return status;
+    return student_predict_interval(workspace, workspace->row_numbers, cells + STUDENT_N_NUMBERS, workspace->row_datetimes, coverage, bounds);
+}
+
+int student_unusual_text(student_workspace *workspace, const student_string *cells, unsigned char *flags) {
+    int status = pack_text(workspace, cells);
+    if (status) return status;
+    return student_unusual(workspace, workspace->row_numbers, cells + STUDENT_N_NUMBERS, workspace->row_datetimes, flags);
+}
+
 const char *student_error_message(int status) {
     switch (status) {
     case 0: return "No error";
@@ -135,6 +164,8 @@ const char *student_error_message(int status) {
     case STUDENT_UNEXPECTED_ZONE: return "it has a time zone, and training had none";
     case STUDENT_NOT_A_LOCAL_TIME:
         return "the zone's clocks skip or repeat that time, or it is outside 1900 to 2100. Give its offset";
+    case STUDENT_NO_INTERVALS: return why_no_intervals[0];
+    case STUDENT_COVERAGE_OUT_OF_RANGE: return "coverage must be from 0.5 to 0.99";
     default: return "Unknown error";
     }
 }

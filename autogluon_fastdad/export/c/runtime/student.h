@@ -26,11 +26,14 @@ enum {
     STUDENT_AMBIGUOUS_DATE,
     STUDENT_TIME_OUT_OF_RANGE,
     STUDENT_UNEXPECTED_ZONE,
-    STUDENT_NOT_A_LOCAL_TIME
+    STUDENT_NOT_A_LOCAL_TIME,
+    STUDENT_NO_INTERVALS,
+    STUDENT_COVERAGE_OUT_OF_RANGE
 };
 
-/* The bits of a column's notes: a level that training did not have, and a gap where training had none. */
-enum { STUDENT_NOTE_UNSEEN = 1, STUDENT_NOTE_FILLED = 2 };
+/* The bits of a column's notes: a level that training did not have, a gap where training had none, and a value far
+ * outside training's range. */
+enum { STUDENT_NOTE_UNSEEN = 1, STUDENT_NOTE_FILLED = 2, STUDENT_NOTE_FAR = 4 };
 
 /* Sets of instructions, from the slowest to the fastest: on any CPU, and then on x86-64 or on 64-bit ARM. */
 enum { STUDENT_PATH_PLAIN = 1, STUDENT_PATH_VECTOR128 };
@@ -49,6 +52,7 @@ typedef struct {
     int path;                                            /* student_init chooses the CPU's fastest. You may lower it. */
     int refused_column;                                  /* the position of the cell of text that was refused, or -1 */
     int has_new_notes;                                   /* set whenever a bit of `notes` is, until you clear it */
+    double coverage;                                     /* of the named output "interval". It starts as 0.9. */
     unsigned char notes[STUDENT_N_COLUMNS];              /* bits of STUDENT_NOTE_..., set until you clear them */
     double row_numbers[STUDENT_N_NUMBERS + 1];           /* the packed numbers of a row that came as text */
     int64_t row_datetimes[STUDENT_N_DATETIMES + 1];      /* and its packed times */
@@ -89,6 +93,16 @@ int student_predict_batch(student_workspace *workspace, size_t n_rows, const dou
 int student_explain_text(student_workspace *workspace, const student_string *cells, double *base, double *values);
 int student_explain(student_workspace *workspace, const double *numbers, const student_string *strings,
                     const int64_t *datetimes, double *base, double *values);
+
+/* For regression, the low and the high bound of the interval that has this coverage, from 0.5 to 0.99. */
+int student_predict_interval_text(student_workspace *workspace, const student_string *cells, double coverage, double *bounds);
+int student_predict_interval(student_workspace *workspace, const double *numbers, const student_string *strings,
+                             const int64_t *datetimes, double coverage, double *bounds);
+
+/* For each column, 1 if its value is far outside training's range or is an unseen level, and otherwise 0. */
+int student_unusual_text(student_workspace *workspace, const student_string *cells, unsigned char *flags);
+int student_unusual(student_workspace *workspace, const double *numbers, const student_string *strings,
+                    const int64_t *datetimes, unsigned char *flags);
 
 /* Any of the named outputs, in one pass. `into` has STUDENT_N_NAMED_OUTPUTS pointers, at the positions STUDENT_OUTPUT_...
  * Each is null, or has room for every row. student.json gives each output's type and width, under "named_outputs". */

@@ -76,12 +76,23 @@ typedef struct {
 
 enum { FLOAT64, FLOAT32, FLOAT16 };
 typedef struct {
-    uint32_t target;    /* the number that it writes */
-    uint32_t column;    /* among the packed numbers */
-    uint32_t cast;      /* the type of float that training had */
-    uint32_t is_filled; /* training had no missing value */
-    double if_missing;  /* what a missing value then becomes */
+    uint32_t target;       /* the number that it writes */
+    uint32_t is_unread;    /* it then writes none, and is here only for its range */
+    uint32_t column;       /* among the packed numbers */
+    uint32_t cast;         /* the type of float that training had */
+    uint32_t is_filled;    /* training had no missing value */
+    double if_missing;     /* what a missing value then becomes */
+    double least_usual;    /* a value below this is noted */
+    double greatest_usual; /* and so is one above this */
+    double least_plain;    /* from this value */
+    double greatest_plain; /* to this one, nothing is noted or clipped */
 } number_feature;
+
+typedef struct {
+    uint32_t column;       /* among the packed times */
+    double least_usual;    /* a time before this is noted */
+    double greatest_usual; /* and so is one after this */
+} time_range;
 
 enum { TICKS, YEAR, MONTH, DAY, DAYOFWEEK, HOUR, MINUTE, SECOND };
 typedef struct {

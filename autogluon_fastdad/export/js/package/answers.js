@@ -12,17 +12,17 @@ function answering(name, read) {
   const output = metadata.named_outputs.findIndex((one) => one.name === name);
   const { type, width } = metadata.named_outputs[output];
   const start = layout.answers / memory[type].BYTES_PER_ELEMENT;
-  return (rows) => {
+  return (rows, coverage) => {
     if (!Array.isArray(rows)) {
       pack(rows, 0);
-      finish(wasm.answerRows(output, 1));
+      finish(wasm.answerRows(output, 1, coverage));
       return read(memory[type], start);
     }
     const answers = [];
     for (let first = 0; first < rows.length; first += layout.blockRows) {
       const n = Math.min(layout.blockRows, rows.length - first);
       for (let position = 0; position < n; position++) pack(rows[first + position], position);
-      finish(wasm.answerRows(output, n));
+      finish(wasm.answerRows(output, n, coverage));
       const cells = memory[type];
       for (let position = 0; position < n; position++) answers.push(read(cells, start + position * width));
     }
@@ -42,12 +42,21 @@ const byColumn = answering("explanation", (cells, at) => {
   pairs.sort((first, second) => Math.abs(second[1]) - Math.abs(first[1]));
   return { base: cells[at], values: Object.fromEntries([...pairs, ...metadata.unread_columns.map((name) => [name, 0])]) };
 });
+const byBounds = answering("interval", (cells, at) => [cells[at], cells[at + 1]]);
 
+const unusual = answering("unusual", (cells, at) => names.filter((_, column) => cells[at + column]));
 const predict = labels ? byClass : metadata.quantile_levels ? byKey : byValue;
 
 function predictProba(rows) {
   if (!labels) throw new TypeError(`A ${metadata.problem_type} model has no probabilities. Use predict.`);
   return byKey(rows);
+}
+
+function predictInterval(rows, coverage = 0.9) {
+  if (metadata.why_no_intervals) throw new TypeError(metadata.why_no_intervals);
+  if (typeof coverage !== "number") throw new TypeError("coverage must be a number from 0.5 to 0.99");
+  const found = byBounds(rows, coverage);
+  return Array.isArray(rows) ? [found.map(([low]) => low), found.map(([, high]) => high)] : found;
 }
 
 function explain(rows) {

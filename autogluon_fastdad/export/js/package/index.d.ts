@@ -18,6 +18,14 @@ export function predict(rows: readonly Row[]): Prediction[];
 export function predictProba(row: Row): ByKey;
 export function predictProba(rows: readonly Row[]): ByKey[];
 
+/** For regression, the low and the high bound. The coverage is from 0.5 to 0.99, and by default 0.9. */
+export function predictInterval(row: Row, coverage?: number): [number, number];
+export function predictInterval(rows: readonly Row[], coverage?: number): [number[], number[]];
+
+/** The columns whose value is far outside training's range, or is a level that training did not have. */
+export function unusual(row: Row): Column[];
+export function unusual(rows: readonly Row[]): Column[][];
+
 /** With `base`, the columns' contributions sum to the value, or to the log-odds of the positive or predicted class. */
 export function explain(row: Row): { base: number; values: ByKey };
 export function explain(rows: readonly Row[]): { base: number[]; values: ByKey[] };

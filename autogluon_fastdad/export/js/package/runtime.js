@@ -47,7 +47,7 @@ function layoutAt(address) {
 // A named output is read through the view that has the name of its type.
 function renewViews() {
   const { buffer } = wasm.memory;
-  memory.bytes = new Uint8Array(buffer);
+  memory.bytes = memory.uint8 = new Uint8Array(buffer);
   memory.words = new Uint32Array(buffer);
   memory.int32 = new Int32Array(buffer);
   memory.float32 = new Float32Array(buffer);

@@ -124,18 +124,22 @@ static int open_buffers(batch *job, PyObject *buffers, Py_ssize_t n_rows) {
     return 0;
 }
 
-/* Takes the columns, a range of rows, and the buffers. Returns None, or a refused Arrow cell's column, row and reason. */
+/* Takes the columns, a range of rows, the buffers and a coverage.
+ * Returns None, or a refused Arrow cell's column, row and reason. */
 static PyObject *answer_rows(PyObject *module, PyObject *arguments) {
     module_state *state = state_of(module);
     PyObject *columns, *buffers, *result = NULL;
     Py_ssize_t start, end;
-    if (!state || !PyArg_ParseTuple(arguments, "O!nnO!", &PyTuple_Type, &columns, &start, &end, &PyTuple_Type, &buffers))
+    double coverage;
+    if (!state || !PyArg_ParseTuple(arguments, "O!nnO!d", &PyTuple_Type, &columns, &start, &end, &PyTuple_Type, &buffers, &coverage))
         return NULL;
     if (start < 0 || end < start || PyTuple_Size(columns) != N_COLUMNS) return failed(STUDENT_NULL_ARGUMENT), NULL;
     batch *job = calloc(1, sizeof *job);
     if (!job) return PyErr_NoMemory();
     job->refused_column = -1;
     int status = open_buffers(job, buffers, end) || !(job->workspace = new_workspace(state->row_workspace->path)) ? -1 : 0;
+    if (!status) job->workspace->coverage = coverage;
+    if (!status && job->into[STUDENT_OUTPUT_INTERVAL]) status = check_coverage(coverage); /* even for no rows */
     for (int at = 0; !status && at < N_COLUMNS; at++) status = -!!open_source(job->columns + at, PyTuple_GetItem(columns, at), (size_t)end);
     const size_t size = job->into[STUDENT_OUTPUT_EXPLANATION] ? EXPLAINED_ROWS_PER_CHUNK : ROWS_PER_CHUNK;
     for (size_t first = (size_t)start; !status && first < (size_t)end; first += size)

@@ -40,7 +40,7 @@ static int warn_of_notes(module_state *state, student_workspace *workspace) {
     memcpy(workspace->notes, state->warned, sizeof notes);
     workspace->has_new_notes = 0;
     for (int column = 0; column < N_COLUMNS; column++) {
-        for (int bit = STUDENT_NOTE_UNSEEN; bit <= STUDENT_NOTE_FILLED; bit *= 2) {
+        for (int bit = STUDENT_NOTE_UNSEEN; bit <= STUDENT_NOTE_FAR; bit *= 2) {
             if (!(notes[column] & bit & ~state->warned[column])) continue;
             state->warned[column] |= (unsigned char)bit; /* first, since another thread may run during the call */
             PyObject *result = PyObject_CallFunction(state->objects[WARN], "ii", column, bit);

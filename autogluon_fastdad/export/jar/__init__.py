@@ -1,0 +1,1 @@
+"""A jar with no dependencies, which binds the C runtime through JNI."""
