@@ -118,7 +118,7 @@ def measure(table: Table, rows: pd.DataFrame, preset: str, arguments: argparse.N
         seconds = found["student"]["seconds"] if "student" in found else 0
         return {"found": in_fresh_process(run_method, folder, rows, method, seconds)}
 
-    for method in METHODS if preset == "best_quality" else ("teacher", "student"):
+    for method in METHODS if preset == "best_quality" and not arguments.no_rivals else ("teacher", "student"):
         found[method] = finished.measure(partial(run, method), method=method)["found"]
     return found
 
@@ -137,6 +137,7 @@ def ratios(frame: pd.DataFrame) -> pd.DataFrame:
 def main() -> None:
     parser = benchmark_parser(__doc__, NEW_TABLES)
     parser.add_argument("--presets", nargs="*", default=list(PRESET_SECONDS), choices=list(PRESET_SECONDS))
+    parser.add_argument("--no-rivals", action="store_true", help="run only the teacher and our student")
     parser.add_argument("--dev", action="store_true", help="score the tables' dev rows, to choose defaults")
     arguments = parser.parse_args()
     if bool(arguments.dev) == bool(set(arguments.tables) & set(NEW_TABLES)):

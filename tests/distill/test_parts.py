@@ -64,7 +64,7 @@ def test_a_rows_label_does_not_depend_on_its_chunk(bagged, labeller):
     assert 0 < np.std(together - outputs(bagged, TEST)) < 0.3 * np.std(together)
 
 
-def test_a_teacher_with_no_weight_is_not_asked_within_the_range(bagged, labeller, monkeypatch):
+def test_a_teacher_with_little_weight_is_not_asked_within_the_range(bagged, labeller, monkeypatch):
     features = labeller.ranges.clipped(bagged.transform_features(TEST))
     other = Bag("x", (lambda rows: rows["x"].to_numpy(),), np.zeros(0), Cost(0, 0, 0), True)
     monkeypatch.setattr(Teacher, "__call__", pytest.fail)

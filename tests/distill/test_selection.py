@@ -1,5 +1,6 @@
 """Latency limits and ties. A made-up cost stands in for the clock, so nothing here is timed."""
 
+import dataclasses
 import time
 from types import SimpleNamespace
 
@@ -108,7 +109,10 @@ def test_who_comes_first(predictor, harm, seconds, limit, first):
         for name, p, size in [("rival", of_truth * np.exp(changes), seconds), ("best", of_truth, 10)]
     ]
     assert fits[0].estimate.score < fits[1].estimate.score
-    assert ranked(fits, lambda model: model.seconds, Recipe.min_gain)[0].model.name == first
+    assert ranked(fits, lambda model: model.seconds, Recipe())[0].model.name == first
+    if limit is None:  # a fit that left the race long before the other ended never comes first
+        fits[1] = dataclasses.replace(fits[1], work=1e6)
+        assert ranked(fits, lambda model: model.seconds, Recipe())[0].model.name == "best"
 
 
 def test_infer_limit_times_a_network_on_the_cpu(monkeypatch):

@@ -5,6 +5,7 @@ import pytest
 from autogluon.tabular import TabularPredictor
 
 import autogluon_fastdad
+from tests.export.support import with_a_jdk
 from tests.support import distill, fit, mixed_table
 
 PUBLIC = {name: getattr(autogluon_fastdad, name) for name in autogluon_fastdad.__all__}
@@ -28,6 +29,8 @@ def given_names(tmp_path_factory):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_names_example_runs(name, given_names):
+    if name == "export_jar":
+        with_a_jdk()
     example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {**PUBLIC, **given_names}, name, None, None)
     result = doctest.DocTestRunner().run(example)
     assert result.attempted > 0

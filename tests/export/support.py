@@ -17,6 +17,7 @@ from autogluon_fastdad.export.c.compiler import ZIG, any_compiler
 from autogluon_fastdad.export.c.library import Library, _String
 from autogluon_fastdad.export.c.source import c_files
 from autogluon_fastdad.export.form import reference
+from autogluon_fastdad.export.jar.jdk import find_jdk
 from autogluon_fastdad.export.onnx.assembly import assemble
 from autogluon_fastdad.export.onnx.runner import OnnxPredictor
 from autogluon_fastdad.export.verify import Source
@@ -38,6 +39,10 @@ def run(*command, **options):
 
 def installed(program):
     return shutil.which(program) or pytest.skip(f"{program} is not installed")
+
+
+def with_a_jdk():
+    return find_jdk() or pytest.skip("no JDK is installed")
 
 
 def quick_students(predictor, students=("GBM",), **arguments):

@@ -33,7 +33,7 @@ def test_each_output_is_the_predictors_answer_whichever_others_are_asked_for(dis
         installed("node")
     path = export(predictor, "student.onnx" if export is export_onnx else "folder")
     with opened_export(Path(path), n_threads=2) as opened:
-        names = opened.output_names
+        names = [name for name in opened.output_names if name != "interval"]  # classes have none
         together = dict(zip(names, opened.outputs(ROWS, names), strict=True))
         for some in [*itertools.combinations(names, 1), *itertools.combinations(names[::-1], 2)]:
             np.testing.assert_equal(opened.outputs(ROWS, some), [together[name] for name in some])

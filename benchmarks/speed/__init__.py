@@ -1,0 +1,1 @@
+"""Speed beside an earlier checkout, and through every interface."""
