@@ -27,6 +27,9 @@ WRONG_UNIT = 100
 def quantile_width(train: pd.DataFrame, test: pd.DataFrame, covered: float) -> float:
     """Its two bounds are moved apart, or together, until they cover the same share of these very test rows."""
     rows = pd.concat([train, test]).drop(columns=LABEL)
+    for name, dates in rows.select_dtypes("datetime").items():
+        parts = {f"{name}_{part}": getattr(dates.dt, part) for part in ("month", "dayofweek", "hour")}
+        rows = rows.assign(**parts, **{str(name): (dates - dates.min()).dt.total_seconds()})
     rows = rows.astype(dict.fromkeys(rows.select_dtypes(exclude="number"), "category"))
     n_learnt, labels, bounds = 4 * len(train) // 5, train[LABEL].to_numpy(), []
     for level in (0.5 - COVERAGE / 2, 0.5 + COVERAGE / 2):
