@@ -35,14 +35,14 @@ def gate_report(predictor: Fitted, model: str, data: pd.DataFrame | str) -> pd.D
     -------
     DataFrame
         A row for each of the model's input columns, with the most agreement first. ``main_gate``,
-        ``skip_gate`` and, for PNN and AutoInt, ``interaction_gate`` are the shares of values passed,
+        ``skip_gate`` and ``interaction_gate``, where the network has them, are the shares of values passed,
         from 0 to 1. ``agreement`` is the share that all gates treat alike. ``drop_candidate`` marks a
         column of which no gate passes anything.
 
     Examples
     --------
     >>> gate_report(predictor, "MLPPlus_DSTL", test).columns.tolist()
-    ['main_gate', 'skip_gate', 'agreement', 'drop_candidate']
+    ['main_gate', 'agreement', 'drop_candidate']
     """
     host = Host(predictor, "gate_report")
     networks = [name for name in host.models.usable() if issubclass(host.models.inner_class(name), NetworkModel)]
