@@ -69,7 +69,7 @@ def fit(table, problem_type="binary", *, path=None, bagged=False, hyperparameter
     return predictor.fit(
         table,
         hyperparameters=hyperparameters or {"GBM": {"num_boost_round": 80}},
-        num_bag_folds=2 if bagged else 0,
+        num_bag_folds=2 if bagged is True else int(bagged),
         num_cpus=1,
         ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
         raise_on_model_failure=True,

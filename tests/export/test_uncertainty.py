@@ -105,7 +105,7 @@ def diamonds(n_rows, seed):
 
 @pytest.fixture(scope="module")
 def priced(tmp_path_factory):
-    predictor = fit(diamonds(2000, 0), "regression", path=tmp_path_factory.mktemp("priced"), bagged=True)
+    predictor = fit(diamonds(2000, 0), "regression", path=tmp_path_factory.mktemp("priced"), bagged=8)
     distill(predictor, ["MLPPLUS"])
     return predictor
 
