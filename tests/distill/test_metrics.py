@@ -22,7 +22,8 @@ def test_a_metric_whose_best_answer_is_not_the_mean_gets_the_teachers_error(metr
     for student in distill(predictor, hyperparameters=STUDENTS, n_synthetic=5000):
         assert error(predictor, student, test) < 1.08 * error(predictor, None, test), student
         served = load_onnx(export_onnx(predictor, "student.onnx", model=student)).predict(test)
-        np.testing.assert_allclose(served, outputs(predictor, test, student), rtol=1e-4, atol=1e-4)
+        expected = outputs(predictor, test, student)
+        np.testing.assert_allclose(served, expected, rtol=1e-4, atol=1e-4 * expected.mean())
 
 
 @pytest.mark.slow
