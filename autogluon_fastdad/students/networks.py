@@ -24,21 +24,6 @@ EMBEDDING_BOUNDS = (2, 8)
 """One unit would leave a column's gate nothing to choose from, and more than the teachers' eight is not needed."""
 
 
-def student_defaults(table: TableShape, recipe: Recipe) -> dict[str, Any]:
-    """Teacher-labelled rows have little noise to overfit, so dropout goes and the rate anneals."""
-    return {
-        "optimizer": "soap",
-        "precision": "mixed",
-        "learning_rate": recipe.student_learning_rate,
-        "schedule": "cosine",
-        "gate_init": "open",
-        "use_skip": False,
-        "dropout": 0.0,
-        "average_weights": False,
-        "d_embedding": int(np.clip(recipe.embedding_units // table.n_fields, *EMBEDDING_BOUNDS)),
-    }
-
-
 class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
     default_recipe = ONE_MEMBER  # each further member would cost as much again to serve
 
@@ -46,13 +31,26 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
     def objective(self) -> Objective:
         return self.model.objective
 
+    def _defaults(self, table: TableShape, recipe: Recipe) -> dict[str, Any]:
+        """Teacher-labelled rows have little noise to overfit, so dropout goes and the rate anneals."""
+        return {
+            "optimizer": "soap",
+            "precision": "mixed",
+            "learning_rate": recipe.student_learning_rate,
+            "schedule": "cosine",
+            "gate_init": "open",
+            "dropout": 0.0,
+            "average_weights": False,
+            "d_embedding": int(np.clip(recipe.embedding_units // table.n_fields, *EMBEDDING_BOUNDS)),
+        }
+
     @objective.setter
     def objective(self, objective: Objective) -> None:
         self.model.objective = objective
 
     def training_bytes(self, table: TableShape, recipe: Recipe) -> int:
         largest = {"d_layers": _layers(recipe.widths[-1]), "batch_size": recipe.batch_sizes[-1]}
-        options = self._options({**student_defaults(table, recipe), **largest, **self._user_params})
+        options = self._options({**self._defaults(table, recipe), **largest, **self._user_params})
         return peak_bytes(table, options) - TORCH_BYTES  # torch is already loaded
 
     def _learn(self, job: Job) -> None:
@@ -101,7 +99,7 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
         """The hyperparameters to train with, and how many rows to see."""
         chosen = {name: value for name, value in self._fixed(self._user_params).items() if value != "auto"}
         params = _narrowed_params(
-            {**params, **student_defaults(table, job.settings.recipe), **chosen}, job.settings.width_share
+            {**params, **self._defaults(table, job.settings.recipe), **chosen}, job.settings.width_share
         )
 
         def at_width(width: int) -> dict[str, Any]:
@@ -133,7 +131,9 @@ def _narrowed_params(params: dict[str, Any], share: float) -> dict[str, Any]:
 
 
 class MLPPlusStudent(NetworkStudent, MLPPlusModel):  # type: ignore[misc]
-    pass
+    def _defaults(self, table: TableShape, recipe: Recipe) -> dict[str, Any]:
+        """It is as accurate without its skip layer, and faster to train and to serve."""
+        return {**super()._defaults(table, recipe), "use_skip": False}
 
 
 class PNNStudent(NetworkStudent, PNNModel):  # type: ignore[misc]

@@ -17,7 +17,7 @@ from benchmarks.distillation.first_students import error_of
 from benchmarks.distillation.scale import TEST_ROWS, generated_table
 from benchmarks.harness.command import benchmark_parser
 from benchmarks.harness.machine import in_fresh_process, peak_gigabytes
-from benchmarks.harness.published import published_errors
+from benchmarks.harness.published import plotted_figures, published_errors
 from benchmarks.harness.records import Records
 from benchmarks.harness.serving import wheel_row_seconds
 from benchmarks.harness.tables import LABEL, TABARENA_METRICS, TABARENA_TUNING_TABLES, Table, tabarena_table
@@ -70,7 +70,7 @@ def of_generated_rows(n_rows: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = benchmark_parser(__doc__ + " Give it one core, as with taskset.", TABARENA_TUNING_TABLES)
-    parser.add_argument("part", choices=("preset", "published", "growth"))
+    parser.add_argument("part", choices=("preset", "published", "peers", "growth"))
     parser.add_argument("--seeds", type=int, nargs="*", default=[0])
     parser.add_argument("--rows", type=int, nargs="*", default=GROWING_ROWS, help="for growth")
     parser.add_argument("--time-limit", type=float, help="for published; by default there is none")
@@ -85,6 +85,8 @@ def main() -> None:
             table = tabarena_table(arguments.data, name)
             if arguments.part == "preset":
                 records.measure(partial(beside_medium_quality, table, seed, arguments.cache), table=name, seed=seed)
+            elif arguments.part == "peers":
+                records.measure(partial(plotted_figures, arguments.data, name, len(table.test)), table=name)
             else:
                 run = partial(beside_the_published, table, seed, arguments.time_limit, arguments.data)
                 records.measure(run, table=name, time_limit=arguments.time_limit, seed=seed)

@@ -8,22 +8,6 @@ from benchmarks.pages.making import recorded
 from benchmarks.pages.markdown import percent, rounded
 
 
-def beside_the_published() -> pd.DataFrame:
-    now, control = (
-        recorded(name).groupby("table", sort=False).mean(numeric_only=True)
-        for name in ("from_tables_published", "from_tables_published_456748a")
-    )
-    errors = {
-        "The student": now["test_error"],
-        "Its teacher": now["teachers_error"],
-        "The control's student": control["test_error"],
-        "CatBoost, tuned and ensembled": now["published.catboost"],
-    }
-    figures = pd.DataFrame(errors).div(now["published.autogluon"], axis=0) - 1
-    figures.loc["**Median**"] = figures.median()
-    return figures.map(percent).rename_axis("Table")
-
-
 def beside_the_preset() -> pd.DataFrame:
     calls = recorded("from_tables_preset")
     found = calls.groupby("table", sort=False).mean(numeric_only=True)
@@ -39,9 +23,8 @@ def beside_the_preset() -> pd.DataFrame:
 
 
 def most_of_a_limit() -> str:
-    calls, fixed = recorded("from_tables_preset"), recorded("from_tables_published")
-    shares = pd.concat([calls["own.seconds"] / calls["preset.seconds"], fixed["seconds"] / fixed["time_limit"]])
-    return f"{shares.max():.2f}"
+    calls = recorded("from_tables_preset")
+    return f"{(calls['own.seconds'] / calls['preset.seconds']).max():.2f}"
 
 
 def growth() -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import shutil
 import tarfile
 import warnings
 import zipfile
@@ -13,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autogluon_fastdad import audit, export_c, export_js, export_onnx, export_wheel, load_onnx
+from autogluon_fastdad import audit, export_c, export_jar, export_js, export_onnx, export_wheel, load_onnx
 from autogluon_fastdad.columns.privacy import rounded, shown_bounds, shown_numbers
 from autogluon_fastdad.export.frontends.answers import hidden_name
 from autogluon_fastdad.export.verify import read_model
@@ -70,7 +71,7 @@ def spellings_of(value):
 
 
 def every_byte(path):
-    if path.suffix == ".whl":
+    if path.suffix in (".whl", ".jar"):
         with zipfile.ZipFile(path) as archive:
             return b"".join(map(archive.read, archive.namelist()))
     if path.suffix == ".tgz":
@@ -80,11 +81,15 @@ def every_byte(path):
     return path.read_bytes().replace(b",\n", b",") if path.suffix == ".c" else path.read_bytes()
 
 
+def has_a_jdk():
+    return shutil.which("javac") is not None
+
+
 def exported_files(predictor, student, data):
     arguments = {"model": student, "data": data}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Under 5 training rows")
-        for export in (export_wheel, export_js, export_c):
+        for export in (export_wheel, export_js, export_c, *[export_jar] * has_a_jdk()):
             export(predictor, student, **arguments)
         export_onnx(predictor, Path(student, "graph.onnx"), **arguments)
     return {path: every_byte(path) for path in Path(student).iterdir()}
@@ -123,7 +128,8 @@ def test_no_byte_of_any_export_shows_a_value_that_under_five_rows_have(problem_t
     files = exported_files(predictor, student, table[-20:] if "without rows" in state else None)
 
     secrets = [*(rare for _, rare in PLANTED.values()), "secretword", RARE_CLASS, *RARE_LABELS]
-    assert sorted(path.suffix for path in files) == [".c", ".h", ".json", ".json", ".onnx", ".tgz", ".whl"]
+    suffixes = [".c", ".h", *[".jar"] * has_a_jdk(), ".json", ".json", ".onnx", ".tgz", ".whl"]
+    assert sorted(path.suffix for path in files) == suffixes
     for path, content in files.items():
         assert path.suffix == ".h" or any(one in content for one in spellings_of(COMMON_TEXT)), path
         lower = content.lower()

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autogluon_fastdad import export_c, export_js, export_onnx, export_wheel
-from autogluon_fastdad.export.js.releases import check_version, precedence
+from autogluon_fastdad.export.js.releases import check_version
+from autogluon_fastdad.export.versions import precedence
 from tests.export.support import quick_students
 from tests.support import REPOSITORY, fit, mixed_table
 

@@ -15,8 +15,10 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from autogluon_fastdad import DistilledRegressor, GibbsSampler, export_onnx, recipe
+from autogluon_fastdad import DistilledRegressor, GibbsSampler, export_onnx, export_wheel, recipe
+from autogluon_fastdad.export.wheel.loading import imported
 from autogluon_fastdad.runtime.saved import FORMAT_VERSION
+from tests.distill.test_derived_columns import accounts
 from tests.gibbs.tables import table_with_rules
 from tests.support import distill, fit, hard_table, outputs, skewed_prices
 
@@ -59,6 +61,23 @@ def served_under(metric, path):
     return {
         "rows": rows.to_dict("list"),
         "models": {name: outputs(predictor, rows, name).tolist() for name in predictor.model_names()},
+    }
+
+
+def with_derived_columns(path):
+    """Students that read a ratio and a cross, and that have intervals."""
+    table = accounts(1500)
+    predictor = fit(table, "regression", path=path, hyperparameters={"GBM": {"num_boost_round": 20}})
+    distill(predictor, hyperparameters={key: STUDENTS[key] for key in ("GBM", "MLPPLUS")}, n_synthetic=200)
+    predictor.save_space()
+    (path / "metadata.json").unlink()
+    with imported(export_wheel(predictor, path.parent / "derived_wheel", data=table[:8])) as module:
+        intervals = np.array(module.predict_interval(table[:8])).tolist()
+    shutil.rmtree(path.parent / "derived_wheel")
+    return {
+        "rows": table[:8].to_dict("list"),
+        "models": {name: outputs(predictor, table[:8], name).tolist() for name in predictor.model_names()},
+        "intervals": intervals,
     }
 
 
@@ -109,6 +128,7 @@ def main():
             "served": {
                 name: served_under(metric, folder / name) for name, metric in [("prices", "mape"), ("flags", "f1")]
             },
+            "derived": with_derived_columns(folder / "derived"),
         }
         (folder / "expected.json").write_text(json.dumps(expected))
         shutil.make_archive(str(target), "zip", folder)

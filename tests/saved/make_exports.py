@@ -25,8 +25,8 @@ def main():
         folder, expected = Path(scratch, "exports"), {}
         predictor = fit(training_rows(), "multiclass", path=Path(scratch, "predictor"))
         for student in distill(predictor, hyperparameters=STUDENTS, n_synthetic=500):
-            for kind in ("wheel", "c", "js"):
-                if export := getattr(autogluon_fastdad, f"export_{kind}", None):  # format 2 had no JavaScript
+            for kind in ("wheel", "c", "js", "jar"):
+                if export := getattr(autogluon_fastdad, f"export_{kind}", None):  # older formats had fewer kinds
                     export(predictor, folder / f"{student}_{kind}", model=student)
                     expected[f"{student}_{kind}"] = outputs(predictor, rows, student).tolist()
         rows.to_csv(folder / "rows.csv", index=False)

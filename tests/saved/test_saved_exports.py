@@ -1,4 +1,4 @@
-"""The wheels, C and npm packages of each format, as the command and the audit open them."""
+"""The wheels, jars, C and npm packages of each format, as the command and the audit open them."""
 
 import json
 import platform
@@ -14,11 +14,11 @@ from autogluon_fastdad import audit
 from autogluon_fastdad.cli.main import main
 from autogluon_fastdad.export.metadata import FORMAT_VERSION
 from autogluon_fastdad.export.opening import opened_export
-from tests.export.support import installed
+from tests.export.support import installed, with_a_jdk
 from tests.saved.make_exports import training_rows
 from tests.support import distill, fit
 
-FIRST_FORMATS = {"wheel": 2, "c": 2, "js": 3}
+FIRST_FORMATS = {"wheel": 2, "c": 2, "js": 3, "jar": 4}
 STUDENTS = ["MLPPlus_DSTL", "LightGBM_DSTL"]
 
 
@@ -31,6 +31,8 @@ def saved(request):
     kind, version = request.param
     if kind == "js":
         installed("node")
+    if kind == "jar":
+        with_a_jdk()
     if kind == "wheel" and (platform.machine(), platform.libc_ver()[0]) != ("x86_64", "glibc"):
         pytest.skip("the saved wheels are for x86-64 Linux")
     shutil.unpack_archive(Path(__file__).parent / f"exports_{version}.zip")

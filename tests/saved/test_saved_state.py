@@ -11,10 +11,11 @@ import pandas as pd
 import pytest
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad import GibbsSampler, audit, distill_report, export_onnx, load_onnx
+from autogluon_fastdad import GibbsSampler, audit, distill_report, export_onnx, export_wheel, load_onnx
+from autogluon_fastdad.export.wheel.loading import imported
 from autogluon_fastdad.runtime import saved
 from tests.gibbs.tables import table_with_rules
-from tests.saved.make import estimators
+from tests.saved.make import estimators, with_derived_columns
 from tests.support import QUICK_STUDENTS, distill, fit, mixed_table, outputs
 
 needs_numpy_2 = pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 cannot read the archives, which NumPy 2 saved")
@@ -56,7 +57,8 @@ def test_saved_files_name_only_the_known_modules():
     predictor = fit(mixed_table(), hyperparameters={"MLPPLUS": {"max_epochs": 1}})
     distill(predictor, QUICK_STUDENTS, n_synthetic=50)
     models = [model for model, _ in estimators()[1]]
-    folders = [predictor.path, *(model.predictor_.path for model in models)]
+    with_derived_columns(Path("derived"))
+    folders = [predictor.path, "derived", *(model.predictor_.path for model in models)]
     pickles = [path.read_bytes() for folder in folders for path in Path(folder).rglob("*.pkl")]
     pickles.append(pickle.dumps(models[0]))
     pickles.append(pickle.dumps(GibbsSampler().fit(table_with_rules(n_rows=150))))
@@ -160,6 +162,19 @@ def test_saved_estimators_and_their_teachers_answer_as_they_did(expected):
         for name, values in answers.items():
             np.testing.assert_allclose(outputs(model.predictor_, table, name), values, rtol=1e-5, err_msg=name)
         assert audit(model, table).scores["role"].tolist()[:2] == ["teacher", "student"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("expected", range(5, saved.FORMAT_VERSION + 1), indirect=True)
+@needs_numpy_2
+def test_derived_columns_and_intervals_are_saved(expected):
+    predictor = TabularPredictor.load("derived", require_version_match=False, require_py_version_match=False)
+    rows = pd.DataFrame(expected["derived"]["rows"])
+    for model, answers in expected["derived"]["models"].items():
+        np.testing.assert_allclose(outputs(predictor, rows, model), answers, rtol=1e-4, atol=1e-5)
+    with imported(export_wheel(predictor, "dist", data=rows)) as module:
+        assert len(module.metadata["provenance"]["derived_columns"]) >= 2
+        np.testing.assert_allclose(module.predict_interval(rows), expected["derived"]["intervals"], atol=1e-4)
 
 
 def test_a_later_base_class_restores_its_own_state():

@@ -1,0 +1,135 @@
+"""The tables and the plot of reports/tabarena.md."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pandas as pd
+
+from autogluon_fastdad.evaluation.figures import finish, new_figure
+from benchmarks.harness.published import PLOTTED
+from benchmarks.harness.records import read_records
+from benchmarks.harness.tables import TABARENA_REPORTED_TABLES, TABARENA_TUNING_TABLES
+from benchmarks.pages.distillation import by_table, calls
+from benchmarks.pages.making import recorded
+from benchmarks.pages.markdown import percent, rounded
+
+USES = {"Tuning": list(TABARENA_TUNING_TABLES), "Reporting": list(TABARENA_REPORTED_TABLES)}
+YARDSTICK, CATBOOST = "AutoGluon, best, 4 h", "CatBoost, tuned and ensembled"
+OWN, OWN_TEACHER, AFTER_A_BAG, BAG = "No teacher, 300 s", "Its teacher", "After the light bag", "The light bag"
+FAR_BEHIND = 0.05
+
+
+def peers() -> pd.DataFrame:
+    return recorded("from_tables_peers").set_index("table")
+
+
+def with_no_teacher() -> pd.DataFrame:
+    return by_table(recorded("from_tables_published"))
+
+
+def excesses() -> pd.DataFrame:
+    own, after_a_bag = with_no_teacher(), by_table(calls("light_bag"))
+    errors = {
+        OWN: own["test_error"],
+        OWN_TEACHER: own["teachers_error"],
+        AFTER_A_BAG: after_a_bag["test_error"],
+        BAG: after_a_bag["teachers_error"],
+        CATBOOST: peers()[f"{CATBOOST}.error"],
+    }
+    return pd.DataFrame(errors).div(peers()[f"{YARDSTICK}.error"], axis=0) - 1
+
+
+def of_each_table(use: str) -> pd.DataFrame:
+    found = excesses().loc[USES[use]]
+    found.loc["**Median**"] = found.median()
+    return found.map(percent).rename_axis("Table")
+
+
+def summary() -> pd.DataFrame:
+    columns, times = {}, recorded("light_bag").groupby("table")[["cpu_seconds", "teacher_seconds"]].mean()
+    for use, tables in USES.items():
+        found, own = excesses().loc[tables], with_no_teacher().loc[tables]
+        shares = (times["cpu_seconds"] / times["teacher_seconds"])[tables]
+        columns[use] = {
+            "No teacher: the median excess": percent(found[OWN].median()),
+            "No teacher: tables below the tuned and ensembled CatBoost": _count(found[OWN] < found[CATBOOST]),
+            "No teacher: tables over 5% behind": _count(found[OWN] > FAR_BEHIND),
+            "No teacher: the median seconds that were used": rounded(own["seconds"].median()),
+            "No teacher: the most seconds that were used": rounded(own["seconds"].max()),
+            "No teacher: the wheel's median µs for one row": rounded(1e6 * own["row_seconds"].median()),
+            "After the light bag: the median excess": percent(found[AFTER_A_BAG].median()),
+            "After the light bag: the median time over the bag's fit time": rounded(shares.median()),
+            "After the light bag: tables that take longer than its fit": _count(shares > 1),
+        }
+    return pd.DataFrame(columns)
+
+
+def n_seeds(use: str) -> int:
+    return recorded("from_tables_published").groupby("table").size()[USES[use]].min()
+
+
+def beside_the_control() -> pd.DataFrame:
+    errors = {
+        title: by_table(calls(name, TABARENA_TUNING_TABLES))["test_error"]
+        for title, name in (("Today", "light_bag"), ("The control", "first_students"))
+    }
+    found = (pd.DataFrame(errors).div(peers()[f"{YARDSTICK}.error"], axis=0) - 1).dropna()
+    return found.agg(["median", "mean", "max"]).map(percent).rename(str.capitalize).rename_axis("Excess")
+
+
+def planted() -> pd.DataFrame:
+    found = recorded("planted_students").groupby(["planted", "n_rows"], sort=False).mean(numeric_only=True)
+    changes = {
+        "Error over the control's": found["searching.test_error"] / found["control.test_error"] - 1,
+        "Error over that of a student that was handed the column": (
+            found["searching.test_error"] / found["handed.test_error"] - 1
+        ),
+    }
+    titles = [f"{kind}, {n_rows:,} rows" for kind, n_rows in found.index]
+    return pd.DataFrame(changes).map(percent, na_action="ignore").set_axis(titles).rename_axis("Planted")
+
+
+def runs_that_derive_nothing() -> str:
+    found = recorded("planted_searches").query("planted == 'nothing'")
+    return _count(found["derived_columns"].map(len) == 0)
+
+
+def searches() -> pd.DataFrame:
+    found = recorded("planted_searches").query("planted == 'ratio'")
+    is_found = found["derived_columns"].map({"amount 1 / amount 2", "amount 2 / amount 1"}.intersection).map(bool)
+    columns = {
+        "Runs that find the ratio": is_found.groupby(found["n_numbers"]).agg(_count),
+        "CPU seconds": found.groupby("n_numbers")["cpu_seconds"].median().map(rounded),
+    }
+    return pd.DataFrame(columns).rename_axis("Columns of numbers")
+
+
+def electricity() -> dict[str, str]:
+    [found] = read_records("presets_electricity")
+    teacher, student = found["teacher"], found["student"]
+    return {
+        "teacher": f"{teacher['error']:.4f}",
+        "student": f"{student['error']:.4f}",
+        "change": percent(student["error"] / teacher["error"] - 1),
+        "seconds": rounded(student["seconds"]),
+    }
+
+
+def draw(folder: Path) -> None:
+    published, own, figure = peers(), with_no_teacher(), new_figure(9, 5)
+    points = {title: (published[f"{title}.row_seconds"], published[f"{title}.error"]) for title in PLOTTED}
+    axes = figure.subplots()
+    for title, (seconds, errors) in (points | {"Our student, 300 s": (own["row_seconds"], own["test_error"])}).items():
+        x, y = 1e6 * seconds.median(), 100 * (errors / published[f"{YARDSTICK}.error"] - 1).median()
+        axes.scatter(x, y, s=70, color="#777777" if title in PLOTTED else "#d55e00")
+        axes.annotate(title, (x, y), xytext=(0, 8), textcoords="offset points", ha="center")
+    axes.axhline(0, color="black", linewidth=0.5, zorder=0)
+    axes.set(xscale="log", xlabel="Time for one row (µs)", ylabel="Test error over that of AutoGluon, best, 4 h (%)")
+    axes.margins(x=0.15, y=0.1)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    finish(figure, folder / "tabarena.png")
+
+
+def _count(holds: pd.Series) -> str:
+    return f"{holds.sum()} of {len(holds)}"
