@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from autogluon_fastdad.export.c.data import Data, Pool, padded_for_search
@@ -26,14 +28,14 @@ MAX_LEAVES_IN_A_BYTE = 256
 
 def write_trees(data: Data, spec: form.Spec, trees: form.Trees | form.SymmetricTrees) -> tuple[int, int]:
     """Return the rows in a block, and the floats that each has for its raw outputs."""
-    data.files.update({"model.c": "trees.c", "kernels.c": "tree_kernels.c", "walk.c": "walk_rows.c"})
+    data.files.update({"model.c": "trees.c", "kernels.c": "tree_kernels.c", "walk.c": "walk_bins.c"})
     width = trees.values.shape[-1]
     padding = -width % 4 if width > 2 else 0  # whole vectors add faster
     inputs = inputs_of(spec, trees)
     if isinstance(trees, form.Trees):
-        _write_general(data, trees, inputs, padding)
+        _write_general(data, spec, trees, inputs, padding)
     else:
-        _write_symmetric(data, trees, inputs, padding)
+        _write_symmetric(data, spec, trees, inputs, padding)
     _write_inputs(data, inputs)
     data.define(IS_SYMMETRIC=isinstance(trees, form.SymmetricTrees), LEAF_WIDTH=width + padding)
     data.array("base_outputs", np.pad(trees.base, (0, padding)), np.float32)
@@ -54,7 +56,7 @@ def _write_inputs(data: Data, inputs: Inputs) -> None:
     tables.write(data, "code_values")
 
 
-def _write_symmetric(data: Data, trees: form.SymmetricTrees, inputs: Inputs, padding: int) -> None:
+def _write_symmetric(data: Data, spec: form.Spec, trees: form.SymmetricTrees, inputs: Inputs, padding: int) -> None:
     n_added, depth = -len(trees.values) % GROUP, trees.column.shape[1]
     n_trees = len(trees.values) + n_added
     # The highest bit is asked first.
@@ -68,11 +70,11 @@ def _write_symmetric(data: Data, trees: form.SymmetricTrees, inputs: Inputs, pad
     data.array("first_leaves", np.arange(n_trees) << depth, np.uint32)
     n_splits = len(keys) if 2**depth <= MAX_LEAVES_IN_A_BYTE else 0
     starts = np.arange(n_trees + 1) * depth
-    splits = _write_byte_splits(data, inputs, asked[:n_splits], keys[:n_splits], starts)
+    splits = _write_byte_splits(data, spec, inputs, asked[:n_splits], keys[:n_splits], starts)
     _write_bundles(data, splits, starts, [], n_walked=len(keys) / 2)  # these steps do not wait for each other
 
 
-def _write_general(data: Data, trees: form.Trees, inputs: Inputs, padding: int) -> None:
+def _write_general(data: Data, spec: form.Spec, trees: form.Trees, inputs: Inputs, padding: int) -> None:
     """One more node, a leaf of zeros, is the whole of the trees that fill up a group."""
     is_leaf, child = np.append(trees.column == form.LEAF, True), np.append(trees.child, len(trees.values))
     roots, asked = np.append(trees.roots, len(trees.child)), np.append(inputs.of_splits, np.uint32(0))
@@ -119,12 +121,12 @@ def _write_general(data: Data, trees: form.Trees, inputs: Inputs, padding: int) 
     leaves, starts = [leftmost[splits], n_leaves[child[splits]]], np.cumsum([0, *(n_leaves[roots[order]] - 1)])
     with data.only_if("HAS_VECTORS"):
         data.array("split_leaves", np.column_stack(leaves), np.uint8)
-    byte_splits = _write_byte_splits(data, inputs, asked[splits], keys[splits], starts)
+    byte_splits = _write_byte_splits(data, spec, inputs, asked[splits], keys[splits], starts)
     _write_bundles(data, byte_splits, starts, leaves, n_walked=GROUP * sum(group["depth"] for group in groups))
 
 
 def _write_byte_splits(
-    data: Data, inputs: Inputs, asked: np.ndarray, keys: np.ndarray, starts: np.ndarray
+    data: Data, spec: form.Spec, inputs: Inputs, asked: np.ndarray, keys: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
     """Return each split's byte column, shifted past its border."""
     bins, borders, columns = bins_of(asked, keys, MAX_BORDERS), Pool(np.uint32), []
@@ -138,10 +140,20 @@ def _write_byte_splits(
     data.needs(bytes=(GROUP + len(columns)) * BLOCK_ROWS)
     data.structs("byte_columns", "byte_column", columns)
     borders.write(data, "borders")
+    _write_walk(data, spec, [inputs.each[at].column for at in bins.inputs])
     with data.only_if("HAS_VECTORS"):
         data.array("byte_splits", splits, np.uint32)
         data.array("split_starts", starts, np.uint32)
     return splits
+
+
+def _write_walk(data: Data, spec: form.Spec, byte_columns: list[form.TreeColumn]) -> None:
+    """The byte columns of each feature, and the memory in which an explanation keeps their bins."""
+    features = np.array([one.source + len(spec.numbers) * (one.table is not None) for one in byte_columns], int)
+    counts = np.bincount(features, minlength=len(spec.numbers) + len(spec.codes))
+    data.array("feature_byte_columns", np.argsort(features, kind="stable"), np.uint32)
+    data.array("feature_byte_starts", np.cumsum([0, *counts]), np.uint32)
+    data.needs(floats=math.ceil((BLOCK_ROWS + 2) * len(byte_columns) / np.dtype(np.float32).itemsize))
 
 
 def _write_bundles(

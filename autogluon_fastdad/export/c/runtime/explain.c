@@ -39,6 +39,23 @@ static void run_rows(walker *walk) {
 
 INLINE int is_same(double first, double second) { return first == second || (isnan(first) && isnan(second)); }
 
+INLINE void derive_walked_row(walker *walk) {
+    double *features = walk->workspace->walked_features;
+    uint32_t *codes = walk->block.codes;
+    for (int at = 0; at < N_CROSS_SOURCES; at++)
+        codes[cross_sources[at].source] = (uint32_t)features[N_NUMBER_FEATURES + cross_sources[at].source];
+    derive(1, features, codes);
+    for (int at = 0; at < N_CROSSES; at++) features[N_NUMBER_FEATURES + crosses[at].target] = codes[crosses[at].target];
+}
+
+static void update_feature(walker *walk, uint32_t feature);
+
+INLINE void update_derived_features(walker *walk) {
+    derive_walked_row(walk);
+    for (int at = 0; at < N_ARITHMETIC; at++) update_feature(walk, arithmetic[at].target);
+    for (int at = 0; at < N_CROSSES; at++) update_feature(walk, N_NUMBER_FEATURES + crosses[at].target);
+}
+
 /* It defines start_steps, update_feature, add_step and run_steps. */
 #include "walk.c"
 

@@ -48,18 +48,23 @@ static void add_by_bytes(const kernel_set *kernels, size_t n, const unsigned cha
     }
 }
 
+INLINE unsigned char bin_of_code(const byte_column *column, uint32_t code) {
+    return (unsigned char)borders[column->borders_at + code];
+}
+
+INLINE unsigned char bin_of_number(const byte_column *column, double number) {
+    const tree_input *input = tree_inputs + column->input;
+    const uint32_t *table = borders + column->borders_at, key = key_of(input, (float)(number - input->offset));
+    size_t bin = 0;
+    for (size_t step = column->half; step; step /= 2) bin += step_if(table[bin + step - 1] < key, step);
+    return (unsigned char)(bin ^ 0x80);
+}
+
 static void make_row_bins(size_t n, size_t row, const double *numbers, const uint32_t *codes, unsigned char *bins) {
     for (int at = 0; at < N_BYTE_COLUMNS; at++) {
-        const tree_input *input = tree_inputs + byte_columns[at].input;
-        const uint32_t *table = borders + byte_columns[at].borders_at;
-        if (input->is_code) {
-            bins[at] = (unsigned char)table[codes[input->source * n + row]];
-            continue;
-        }
-        const uint32_t key = key_of(input, input_value(input, n, row, numbers, codes));
-        size_t bin = 0;
-        for (size_t step = byte_columns[at].half; step; step /= 2) bin += step_if(table[bin + step - 1] < key, step);
-        bins[at] = (unsigned char)(bin ^ 0x80);
+        const byte_column *column = byte_columns + at;
+        const size_t cell_at = tree_inputs[column->input].source * n + row;
+        bins[at] = tree_inputs[column->input].is_code ? bin_of_code(column, codes[cell_at]) : bin_of_number(column, numbers[cell_at]);
     }
 }
 

@@ -118,10 +118,14 @@ static double linear_sum(size_t group, const uint32_t *keys, size_t n, size_t ro
 
 #include "tree_bytes.c"
 
+INLINE void start_with_base(size_t n, float *raw) {
+    for (size_t row = 0; row < n; row++) memcpy(raw + row * RAW_STRIDE, base_outputs, RAW_STRIDE * sizeof *raw);
+}
+
 static void run_model(int path, size_t n, const double *numbers, const uint32_t *codes, float *raw, scratch space) {
     const kernel_set *kernels = kernels_of(path);
     uint32_t *keys = space.integers;
-    for (size_t row = 0; row < n; row++) memcpy(raw + row * RAW_STRIDE, base_outputs, RAW_STRIDE * sizeof *raw);
+    start_with_base(n, raw);
     if (N_BYTE_COLUMNS && kernels->find_leaves && n >= MIN_ROWS_FOR_BYTES) {
         make_bins(kernels, n, numbers, codes, keys, space.bytes + GROUP * BLOCK_ROWS);
         add_by_bytes(kernels, n, space.bytes + GROUP * BLOCK_ROWS, space.bytes, raw);

@@ -1,4 +1,4 @@
-/* The steps of a walk, for any model: each is a whole row of the block. */
+/* The steps of a walk, for a network whose columns interact: each is a whole row of the block. */
 
 static void start_steps(walker *walk) { (void)walk; }
 

@@ -71,15 +71,6 @@ static void update_feature(walker *walk, uint32_t feature) {
     if (!is_same(workspace->walked_features[feature], workspace->summed_features[feature])) add_feature(walk, feature, 1);
 }
 
-static void derive_walked_row(walker *walk) {
-    double *features = walk->workspace->walked_features;
-    uint32_t *codes = walk->block.codes;
-    for (int at = 0; at < N_CROSS_SOURCES; at++)
-        codes[cross_sources[at].source] = (uint32_t)features[N_NUMBER_FEATURES + cross_sources[at].source];
-    derive(1, features, codes);
-    for (int at = 0; at < N_CROSSES; at++) features[N_NUMBER_FEATURES + crosses[at].target] = codes[crosses[at].target];
-}
-
 /* Each walk sums its first row afresh, so that no rounding is carried from one to the next. */
 static void start_steps(walker *walk) {
     float *sums = sums_of(walk, BLOCK_ROWS);
@@ -90,9 +81,7 @@ static void start_steps(walker *walk) {
 }
 
 static void add_step(walker *walk) {
-    derive_walked_row(walk);
-    for (int at = 0; at < N_ARITHMETIC; at++) update_feature(walk, arithmetic[at].target);
-    for (int at = 0; at < N_CROSSES; at++) update_feature(walk, N_NUMBER_FEATURES + crosses[at].target);
+    update_derived_features(walk);
     memcpy(sums_of(walk, walk->n++), sums_of(walk, BLOCK_ROWS), SUMS_STRIDE * sizeof(float));
 }
 
