@@ -23,6 +23,9 @@ from tests.support import claims, distill, fit, mixed_table, skewed_prices
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column")
 
+# On these prices the student has a fifth less error than the out-of-fold predictions behind its 90% intervals.
+LEAST_COVERED, MOST_COVERED = 0.88, 0.96
+
 
 def noisy(kind, n_rows, seed):
     """True means, and labels around them."""
@@ -152,7 +155,7 @@ def test_a_wheels_intervals_cover_new_prices_in_the_form_of_predict(wheel):
     with imported(wheel) as pricing:
         low, high = pricing.predict_interval(rows)
         assert low.index.equals(rows.index)
-        assert 0.87 < rows["y"].between(low, high).mean() < 0.94
+        assert LEAST_COVERED < rows["y"].between(low, high).mean() < MOST_COVERED
         assert low.min() >= 0
         records = rows[:3].to_dict("records")
         np.testing.assert_allclose(pricing.predict_interval(records), [low[:3], high[:3]], rtol=1e-4)
@@ -209,7 +212,7 @@ def test_the_audit_measures_coverage_and_unusual_rows(priced, wheel):
     rows.loc[:29, "carat"] *= -1
     for model in (None, wheel):
         found = audit(priced, rows, model)
-        assert found.coverage["covered"] == pytest.approx(0.89, abs=0.04)
+        assert LEAST_COVERED < found.coverage["covered"] < MOST_COVERED
         assert not [failure for failure in found.failures if "intervals" in failure]
         assert found.unusual.iloc[0].tolist() == ["carat", 0.02]
     noisier = rows.assign(y=rows["y"] * np.random.default_rng(0).lognormal(0, 0.6, len(rows)))
