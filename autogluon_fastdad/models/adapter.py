@@ -20,6 +20,7 @@ from autogluon_fastdad.nets.options import ONE_MEMBER, NetworkOptions, Recipe
 from autogluon_fastdad.runtime.deadline import Deadline, OutOfTime
 
 FIRST_FORMAT_WITH_MEMBERS = 3
+FIRST_FORMAT_WITH_MIXED_PRECISION = 5
 
 
 class NetworkModel(SupervisedModel, AbstractTorchModel):
@@ -46,6 +47,8 @@ class NetworkModel(SupervisedModel, AbstractTorchModel):
             earlier = {**asdict(self.options_class()), **ONE_MEMBER.get(self.problem_type, {})}
             changed = {name: earlier[name] for name in self.default_recipe[self.problem_type]}
             self._user_params: dict[str, Any] = {**changed, **self._user_params}
+        if state["format_version"] < FIRST_FORMAT_WITH_MIXED_PRECISION and is_affected:
+            self._user_params = {"precision": "float32", **self._user_params}
 
     @classmethod
     def _options(cls, params: dict[str, Any], problem_type: str | None = None) -> NetworkOptions:

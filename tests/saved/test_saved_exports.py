@@ -61,7 +61,7 @@ def test_a_saved_export_gives_every_named_output_that_its_format_had(saved):
     rows = pd.read_csv("rows.csv", parse_dates=["when"])
     for folder, probabilities in saved.items():
         with opened_export(Path(folder)) as export:
-            names = list(reversed(export.output_names))
+            names = [name for name in reversed(export.output_names) if name != "interval"]  # classes have none
             found = dict(zip(names, export.outputs(rows, names), strict=True))
             np.testing.assert_array_equal(export.outputs(rows, ["class"])[0], found["class"])
             assert (export.explain is None) == (export.metadata["format_version"] < 3)

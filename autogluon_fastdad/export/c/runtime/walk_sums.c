@@ -46,7 +46,7 @@ static void add_feature(walker *walk, uint32_t feature, int is_summed) {
     student_workspace *workspace = walk->workspace;
     const double value = workspace->walked_features[feature], before = workspace->summed_features[feature];
     workspace->summed_features[feature] = value;
-    if ((int)feature < N_NUMBER_FEATURES) {
+    if (N_NUMBER_FEATURES && (int)feature < N_NUMBER_FEATURES) {
         double scaled[LONGEST_VECTOR] = {standardised(number_fields + feature, value)};
         float vector[D_NUMBER];
         if (TAKES_ASINH) kernels_of(workspace->path)->asinh(scaled, 1);
