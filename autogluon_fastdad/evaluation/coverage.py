@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+from scipy.stats import binom
 
 from autogluon_fastdad.columns.intervals import USUAL_COVERAGE
 from autogluon_fastdad.evaluation.labels import Labels
@@ -17,7 +16,7 @@ from autogluon_fastdad.values.reader import Column, Reader
 
 SLACK = 0.02
 """An interval that is so little short still serves."""
-CLEARLY = float(norm.ppf(0.99))
+CHANCE_OF_A_FALSE_FAILURE = 0.01
 
 
 def coverage_of(bounds: np.ndarray, labels: Labels, n_rows_behind: int) -> dict[str, Any]:
@@ -28,10 +27,12 @@ def coverage_of(bounds: np.ndarray, labels: Labels, n_rows_behind: int) -> dict[
     if labels.groups is not None:  # a group's rows are often missed together
         sums = pd.Series(is_covered - is_covered.mean()).groupby(labels.groups).sum()
         own_variance = max(own_variance, float(np.square(sums).sum()) / len(bounds) ** 2)
+    n_independent = max(round(variance / (own_variance + variance / n_rows_behind)), 1)
+    fewest_covered = binom.ppf(CHANCE_OF_A_FALSE_FAILURE, n_independent, USUAL_COVERAGE - SLACK)
     return {
         "asked": USUAL_COVERAGE,
         "covered": float(is_covered.mean()),
-        "least_allowed": USUAL_COVERAGE - SLACK - CLEARLY * math.sqrt(own_variance + variance / n_rows_behind),
+        "least_allowed": float(fewest_covered / n_independent),
         "median_width": float(np.median(bounds[:, 1] - bounds[:, 0])),
     }
 

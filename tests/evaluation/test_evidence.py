@@ -51,7 +51,7 @@ def test_many_far_labels_are_scored_and_fail(prices):
 def test_the_inputs_are_judged_however_few_labels_there_are(prices, n_labels):
     rows = NEW.assign(y=NEW["y"][:n_labels])
     assert audit(prices, rows).passed
-    assert "have moved: size" in audit(prices, rows.assign(size=10 * rows["size"])).failures[-1]
+    assert "have moved: size" in " ".join(audit(prices, rows.assign(size=10 * rows["size"])).failures)
 
 
 def test_labels_vouch_for_a_moved_input_only_on_rows_where_it_has_moved(prices):

@@ -220,6 +220,14 @@ def test_the_audit_measures_coverage_and_unusual_rows(priced, wheel):
 
 
 @pytest.mark.slow
+def test_one_missed_label_does_not_fail_the_intervals(priced):
+    rows = diamonds(200, 4)
+    found = audit(priced, rows.assign(y=5 * rows["y"][:1] + 100))
+    assert found.coverage["covered"] == 0
+    assert not [failure for failure in found.failures if "intervals" in failure]
+
+
+@pytest.mark.slow
 def test_a_student_of_a_holdout_never_goes_below_a_cost_of_zero():
     predictor, rows = fit(claims(3000), "regression"), claims(5000, seed=1)
     distill(predictor)

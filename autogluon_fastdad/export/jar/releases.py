@@ -11,19 +11,12 @@ from email.parser import BytesHeaderParser
 from pathlib import Path
 from typing import Any
 
-from autogluon_fastdad.export.c.source import check_name
 from autogluon_fastdad.export.form.spec import Spec
 from autogluon_fastdad.export.metadata import GENERATOR
 from autogluon_fastdad.export.replacing import check_predecessor
 
 MANIFEST = "META-INF/MANIFEST.MF"
 VERSION = re.compile(r"[0-9]{1,15}(\.[0-9]{1,15}){0,3}(-[0-9A-Za-z][0-9A-Za-z.-]{0,39})?")
-TAKEN_NAMES = (
-    "abstract assert boolean break byte case catch char class const continue default do double else enum extends false "
-    "final finally float for goto if implements import instanceof int interface long native new null package private "
-    "protected public return short static strictfp super switch synchronized this throw throws transient true try void "
-    "volatile while java javax jdk sun scala kotlin"
-)
 
 
 @dataclass(frozen=True)
@@ -31,12 +24,6 @@ class Release:
     name: str
     version: str
     metadata: dict[str, Any]
-
-
-def check_package_name(name: str) -> None:
-    check_name(name)
-    if name in TAKEN_NAMES.split():
-        raise ValueError(f"name must be free for a Java package, and {name!r} is not")
 
 
 def check_version(version: object) -> None:

@@ -16,7 +16,8 @@ from autogluon_fastdad.export.api import Built, export
 from autogluon_fastdad.export.frontends.training import time_of
 from autogluon_fastdad.export.jar.archive import jar_of
 from autogluon_fastdad.export.jar.jdk import Jdk, outputs_in_java, required_jdk
-from autogluon_fastdad.export.jar.releases import check_package_name, check_version, earlier_jars, jar_path
+from autogluon_fastdad.export.jar.names import check_package_name
+from autogluon_fastdad.export.jar.releases import check_version, earlier_jars, jar_path
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.export.versions import next_version, precedence
 from autogluon_fastdad.export.wheel.targets import TARGETS, this_target
