@@ -41,9 +41,8 @@ def release_in(path: Path) -> Release | None:
         with zipfile.ZipFile(path) as archive:
             manifest = BytesHeaderParser().parsebytes(archive.read(MANIFEST))
             name, version = manifest["Implementation-Title"], manifest["Implementation-Version"]
-            if manifest["Created-By"] != GENERATOR:
+            if manifest["Created-By"] != GENERATOR or not name.isidentifier():
                 return None
-            check_name(name)
             return Release(name, version, json.loads(archive.read(f"{name}/metadata.json")))
     except (zipfile.BadZipFile, zlib.error, OSError, KeyError, ValueError):
         return None
