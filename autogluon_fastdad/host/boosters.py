@@ -185,6 +185,7 @@ def _column(
     position: Any, trees: np.ndarray, kept: np.ndarray, thresholds: np.ndarray, decisions: np.ndarray, sets: np.ndarray
 ) -> _Column:
     distinct = None
+    goes_left: np.ndarray
     if decisions[0] & IS_CATEGORICAL:
         words = np.zeros((len(sets), max(map(len, sets))), "<u4")
         words[np.arange(words.shape[1]) < np.array([*map(len, sets)])[:, None]] = np.concatenate(list(sets))

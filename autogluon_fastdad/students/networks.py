@@ -31,6 +31,10 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
     def objective(self) -> Objective:
         return self.model.objective
 
+    @objective.setter
+    def objective(self, objective: Objective) -> None:
+        self.model.objective = objective
+
     def _defaults(self, table: TableShape, recipe: Recipe) -> dict[str, Any]:
         """Teacher-labelled rows have little noise to overfit, so dropout goes and the rate anneals."""
         return {
@@ -43,10 +47,6 @@ class NetworkStudent(Student, NetworkModel):  # type: ignore[misc]
             "average_weights": False,
             "d_embedding": int(np.clip(recipe.embedding_units // table.n_fields, *EMBEDDING_BOUNDS)),
         }
-
-    @objective.setter
-    def objective(self, objective: Objective) -> None:
-        self.model.objective = objective
 
     def training_bytes(self, table: TableShape, recipe: Recipe) -> int:
         largest = {"d_layers": _layers(recipe.widths[-1]), "batch_size": recipe.batch_sizes[-1]}

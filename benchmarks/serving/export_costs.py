@@ -16,6 +16,7 @@ from scipy.optimize import nnls
 
 from autogluon_fastdad.columns.targets import LabelledRows, one_hot
 from autogluon_fastdad.export import cost
+from autogluon_fastdad.export.frontends.intervals import read_intervals
 from autogluon_fastdad.export.frontends.models import describe
 from autogluon_fastdad.export.frontends.training import training_summary
 from autogluon_fastdad.export.onnx.assembly import assemble
@@ -59,7 +60,8 @@ def measure(host: Host, raw: pd.DataFrame, key: str, shape: dict[str, Any]) -> d
     student.learn(
         Dataset(rows, 0, rows, rows), FitSettings(n_classes=host.n_classes, feature_metadata=host.feature_metadata)
     )
-    spec, target = describe(host, student, host.raw_columns(), training_summary(host, None, None), {}), this_target()
+    summary, intervals = training_summary(host, None, None), read_intervals(host.problem_type, None)
+    spec, target = describe(host, student, host.raw_columns(), summary, {}, intervals), this_target()
     _, wheel = wheel_of(package_of(spec, target), "student", "0", target.platform_tag)
     with imported(io.BytesIO(wheel)) as module:
         seconds = one_row_seconds(module, raw.head(300))

@@ -20,7 +20,7 @@ CASES = Path(__file__).with_name("cases.py")
 
 def run_case(checkout: Path, *arguments: object) -> dict[str, Any]:
     environment = {**os.environ, "PYTHONPATH": str(checkout), "OMP_NUM_THREADS": "1"}
-    command = [sys.executable, CASES, *map(str, arguments)]
+    command = [sys.executable, str(CASES), *map(str, arguments)]
     printed = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
     return json.loads(printed.splitlines()[-1])
 

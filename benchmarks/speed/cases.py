@@ -76,7 +76,7 @@ def student(table: str, teacher: str) -> dict[str, Any]:
     return {
         "seconds": seconds,
         "error": error(predictor, name, test),
-        "divergence": (own - theirs).var() / theirs.var(),
+        "divergence": float((own - theirs).var() / theirs.var()),
     }
 
 

@@ -163,8 +163,8 @@ def _other(raw: RawColumn, summary: Summary, year: int) -> Reading:
             unreadable_is_missing=came_as_text,
             earliest_year=year - YEARS_BEFORE if came_as_text else None,
         )
-    if raw.kind in ("number", "datetime"):
-        column = replace(column, **{key: tuple(ends) for key, ends in summary.ranges.get(raw.name, {}).items()})
+    if raw.kind in ("number", "datetime") and (found := summary.ranges.get(raw.name)):
+        column = replace(column, range=tuple(found["range"]), margins=tuple(found["margins"]))
     return Reading(raw, column, {}, {}, {}, None)
 
 

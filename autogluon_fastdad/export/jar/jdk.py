@@ -74,7 +74,7 @@ def outputs_in_java(
         driver, answers = Path(scratch, "Driver.java"), Path(scratch, "answers")
         driver.write_text(source.substitute(package=package, refused=REFUSED), encoding="utf-8")
         copy = shutil.copy(jar, Path(scratch, "model.jar"))  # a class path would split a name that has a colon
-        arguments = (driver, answers, repr(float(coverage)), *(one.name for one in outputs))
+        arguments = (str(driver), str(answers), repr(float(coverage)), *(one.name for one in outputs))
         jdk.run("java", "-cp", copy, *arguments, given=struct.pack(">i", table.n_rows) + given)
         found = np.fromfile(answers, ">f8")
     parts = np.split(found, np.cumsum([table.n_rows * one.width for one in outputs])[:-1])

@@ -50,7 +50,8 @@ class _Builder:
         self._times: dict[tuple[tuple[int, int], ...], str] = {}
 
     def in_order(self, features: list[Any], dtype: type) -> str | None:
-        graph, groups, derived = self._graph, defaultdict(list), defaultdict(list)
+        graph = self._graph
+        groups, derived = (defaultdict[tuple[Any, ...], list[int]](list) for _ in range(2))
         for at, feature in enumerate(features):
             (derived if isinstance(feature, (form.Arithmetic, form.Cross)) else groups)[_group(feature)].append(at)
         if not groups:
