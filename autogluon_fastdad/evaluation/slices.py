@@ -50,9 +50,10 @@ def _coded(values: pd.Series, n_bins: int) -> tuple[np.ndarray, list[str]]:
     if kind_of(values) is Kind.LEVELS or values.nunique() <= N_BINS:
         codes, levels = pd.factorize(values)
         return codes + 1, ["missing", *map(str, levels)]
-    if not (edges := _edges(values.dropna(), n_bins)):
-        return values.notna().to_numpy(int), ["missing", "given"]
-    codes = sum((values >= edge).fillna(False).to_numpy(int) for edge in edges) + values.notna().to_numpy(int)
+    present, codes = values.dropna(), values.notna().to_numpy(int)
+    if not (edges := _edges(present, n_bins)):
+        return codes, ["missing", "given"]
+    codes[codes == 1] += sum(np.asarray(present.array >= edge, int) for edge in edges)
     texts = list(map(_as_text, edges))
     between = [f"{low} to under {high}" for low, high in pairwise(texts)]
     return codes, ["missing", f"under {texts[0]}", *between, f"{texts[-1]} or more"]
@@ -70,7 +71,7 @@ def _edges(values: pd.Series, n_bins: int) -> list[Any]:
         choices = [
             [round(edge, digits), round(round(edge, digits) - 10**-digits / 2, digits + 1)] for edge in quantiles
         ]
-    safe = ([edge for edge in own if not 0 < (values == edge).sum() < MIN_SHOWN_ROWS] for own in choices)
+    safe = ([edge for edge in own if not 0 < (values.array == edge).sum() < MIN_SHOWN_ROWS] for own in choices)
     return sorted({own[0] for own in safe if own})
 
 

@@ -19,7 +19,7 @@ from autogluon_fastdad.export.c.compiler import required_compiler
 from autogluon_fastdad.export.c.library import Library
 from autogluon_fastdad.export.expected import columns_of_export
 from autogluon_fastdad.export.frames import frame_of, outputs_from_frames
-from autogluon_fastdad.export.jar.jdk import outputs_in_java, required_jdk
+from autogluon_fastdad.export.jar.jdk import opened_jar, required_jdk
 from autogluon_fastdad.export.jar.releases import release_in
 from autogluon_fastdad.export.js.loading import description_in, files_in
 from autogluon_fastdad.export.js.node import OLDEST_NODE, find_node, outputs_in_node
@@ -134,13 +134,12 @@ def _jar(path: Path, n_threads: int, coverage: float) -> Iterator[Export]:
     if (release := release_in(path)) is None:  # opening it runs its code
         raise ValueError(f"{path} is not a whole jar from export_jar")
     columns, known = columns_of(release.metadata), {one.name: one for one in outputs_of(release.metadata)}
+    with opened_jar(jdk, path, release.name, columns, coverage) as ask:
 
-    def outputs(rows: Any, names: Sequence[str]) -> list[np.ndarray]:
-        return outputs_in_java(
-            jdk, path, release.name, columns, frame_of(rows), [known[name] for name in names], coverage
-        )
+        def outputs(rows: Any, names: Sequence[str]) -> list[np.ndarray]:
+            return ask(frame_of(rows), [known[name] for name in names])
 
-    yield Export(path, release.metadata, list(known), outputs)
+        yield Export(path, release.metadata, list(known), outputs)
 
 
 OPENERS: dict[str, Callable[[Path, int, float], AbstractContextManager[Export]]] = {

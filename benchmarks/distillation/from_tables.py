@@ -20,7 +20,14 @@ from benchmarks.harness.machine import in_fresh_process, peak_gigabytes
 from benchmarks.harness.published import plotted_figures, published_errors
 from benchmarks.harness.records import Records
 from benchmarks.harness.serving import wheel_row_seconds
-from benchmarks.harness.tables import LABEL, TABARENA_METRICS, TABARENA_TUNING_TABLES, Table, tabarena_table
+from benchmarks.harness.tables import (
+    LABEL,
+    TABARENA_METRICS,
+    TABARENA_TUNING_TABLES,
+    Table,
+    tabarena_table,
+    whole_table,
+)
 from benchmarks.harness.teachers import PRESET_SECONDS, cached_fit, fit_seconds, working_copy
 
 GROWING_ROWS = (1000, 10_000, 100_000, 1_000_000)
@@ -70,10 +77,10 @@ def of_generated_rows(n_rows: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = benchmark_parser(__doc__ + " Give it one core, as with taskset.", TABARENA_TUNING_TABLES)
-    parser.add_argument("part", choices=("preset", "published", "peers", "growth"))
+    parser.add_argument("part", choices=("preset", "published", "peers", "whole", "growth"))
     parser.add_argument("--seeds", type=int, nargs="*", default=[0])
     parser.add_argument("--rows", type=int, nargs="*", default=GROWING_ROWS, help="for growth")
-    parser.add_argument("--time-limit", type=float, help="for published; by default there is none")
+    parser.add_argument("--time-limit", type=float, help="for published and whole; by default there is none")
     arguments = parser.parse_args()
     records = Records(f"from_tables_{arguments.part}", arguments)
     if arguments.part == "growth":
@@ -82,8 +89,11 @@ def main() -> None:
         return
     with threadpool_limits(1):
         for seed, name in product(arguments.seeds, arguments.tables):
-            table = tabarena_table(arguments.data, name)
-            if arguments.part == "preset":
+            table = (whole_table if arguments.part == "whole" else tabarena_table)(arguments.data, name)
+            if arguments.part == "whole":
+                run = partial(with_no_teacher, table, seed, arguments.time_limit)
+                records.measure(run, table=name, time_limit=arguments.time_limit, seed=seed)
+            elif arguments.part == "preset":
                 records.measure(partial(beside_medium_quality, table, seed, arguments.cache), table=name, seed=seed)
             elif arguments.part == "peers":
                 records.measure(partial(plotted_figures, arguments.data, name, len(table.test)), table=name)

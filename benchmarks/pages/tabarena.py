@@ -116,6 +116,11 @@ def electricity() -> dict[str, str]:
     }
 
 
+def gain_of_fine_bins() -> str:
+    errors = {bool(record["key"]["set"]): record["test_error"] for record in read_records("from_tables_whole")}
+    return percent(errors[False] / errors[True] - 1)
+
+
 def draw(folder: Path) -> None:
     published, own, figure = peers(), with_no_teacher(), new_figure(9, 5)
     points = {title: (published[f"{title}.row_seconds"], published[f"{title}.error"]) for title in PLOTTED}

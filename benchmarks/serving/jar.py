@@ -14,9 +14,9 @@ from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad import export_c, export_jar
 from autogluon_fastdad.export.c.compiler import compile_c, required_compiler
-from autogluon_fastdad.export.c.library import cell_texts
 from autogluon_fastdad.export.jar.jdk import required_jdk
 from autogluon_fastdad.export.opening import opened_export
+from autogluon_fastdad.export.texts import as_rows, row_texts
 from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.rows.tables import Table
@@ -40,9 +40,9 @@ STEADY_HEAP = ("-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch")
 
 def write_rows(source: Source, rows: pd.DataFrame, path: Path) -> None:
     columns = source.spec.columns
-    cells = zip(*map(cell_texts, Table(rows[:N_TIMED_ROWS], columns).cells, columns), strict=True)
+    cells = as_rows(row_texts(Table(rows[:N_TIMED_ROWS], columns), columns), len(columns))
     lines = [[column.name for column in columns], [column.input for column in columns]]
-    lines += [[(cell or b"").decode().replace("True", "1").replace("False", "0") for cell in row] for row in cells]
+    lines += [[(cell or "").replace("True", "1").replace("False", "0") for cell in row] for row in cells]
     path.write_text("".join("\t".join(line) + "\n" for line in lines), encoding="utf-8")
 
 

@@ -21,9 +21,10 @@ import numpy as np
 
 from autogluon_fastdad import export_js, export_wheel
 from autogluon_fastdad.export.c.compiler import SHARED_LIBRARY, ZIG, compile_c
-from autogluon_fastdad.export.c.library import _String, cell_texts
+from autogluon_fastdad.export.c.library import _String
 from autogluon_fastdad.export.c.source import c_files
 from autogluon_fastdad.export.js.node import OUTPUTS, evaluate
+from autogluon_fastdad.export.texts import row_texts
 from autogluon_fastdad.export.verify import Source, disagreements
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.rows.tables import Table
@@ -58,7 +59,7 @@ def c_microseconds(source: Source, table: Table, scratch: Path) -> float:
     for name, text in {**c_files(source.spec, "student"), "timed.c": IN_C}.items():
         (scratch / name).write_text(text, encoding="utf-8")
     compile_c(ZIG, [*SHARED_LIBRARY, "-fno-sanitize=undefined", "timed.c", "-o", "timed.so", "-lm"], scratch)
-    texts = [text for row in zip(*map(cell_texts, table.cells, source.spec.columns), strict=True) for text in row]
+    texts = [None if text is None else text.encode() for text in row_texts(table, source.spec.columns).to_pylist()]
     cells = (_String * len(texts))(*(_String(text, len(text or b"")) for text in texts))
     call = partial(ctypes.CDLL(str(scratch / "timed.so")).from_text, ctypes.c_size_t(table.n_rows), cells)
     return 1e6 * cpu_seconds(call, repeats=100) / table.n_rows

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from autogluon_fastdad import explain, export_js
-from autogluon_fastdad.export.c.library import cell_texts
 from autogluon_fastdad.export.js import writer
 from autogluon_fastdad.export.js.node import evaluate
+from autogluon_fastdad.export.texts import row_texts
 from autogluon_fastdad.rows.tables import Table
 from tests.export.every_column import MODEL
 from tests.export.support import installed, quick_students, run
@@ -62,8 +62,8 @@ def test_it_answers_and_explains_as_the_predictor_does(built):
 def every_column(served, tmp_path_factory):
     """The package of a model with every kind of column, and a row for it."""
     folder, columns = tmp_path_factory.mktemp("every_column_js"), served.source.spec.columns
-    texts = zip(columns, map(cell_texts, Table(ROW, columns).cells, columns), strict=True)
-    row = {column.name: None if text is None else text.decode() for column, [text] in texts}
+    texts = row_texts(Table(ROW, columns), columns).to_pylist()
+    row = {column.name: text for column, text in zip(columns, texts, strict=True)}
     return unpacked(export_js(served.predictor, folder, MODEL), folder), row
 
 

@@ -13,7 +13,8 @@ import numpy as np
 from autogluon_fastdad.columns.intervals import USUAL_COVERAGE
 from autogluon_fastdad.export.c.compiler import SHARED_LIBRARY, compile_c
 from autogluon_fastdad.export.form.outputs import Output
-from autogluon_fastdad.rows.cells import NOTES, cell_text, refusal, warn
+from autogluon_fastdad.export.texts import MISSING_SIZE, row_texts, sizes_and_bytes
+from autogluon_fastdad.rows.cells import NOTES, refusal, warn
 from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.values.reader import Column, Packed
 
@@ -104,20 +105,21 @@ class Library:
         coverage: float = USUAL_COVERAGE,
     ) -> list[np.ndarray]:
         """The same, through the runtime's own reader. It warns as a wheel does."""
-        rows = list(zip(*map(cell_texts, table.cells, columns), strict=True))
-        cells = (_String * (len(rows) * len(columns)))(
-            *(_String(text, len(text or b"")) for row in rows for text in row)
-        )
-        found, into = self._buffers(names, len(rows))
+        texts = row_texts(table, columns)
+        sizes, content = sizes_and_bytes(texts)
+        lengths, start = sizes.clip(min=0), np.frombuffer(content, np.uint8).ctypes.data
+        addresses = np.where(sizes == MISSING_SIZE, 0, start + np.cumsum(lengths) - lengths)
+        cells = np.column_stack([addresses, lengths]).astype(np.uintp).ctypes  # as the runtime's strings are laid out
+        found, into = self._buffers(names, table.n_rows)
         if "interval" in names:
             self._library.check_coverage_is(self._workspace.ctypes, ctypes.c_double(coverage))
         row, at, notes = ctypes.c_size_t(), ctypes.c_int(), np.zeros(len(columns), np.uint8)
-        arguments = (ctypes.c_size_t(len(rows)), cells, into, ctypes.byref(row), ctypes.byref(at), notes.ctypes)
+        arguments = (ctypes.c_size_t(table.n_rows), cells, into, ctypes.byref(row), ctypes.byref(at), notes.ctypes)
         if status := self._library.check_text(self._workspace.ctypes, path or self.fastest_path, *arguments):
             self._library.check_message.restype, column = ctypes.c_char_p, columns[at.value]
             if at.value < 0:
                 raise ValueError(self._library.check_message(status).decode())
-            cell = (rows[row.value][at.value] or b"").decode()
+            cell = texts[row.value * len(columns) + at.value].as_py() or ""
             raise refusal(column.name, column.input, cell, self._library.check_message(status).decode())
         for position, note in itertools.product(range(len(columns)), NOTES):
             if notes[position] & note and (position, note) not in self._noted:
@@ -133,19 +135,3 @@ class Library:
         found = {name: np.empty((n_rows, self._outputs[name].width), self._outputs[name].type) for name in names}
         addresses = [found[name].ctypes.data if name in found else None for name in self._outputs]
         return [found[name] for name in names], (ctypes.c_void_p * len(addresses))(*addresses)
-
-
-def cell_texts(cells: Any, column: Column) -> list[bytes | None]:
-    if not isinstance(cells, list) and column.input == "datetimes":  # ticks in UTC
-        spelt = np.datetime_as_string(
-            cells.view(f"datetime64[{column.unit}]"), timezone="UTC" if column.takes_zones else "naive"
-        )
-        return [text.encode() for text in spelt]
-    texts = []
-    for cell in cells:
-        try:
-            text = cell_text(cell, column.input)
-            texts.append(None if text is None else text.encode())
-        except (TypeError, ValueError, ArithmeticError) as error:
-            raise refusal(column.name, column.input, cell, error) from error
-    return texts

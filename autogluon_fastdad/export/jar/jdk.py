@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import struct
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -16,14 +16,15 @@ from typing import Any
 
 import numpy as np
 
-from autogluon_fastdad.export.c.library import cell_texts
 from autogluon_fastdad.export.form.outputs import Output
+from autogluon_fastdad.export.texts import row_texts, sizes_and_bytes
 from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.values.reader import Column
 
 OLDEST_JAVA = 11
 REFUSED = 3
 """The driver exits with this when the model refuses a row."""
+AskJar = Callable[[Any, Sequence[Output]], list[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -62,20 +63,24 @@ def required_jdk(needed_by: str) -> Jdk:
     return jdk
 
 
-def outputs_in_java(
-    jdk: Jdk, jar: Path, package: str, columns: list[Column], rows: Any, outputs: Sequence[Output], coverage: float
-) -> list[np.ndarray]:
-    """Each named output, through the jar's public methods."""
-    table = Table(rows, columns)
-    cells = (cell for row in zip(*map(cell_texts, table.cells, columns), strict=True) for cell in row)
-    given = b"".join(struct.pack(">i", -1 if cell is None else len(cell)) + (cell or b"") for cell in cells)
+@contextmanager
+def opened_jar(jdk: Jdk, jar: Path, package: str, columns: list[Column], coverage: float) -> Iterator[AskJar]:
+    """It gives each named output through the jar's public methods. The driver is compiled once for all the calls."""
     source = Template(Path(__file__).with_name("Driver.java.in").read_text(encoding="utf-8"))
     with tempfile.TemporaryDirectory() as scratch:
         driver, answers = Path(scratch, "Driver.java"), Path(scratch, "answers")
         driver.write_text(source.substitute(package=package, refused=REFUSED), encoding="utf-8")
         copy = shutil.copy(jar, Path(scratch, "model.jar"))  # a class path would split a name that has a colon
-        arguments = (str(driver), str(answers), repr(float(coverage)), *(one.name for one in outputs))
-        jdk.run("java", "-cp", copy, *arguments, given=struct.pack(">i", table.n_rows) + given)
-        found = np.fromfile(answers, ">f8")
-    parts = np.split(found, np.cumsum([table.n_rows * one.width for one in outputs])[:-1])
-    return [part.astype(one.type).reshape(-1, one.width) for part, one in zip(parts, outputs, strict=True)]
+        jdk.run("javac", "-proc:none", "-cp", copy, driver)
+        command = ("-cp", f"{copy}{os.pathsep}{scratch}", "Driver", str(answers), repr(float(coverage)))
+
+        def ask(rows: Any, outputs: Sequence[Output]) -> list[np.ndarray]:
+            table = Table(rows, columns)
+            sizes, content = sizes_and_bytes(row_texts(table, columns))
+            given = np.append(table.n_rows, sizes).astype(">i4").tobytes() + content
+            jdk.run("java", *command, *(one.name for one in outputs), given=given)
+            ends = np.cumsum([table.n_rows * one.width for one in outputs])
+            parts = zip(np.split(np.fromfile(answers, ">f8"), ends[:-1]), outputs, strict=True)
+            return [part.astype(one.type).reshape(-1, one.width) for part, one in parts]
+
+        yield ask

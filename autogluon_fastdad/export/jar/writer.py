@@ -15,7 +15,7 @@ from autogluon_fastdad.columns.intervals import USUAL_COVERAGE
 from autogluon_fastdad.export.api import Built, export
 from autogluon_fastdad.export.frontends.training import time_of
 from autogluon_fastdad.export.jar.archive import jar_of
-from autogluon_fastdad.export.jar.jdk import Jdk, outputs_in_java, required_jdk
+from autogluon_fastdad.export.jar.jdk import Jdk, opened_jar, required_jdk
 from autogluon_fastdad.export.jar.names import check_package_name
 from autogluon_fastdad.export.jar.releases import check_version, earlier_jars, jar_path
 from autogluon_fastdad.export.verify import Source
@@ -85,5 +85,6 @@ def _build(folder: Path, name: str, version: str | None, jdk: Jdk, source: Sourc
     content = jar_of(spec, name, version, jdk)
     with tempfile.TemporaryDirectory() as scratch:
         (jar := Path(scratch, "checked.jar")).write_bytes(content)
-        run = partial(outputs_in_java, jdk, jar, name, spec.columns, outputs=spec.outputs[:1], coverage=USUAL_COVERAGE)
-        yield Built({jar_path(folder, name, version): content}, lambda rows: run(rows)[0], "the jar", replaced)
+        with opened_jar(jdk, jar, name, spec.columns, USUAL_COVERAGE) as ask:
+            files = {jar_path(folder, name, version): content}
+            yield Built(files, lambda rows: ask(rows, spec.outputs[:1])[0], "the jar", replaced)

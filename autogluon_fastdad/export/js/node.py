@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from autogluon_fastdad.columns.intervals import USUAL_COVERAGE
-from autogluon_fastdad.export.c.library import cell_texts
 from autogluon_fastdad.export.form.outputs import Output
+from autogluon_fastdad.export.texts import as_rows, row_texts
 from autogluon_fastdad.rows.tables import Table
 from autogluon_fastdad.values.reader import Column
 
@@ -66,11 +66,8 @@ def outputs_in_node(
     outputs: Sequence[Output],
     coverage: float = USUAL_COVERAGE,
 ) -> list[np.ndarray]:
-    texts = zip(*map(cell_texts, Table(rows, columns).cells, columns), strict=True)
-    objects = [
-        {column.name: None if cell is None else cell.decode() for column, cell in zip(columns, row, strict=True)}
-        for row in texts
-    ]
+    names, texts = [column.name for column in columns], row_texts(Table(rows, columns), columns)
+    objects = [dict(zip(names, row, strict=True)) for row in as_rows(texts, len(names))]
     asked = ", ".join(EXPRESSIONS[output.name] for output in outputs)
     found = evaluate(node, package, f"((coverage) => [{asked}])({json.dumps(float(coverage))})", objects)
     return [np.array(cells, one.type).reshape(-1, one.width) for one, cells in zip(outputs, found, strict=True)]
