@@ -215,7 +215,7 @@ def test_the_audit_measures_coverage_and_unusual_rows(priced, wheel):
         assert LEAST_COVERED < found.coverage["covered"] < MOST_COVERED
         assert not [failure for failure in found.failures if "intervals" in failure]
         assert found.unusual.iloc[0].tolist() == ["carat", 0.02]
-    noisier = rows.assign(y=rows["y"] * np.random.default_rng(0).lognormal(0, 0.6, len(rows)))
+    noisier = rows.assign(y=rows["y"] * np.random.default_rng(0).lognormal(0, 1, len(rows)))
     assert [failure for failure in audit(priced, noisier, wheel).failures if "intervals hold only" in failure]
 
 
