@@ -44,6 +44,13 @@ def by_coverage(coverage: dict[str, Any] | None) -> Iterator[str]:
 
 def unusual_shares(columns: Sequence[Column], raw: pd.DataFrame) -> pd.DataFrame:
     """The columns that have an unusual value in any row, the most often first."""
-    found = Reader(columns).unusual(Table(raw, columns)).mean(axis=0) if columns else []
-    shares = pd.DataFrame({"column": [column.name for column in columns], "share": found})
-    return shares[shares["share"] > 0].sort_values("share", ascending=False, kind="stable", ignore_index=True)
+    shares = pd.DataFrame([(one.name, _unusual_share(one, raw)) for one in columns], columns=["column", "share"])
+    return shares[shares["share"] != 0].sort_values("share", ascending=False, kind="stable", ignore_index=True)
+
+
+def _unusual_share(column: Column, raw: pd.DataFrame) -> float:
+    """It is not known where the predictor reads values that an export refuses, such as durations."""
+    try:
+        return float(Reader([column]).unusual(Table(raw, [column])).mean())
+    except ValueError:
+        return np.nan
