@@ -30,7 +30,6 @@ def jar() -> pd.DataFrame:
         "C (µs)": (1e6 * found["c_seconds"]).map(rounded),
         "The jar (µs)": (1e6 * found["java_seconds"]).map(rounded),
         "The jar over C": (found["java_seconds"] / found["c_seconds"]).map(rounded),
-        "The MOJO (µs)": (1e6 * found["mojo_seconds"]).map(rounded),
     }
     return pd.DataFrame(columns).set_axis(found["table"] + ", " + found["student"].map(STUDENTS)).rename_axis("Student")
 

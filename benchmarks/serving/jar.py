@@ -1,4 +1,4 @@
-"""A jar beside its predictor, its C export and an H2O MOJO with as many trees. It needs a JDK and `pip install h2o`."""
+"""A jar beside its predictor and its C export. It needs a JDK."""
 
 from __future__ import annotations
 
@@ -50,24 +50,7 @@ def figures_in(printed: bytes) -> dict[str, float]:
     return {name: float(value) for name, value in map(str.split, printed.decode().splitlines())}
 
 
-def mojo_of(train: pd.DataFrame, classifies: bool, folder: Path) -> tuple[str, Path]:
-    """Return the MOJO, and the jar that reads it."""
-    import h2o
-
-    h2o.init(ip="127.0.0.1", nthreads=1, bind_to_localhost=True, verbose=False, ice_root=str(folder))
-    try:
-        h2o.no_progress()
-        train.to_csv(folder / "train.csv", index=False)
-        categories = [*train.select_dtypes(exclude="number"), *[LABEL] * classifies]
-        frame = h2o.import_file(str(folder / "train.csv"), header=1, col_types=dict.fromkeys(categories, "enum"))
-        model = h2o.estimators.H2OGradientBoostingEstimator(ntrees=N_TREES, max_depth=DEPTH, seed=0)
-        model.train(y=LABEL, training_frame=frame)
-        return model.download_mojo(str(folder)), Path(h2o.__file__).parent / "backend" / "bin" / "h2o.jar"
-    finally:
-        h2o.cluster().shutdown()
-
-
-def measure(data: Path, name: str, student: str, with_mojo: bool) -> dict[str, Any]:
+def measure(data: Path, name: str, student: str) -> dict[str, Any]:
     table, jdk = split_table(data, name, max_train_rows=3000), required_jdk("This benchmark")
     with tempfile.TemporaryDirectory() as scratch:
         folder, rows = Path(scratch), table.test[:2000].drop(columns=LABEL)
@@ -86,11 +69,6 @@ def measure(data: Path, name: str, student: str, with_mojo: bool) -> dict[str, A
         found |= figures_in(
             jdk.run("java", *STEADY_HEAP, "-cp", jar, TIMERS / "Timer.java", timed, str(n_calls)).stdout
         )
-        if with_mojo:
-            mojo, library = mojo_of(table.train, predictor.can_predict_proba, folder)
-            path = f"{jar}:{library}:{folder}"
-            jdk.run("javac", "-proc:none", "-cp", path, "-d", folder, *TIMERS.glob("*.java"))
-            found |= figures_in(jdk.run("java", "-cp", path, "MojoTimer", timed, mojo).stdout)
         return {
             **found,
             "n_calls": n_calls,
@@ -101,13 +79,11 @@ def measure(data: Path, name: str, student: str, with_mojo: bool) -> dict[str, A
 
 def main() -> None:
     parser = benchmark_parser(__doc__, TABLES)
-    parser.add_argument("--mojo-tables", nargs="*", default=["adult", "protein"])
     arguments = parser.parse_args()
     records = Records("jar", arguments)
     for name in arguments.tables:
         for student in STUDENTS:
-            with_mojo = name in arguments.mojo_tables and student == "LightGBM_DSTL"
-            records.measure(partial(measure, arguments.data, name, student, with_mojo), table=name, student=student)
+            records.measure(partial(measure, arguments.data, name, student), table=name, student=student)
 
 
 if __name__ == "__main__":
