@@ -127,11 +127,10 @@ def draw(folder: Path) -> None:
     axes = figure.subplots()
     for title, (seconds, errors) in (points | {"Our student, 300 s": (own["row_seconds"], own["test_error"])}).items():
         x, y = 1e6 * seconds.median(), 100 * (errors / published[f"{YARDSTICK}.error"] - 1).median()
-        axes.scatter(x, y, s=70, color="#777777" if title in PLOTTED else "#d55e00")
-        axes.annotate(title, (x, y), xytext=(0, 8), textcoords="offset points", ha="center")
+        axes.scatter(x, y, s=70 if title in PLOTTED else 220, marker="o" if title in PLOTTED else "*", label=title)
     axes.axhline(0, color="black", linewidth=0.5, zorder=0)
     axes.set(xscale="log", xlabel="Time for one row (µs)", ylabel="Test error over that of AutoGluon, best, 4 h (%)")
-    axes.margins(x=0.15, y=0.1)
+    figure.legend(frameon=False, loc="outside lower center", ncols=3)
     axes.xaxis.set_major_formatter("{x:,.0f}")
     finish(figure, folder / "tabarena.png")
 
