@@ -66,7 +66,7 @@ def has_frozen_part(teacher: Any) -> bool:
 
 def add_own_members(run: Run, split: Split, plan: Plan, deadline: Deadline) -> None:
     """The teacher is a weighted ensemble of bags. It is an error only if every kind fails."""
-    host, names, budget = run.host, [], Budget(plan.own_teachers_work, deadline, plan.pace)
+    host, names, budget = run.host, list[str](), Budget(plan.own_teachers_work, deadline, plan.pace)
     settings = {
         **vars(search_residuals(run, split, budget.part(plan.search))),
         "seed": run.options.random_state,
@@ -77,7 +77,8 @@ def add_own_members(run: Run, split: Split, plan: Plan, deadline: Deadline) -> N
         part = budget.part(plan.own_member(kinds[position:]))
         work = plan.own_members_fold(kind, part.work_left, len(split.folds))
         is_affordable = work >= kind.least_work(len(split.folds[0].train))
-        if is_affordable and (added := _add_member(run, split, kind, {**settings, "work": work}, part.deadline)):
+        own_time = part.deadline if names else deadline  # or on a wide table every kind could run out of its share
+        if is_affordable and (added := _add_member(run, split, kind, {**settings, "work": work}, own_time)):
             names.append(added)
             part.spend(sum(fold.model.work_done for fold in host.models.members(added)))
     if not names and (failures := run.failures["plain"]):

@@ -1,5 +1,7 @@
 """The members that only teach, each on a table that suits it, and the teacher that is made of them."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from sklearn.metrics import pairwise_distances, r2_score, roc_auc_score
 
 from autogluon_fastdad import DistilledClassifier, DistilledRegressor
 from autogluon_fastdad.columns.targets import LabelledRows, one_hot
+from autogluon_fastdad.estimators import teachers
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.members import kernel_ridge, neighbours
 from autogluon_fastdad.members.catalog import MEMBERS
@@ -86,6 +89,19 @@ def test_a_member_takes_gaps_weights_and_a_class_that_its_rows_lack(key):
     found = fitted(key, "multiclass", features, labels, np.linspace(0.5, 2, len(table)), 4).predict_proba(features)
     assert (found.argmax(axis=1) == labels)[400:].mean() > 0.7
     assert found[:, 1].mean() < 0.05
+
+
+def test_there_is_a_teacher_even_if_no_member_fits_in_its_share_of_the_time(monkeypatch):
+    add_member = teachers._add_member
+
+    def needing_most_of_the_time(run, split, kind, settings, deadline):
+        return add_member(run, split, kind, settings, deadline) if deadline.time_limit > 400 else None
+
+    monkeypatch.setattr(teachers, "_add_member", needing_most_of_the_time)
+    monkeypatch.setattr(teachers, "OWN_TEACHER", teachers.OWN_TEACHER[:3])
+    monkeypatch.setattr(teachers, "add_weighted_ensemble", lambda predictor, names, n_cpus: sys.exit(names[0]))
+    with pytest.raises(SystemExit, match="LightGBM"):
+        DistilledClassifier(time_limit=1000).fit(*features_and_labels(mixed_table(n_rows=100)))
 
 
 def test_a_member_that_fails_is_skipped_and_leaves_no_folder(monkeypatch, log, tmp_path):
