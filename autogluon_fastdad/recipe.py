@@ -85,6 +85,8 @@ class Recipe:
     """The members always get the work for that many epochs, of up to this many rows."""
     least_member_passes: int = 40_000
     """A tiny table needs more epochs than that."""
+    fewest_rows_for_neighbours: int = 3000
+    """Beside a teacher, a smaller table gets kernel ridge in their place."""
     member_patience: int = 25
     member_resamples: int = 8
     """Choosing a member's length needs only a rough standard error."""

@@ -105,7 +105,8 @@ CATALOGUE = (
     NETWORK_WITH_DROPOUT,
     SIZED_NETWORK,
     replace(
-        NEIGHBOURS, suits=lambda run, n_rows: n_rows >= run.recipe.small_table_rows and NEIGHBOURS.suits(run, n_rows)
+        NEIGHBOURS,
+        suits=lambda run, n_rows: n_rows >= run.recipe.fewest_rows_for_neighbours and NEIGHBOURS.suits(run, n_rows),
     ),
 )
 """These join a teacher, which usually has forests and CatBoost of its own, and which leaves them less work."""
