@@ -1,4 +1,4 @@
-"""Every default that decides a distillation, with its reason. benchmarks/reports gives the evidence."""
+"""Every default that decides a distillation, with its reason."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ class Recipe:
     least_member_passes: int = 40_000
     """A tiny table needs more epochs than that."""
     fewest_rows_for_neighbours: int = 3000
-    """Beside a teacher, a smaller table gets kernel ridge in their place."""
+    """With fewer, a teacher leaves them too little work to learn their space."""
     member_patience: int = 25
     member_resamples: int = 8
     """Choosing a member's length needs only a rough standard error."""
@@ -109,8 +109,6 @@ class Recipe:
     """Under two seconds of one core, so that there is soon a result."""
     growth: float = 3.0
     """Each rung has this many times the last one's work, so that all earlier ones cost half as much as it does."""
-    deciding_rungs: int = 2
-    """Only these last rungs leave a candidate out. Earlier ones cost little, and say little of a long fit."""
     min_growth: float = 1.5
     """A fit with less than this many times the last one's work is not worth starting."""
     projected_gain: float = 0.8
@@ -197,7 +195,7 @@ class Recipe:
     rows_per_leaf: int = 400
     """LightGBM's trees grow with the rows, since these have little noise to overfit."""
 
-    # Networks. benchmarks/reports/training.md gives the evidence.
+    # Networks
 
     small_table_rows: int = 3000
     large_table_rows: int = 10_000

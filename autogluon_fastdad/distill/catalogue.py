@@ -97,11 +97,9 @@ SIZED_NETWORK = Kind(
 NEIGHBOURS = Kind(
     key="NEIGHBOURS", suits=lambda run, n_rows: run.host.problem_type != "quantile", share=2, can_be_served=False
 )
-KERNEL = Kind(key="KERNEL", suits=_suits_a_kernel, share=1.5, least_work=kernel_work, can_be_served=False)
 
 CATALOGUE = (
     LIGHTGBM,
-    replace(KERNEL, suits=lambda run, n_rows: n_rows < run.recipe.small_table_rows and KERNEL.suits(run, n_rows)),
     NETWORK_WITH_DROPOUT,
     SIZED_NETWORK,
     replace(
@@ -115,7 +113,7 @@ OWN_TEACHER = (
     LIGHTGBM,
     Kind(key="XT", suits=_suits_trees, hyperparameters=_forest),
     Kind(key="CAT", suits=_suits_trees, share=1.5),
-    KERNEL,
+    Kind(key="KERNEL", suits=_suits_a_kernel, share=1.5, least_work=kernel_work),
     NEIGHBOURS,
     SIZED_NETWORK,
     replace(

@@ -86,7 +86,7 @@ def _planned_rung(
     if n_rungs_left <= 1:
         work, n_rungs_left = work_left, 1
     if last is not None:
-        if len(entries) > n_finalists and n_rungs_left <= recipe.deciding_rungs:
+        if len(entries) > n_finalists:
             running = _survivors(entries, n_finalists * round(growth ** (n_rungs_left - 1)), recipe)
         if not running or work / len(running) < recipe.min_growth * max(last.work / len(last.entries), 1):
             return None

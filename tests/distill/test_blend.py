@@ -34,7 +34,7 @@ def test_a_student_is_as_good_as_a_network_that_beats_the_teacher():
     student = predictor.distill(augment_method="gibbs", num_cpus=1)[0]
     [network] = distill(predictor, hyperparameters={"MLPPLUS": {}}, teacher_preds=None)
     assert error(predictor, student, test) < 1.2 * error(predictor, network, test) < 0.5 * error(predictor, best, test)
-    assert sum(blend_of(predictor, student).get(name, 0) for name in ("MLPPlus_PLAIN", "KernelRidge_PLAIN")) > 0.8
+    assert blend_of(predictor, student)["MLPPlus_PLAIN"] > 0.8
     assert distill_report(predictor).set_index("model").loc[student, "verdict"] == comparison.BEATS
     assert predictor.model_best == best
     np.testing.assert_array_equal(outputs(predictor, test), before)

@@ -16,7 +16,7 @@ MIN_OUTPUTS = 9
 
 
 def rounded(spec: form.Spec) -> form.Spec:
-    """The first layer stays as it is, since 128 levels cannot hold a row's numbers."""
+    """The first layer stays as it is. Its inputs need over 128 levels, and an explanation updates it by column."""
     network = spec.model
     if not isinstance(network, form.Network):
         raise ValueError(f'precision="int8" is for networks, and {spec.name} is made of trees')
