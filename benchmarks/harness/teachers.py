@@ -28,6 +28,11 @@ TEACHERS = {"bagged": "WeightedEnsemble_L2", "stacked": "WeightedEnsemble_L3"}
 """A stack's first level is a bagged teacher of its own."""
 LIGHT_FAMILIES = {"GBM": {}, "CAT": {"learning_rate": 0.1}, "RF": {"n_estimators": 100}, "XT": {"n_estimators": 100}}
 SECONDS_PER_LIGHT_FAMILY = 25
+LIGHT_BAG: dict[str, Any] = {
+    "hyperparameters": LIGHT_FAMILIES,
+    "num_bag_folds": N_FOLDS,
+    "ag_args_ensemble": {**IN_TURN, "ag.max_time_limit": SECONDS_PER_LIGHT_FAMILY},
+}
 PRICING_FAMILIES = {"GBM": {"objective": "tweedie", "num_leaves": 6}, "CAT": {"depth": 4}}
 PRESET_SECONDS = {"medium_quality": 120, "good_quality": 180, "best_quality": 600}
 """The time limit of each, on one core."""
@@ -75,14 +80,7 @@ def cached_preset(table: Table, preset: str, cache: Path) -> Path:
 
 def cached_light_teacher(table: Table, cache: Path) -> Path:
     """The folder of an ensemble of two boosters and two forests, each a bag, fitted for TabArena's metric."""
-    return cached_fit(
-        table,
-        cache / "light" / table.name,
-        TABARENA_METRICS[table.problem_type],
-        hyperparameters=LIGHT_FAMILIES,
-        num_bag_folds=N_FOLDS,
-        ag_args_ensemble={**IN_TURN, "ag.max_time_limit": SECONDS_PER_LIGHT_FAMILY},
-    )
+    return cached_fit(table, cache / "light" / table.name, TABARENA_METRICS[table.problem_type], **LIGHT_BAG)
 
 
 def cached_holdout_teacher(table: Table, cache: Path) -> Path:

@@ -16,6 +16,7 @@ from benchmarks.harness.tables import TABARENA_TUNING_TABLES, tabarena_table
 from benchmarks.harness.teachers import cached_light_teacher
 
 CASES = Path(__file__).with_name("cases.py")
+STUDENT_EPOCHS = (6, 8, 10, 12, 16)
 
 
 def run_case(checkout: Path, *arguments: object) -> dict[str, Any]:
@@ -26,12 +27,17 @@ def run_case(checkout: Path, *arguments: object) -> dict[str, Any]:
 
 
 def both(other: Path, case: str, *arguments: object) -> dict[str, Any]:
-    """Today's default call gets half the time that the other's took, and today's networks also run in int8."""
+    """Today's default call gets half the other's time. Today's networks also train for less, and run in int8."""
     commit = subprocess.run(
         ["git", "rev-parse", "--short", "HEAD"], cwd=other, capture_output=True, text=True, check=True
     )
-    before = run_case(other, case, *arguments, *["float32"] * (case == "narrow"))
-    further = {"narrow": ["float32,int8"], "default_call": [before.get("seconds", 0) / 2]}.get(case, [])
+    earlier = {"narrow": ["float32"], "student": [str(STUDENT_EPOCHS[-1])]}
+    before = run_case(other, case, *arguments, *earlier.get(case, []))
+    further = {
+        "narrow": ["float32,int8"],
+        "student": [",".join(map(str, STUDENT_EPOCHS))],
+        "default_call": [str(before.get("seconds", 0) / 2)],
+    }.get(case, [])
     return {
         "against": commit.stdout.strip(),
         "before": before,

@@ -27,7 +27,7 @@ from autogluon_fastdad.host.predictor import Host
 
 LABEL = "target"
 SCRATCH = tempfile.TemporaryDirectory()
-STUDENT_ROWS, STUDENT_EPOCHS = 40_000, 16
+STUDENT_ROWS = 40_000
 LABELLED_ROWS = 30_000
 WIDTHS = (96, 128, 192)
 
@@ -51,7 +51,7 @@ def error(predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> float:
     return metric.convert_score_to_error(predictor.evaluate(rows, model=model, auxiliary_metrics=False)[metric.name])
 
 
-def answers(predictor: TabularPredictor, model: str, rows: pd.DataFrame) -> pd.Series:
+def answers(predictor: TabularPredictor, model: str | None, rows: pd.DataFrame) -> pd.Series:
     if predictor.can_predict_proba:
         return predictor.predict_proba(rows, model=model, as_multiclass=False)
     return predictor.predict(rows, model=model)
@@ -61,23 +61,27 @@ def least_seconds(call: Callable[[], object], repeats: int = 7) -> float:
     return min(timeit.repeat(call, timer=time.process_time, number=1, repeat=repeats))
 
 
-def student(table: str, teacher: str) -> dict[str, Any]:
-    """A network of width 128 learns the same number of rows for the same epochs."""
+def student(table: str, teacher: str, lengths: str) -> dict[str, Any]:
+    """Networks of width 128 learn the same rows, each for one of the given numbers of epochs."""
     predictor, test = copy_of(teacher), parts(table)[1]
-    [name] = predictor.distill(
+    networks = [
+        {"d_layers": [128, 128, 64], "max_epochs": int(n_epochs), "ag_args": {"name_suffix": n_epochs}}
+        for n_epochs in lengths.split(",")
+    ]
+    predictor.distill(
         augment_method="gibbs",
         extend_teacher=False,
-        hyperparameters={"MLPPLUS": {"d_layers": [128, 128, 64], "max_epochs": STUDENT_EPOCHS}},
+        hyperparameters={"MLPPLUS": networks},
         augment_args={"num_augmented_samples": STUDENT_ROWS},
         num_cpus=1,
     )
-    own, theirs = (answers(predictor, model, test) for model in (name, predictor.model_best))
-    seconds = predictor.leaderboard().set_index("model").at[name, "fit_time"]
-    return {
-        "seconds": seconds,
-        "error": error(predictor, name, test),
-        "divergence": float((own - theirs).var() / theirs.var()),
-    }
+    seconds, theirs = predictor.leaderboard().set_index("model")["fit_time"], answers(predictor, None, test)
+
+    def figures(name: str) -> dict[str, float]:
+        divergence = float((answers(predictor, name, test) - theirs).var() / theirs.var())
+        return {"seconds": seconds[name], "error": error(predictor, name, test), "divergence": divergence}
+
+    return {f"{n_epochs} epochs": figures(f"MLPPlus{n_epochs}_DSTL") for n_epochs in lengths.split(",")}
 
 
 def members(table: str, teacher: str) -> dict[str, Any]:
