@@ -91,7 +91,7 @@ def distill_report(predictor: Fitted, data: pd.DataFrame | str | None = None) ->
     -------
     DataFrame
         Scores are the predictor's metric, higher being better. Latencies are seconds a row, without
-        the feature transform. docs/audit.md describes every column.
+        the feature transform. docs/report.md describes every column.
 
     Examples
     --------

@@ -12,7 +12,7 @@ from typing import Any
 
 @dataclass(frozen=True, kw_only=True)
 class Measurement:
-    """One model's figures. docs/audit.md describes them, as the columns of the report."""
+    """One model's figures. docs/report.md describes them, as the columns of the report."""
 
     score_val: float
     score_low: float

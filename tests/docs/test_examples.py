@@ -1,5 +1,6 @@
 import contextlib
 import io
+import os
 import re
 import runpy
 import subprocess
@@ -7,13 +8,16 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from autogluon_fastdad.nets.options import AutoIntOptions, PNNOptions
+from tests.export.support import with_a_jdk
 from tests.processes import in_subprocess
 from tests.support import REPOSITORY, mixed_table
 
 MANUAL = sorted(REPOSITORY.glob("docs/*.md"))
+JVM = REPOSITORY / "docs" / "jvm.md"
 PAGES = [
     *sorted(REPOSITORY.glob("*.md")),
     *MANUAL,
@@ -22,8 +26,8 @@ PAGES = [
 ]
 
 
-def python_blocks(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+def blocks(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), flags=re.DOTALL)
 
 
 def as_main(script, arguments):
@@ -39,11 +43,44 @@ def run_script(script, *arguments):
     return outcome
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("page", [page for page in PAGES if python_blocks(page)], ids=lambda page: page.name)
-def test_a_pages_python_examples_run(page):
-    Path("page.py").write_text("\n".join(python_blocks(page)), encoding="utf-8")
+def run_python_blocks(page):
+    Path("page.py").write_text("\n".join(blocks(page)), encoding="utf-8")
     run_script(Path("page.py"))
+
+
+def run_shell_blocks(page):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    command = ["sh", "-ec", "\n".join(blocks(page, "sh"))]
+    return subprocess.run(
+        command, env={**os.environ, "PATH": path}, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and page != JVM], ids=lambda page: page.name)
+def test_a_pages_python_examples_run(page):
+    run_python_blocks(page)
+
+
+@pytest.mark.slow
+def test_the_commands_of_the_manual_answer_every_row():
+    run_shell_blocks(REPOSITORY / "docs" / "command.md")
+    answers = pd.read_csv("answers.csv")
+    assert answers["patient"].tolist() == list(range(330, 442))
+    assert ((answers["low"] < answers["prediction"]) & (answers["prediction"] < answers["high"])).all()
+
+
+@pytest.mark.slow
+def test_the_java_program_of_the_manual_prices_its_stone():
+    with_a_jdk()
+    run_python_blocks(JVM)
+    Path("Quote.java").write_text(*blocks(JVM, "java"), encoding="utf-8")
+    assert float(run_shell_blocks(JVM).split()[0]) == pytest.approx(4000 * 0.7 * 1.2, rel=0.05)
+
+
+def test_the_index_of_the_manual_leads_to_every_page():
+    index = (REPOSITORY / "docs" / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in MANUAL if f"({page.name})" not in index] == ["README.md"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
