@@ -96,8 +96,8 @@ def test_a_gain_counts_in_the_leaders_error_however_far_behind_it_began():
     assert run([tree, network], 13 * FIRST)[0].name == "network"
 
 
-def test_a_candidate_that_is_clearly_behind_leaves_before_the_last_two_rungs_unless_all_are_finalists():
-    for n_finalists, n_fits in [(1, 4), (2, 6)]:
+def test_a_candidate_that_is_clearly_behind_leaves_after_two_rungs_unless_all_are_finalists():
+    for n_finalists, n_fits in [(1, 2), (2, 6)]:
         good, bad = Learner("good"), Learner("bad", floor=2)
         run([good, bad], 364 * FIRST, n_finalists=n_finalists)
         assert (len(good.works), len(bad.works)) == (6, n_fits)
