@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.pages import tabarena
 from benchmarks.pages.making import REPORTS, page_names, recorded, render
 from benchmarks.pages.markdown import rounded, spread, table
+from tests.support import REPOSITORY
 
 
 @pytest.mark.parametrize("name", page_names())
@@ -38,3 +40,10 @@ def test_a_number_keeps_two_significant_digits(value, text):
 def test_a_table_starts_with_its_index_and_leaves_a_missing_cell_empty():
     frame = pd.DataFrame({"Time": [spread(pd.Series([1, 2, 40])), None]}, pd.Index(["a", "b"], name="Table"))
     assert table(frame).splitlines() == ["| Table | Time |", "| --- | --- |", "| a | 2.0 (1.0 to 40) |", "| b |  |"]
+
+
+def test_the_readmes_headline_is_what_the_records_give():
+    readme, excesses = (REPOSITORY / "README.md").read_text(encoding="utf-8"), tabarena.excesses()[tabarena.OWN]
+    for tables in (excesses.index, tabarena.USES["Reporting"]):
+        assert f"a median {excesses[tables].median():.1%} of the error" in readme
+    assert f"The worst table is {excesses.max():.0%} behind" in readme
