@@ -8,22 +8,15 @@ from typing import Any
 
 import pandas as pd
 
+from benchmarks.distillation.paper import PAPER
 from benchmarks.distillation.trust import first_models
 from benchmarks.harness.noisy_tables import NOISY_TABLES
 from benchmarks.harness.records import read_records
 from benchmarks.harness.setups import MANY_CLASSES
 from benchmarks.harness.tables import TABARENA_TUNING_TABLES
 from benchmarks.pages.making import recorded
-from benchmarks.pages.markdown import percent, rounded
+from benchmarks.pages.markdown import percent
 
-RELEASE, BEFORE_THE_PLAN = "first_students_e12cf2c", "first_students_08bde83"
-ABLATIONS = {
-    '{"confirming_share": 0}': "Confirming a large gap on real rows",
-    '{"holdout_members": 1}': "Further networks for a holdout",
-    '{"skipped_weight": 0}': "Skipping light models",
-    '{"has_floors": false}': "The floors",
-    '{"passes_the_budget": false}': "Passing the budget",
-}
 TRUE_LABELS = '{"least_label_weight": 1}'
 """It changes nothing where a student imitates."""
 CONTROLS = {
@@ -47,7 +40,6 @@ def calls(name: str = "first_students", tables: Collection[str] | None = None, *
                 **first,
                 "cpu_seconds": record["cpu_seconds"],
                 "teachers_error": teacher["test_error"],
-                "least_error": min(one["test_error"] for one in models.values() if one["role"] != "teacher"),
                 "is_covered": stated["high"] <= first["test_error"] <= stated["low"],
                 "stated_gap": stated["val"] / (record["optimum"] - teacher["score_val"]) - 1,
                 "true_gap": first["test_error"] / teacher["test_error"] - 1,
@@ -62,22 +54,25 @@ def by_table(found: pd.DataFrame) -> pd.DataFrame:
     return found.groupby("table", sort=False).mean(numeric_only=True).rename_axis("Table")
 
 
-def tuning_tables() -> pd.DataFrame:
-    now, release, before = (
-        by_table(calls(name, TABARENA_TUNING_TABLES)) for name in ("first_students", RELEASE, BEFORE_THE_PLAN)
-    )
-    errors = pd.DataFrame(
-        {
-            "Error over the teacher's": now["true_gap"],
-            "Over the call's best model": now["test_error"] / now["least_error"] - 1,
-            "Over the student of `e12cf2c`": now["test_error"] / release["test_error"] - 1,
-            "Over that of `08bde83`": now["test_error"] / before["test_error"] - 1,
-        }
-    )
-    times = pd.DataFrame(
-        {"CPU seconds": now["cpu_seconds"], "Time over that of `08bde83`": now["cpu_seconds"] / before["cpu_seconds"]}
-    )
-    return pd.concat([_with_median(errors).map(percent), _with_median(times).map(rounded)], axis=1)
+def beside_the_paper() -> pd.DataFrame:
+    found = _scores_beside_the_paper()
+    cells = found.map("{:.2f}".format).assign(**{"Test rows": _paper_calls()["n_test_rows"].map("{:,}".format)})
+    return cells.rename_axis("Table")
+
+
+def against_the_paper() -> dict[str, str]:
+    """The number of tables on which our student scores at least as high as each of the others."""
+    found = _scores_beside_the_paper().round(2)
+    return {title: _count(found["Our student"] >= scores) for title, scores in found.items()}
+
+
+def _paper_calls() -> pd.DataFrame:
+    return recorded("distillation_paper").set_index("table")
+
+
+def _scores_beside_the_paper() -> pd.DataFrame:
+    ours = 100 * _paper_calls()[["student", "teacher"]].set_axis(["Our student", "Our teacher"], axis=1)
+    return ours.join(pd.DataFrame(PAPER, index=["BASE", "GIB-1", "TEACHER"]).T)
 
 
 def noisy_tables() -> pd.DataFrame:
@@ -93,12 +88,10 @@ def noisy_tables() -> pd.DataFrame:
 
 
 def noisy_controls() -> pd.DataFrame:
-    arms = {"The default": ("first_students", "{}"), "Commit `e12cf2c`": (RELEASE, "{}")}
-    arms |= {title: ("first_students", changes) for changes, title in CONTROLS.items()}
     rows = {}
-    for title, (name, changes) in arms.items():
-        default = calls(name, NOISY_TABLES, set=changes)
-        imitating = calls(name, NOISY_TABLES, set=changes, extend_teacher=changes == TRUE_LABELS)
+    for changes, title in {"{}": "The default", **CONTROLS}.items():
+        default = calls(tables=NOISY_TABLES, set=changes)
+        imitating = calls(tables=NOISY_TABLES, set=changes, extend_teacher=changes == TRUE_LABELS)
         rows[title] = {
             "Median gain kept": f"{default['gain_kept'].median():.1%}",
             "Least gain kept": f"{default['gain_kept'].min():.1%}",
@@ -160,32 +153,6 @@ def gate() -> pd.DataFrame:
             "A constant": _count(own["constant_fails"]),
         }
     return pd.DataFrame(columns).rename_axis("Audits that fail")
-
-
-def ablations() -> pd.DataFrame:
-    rows = {}
-    for changes, title in ABLATIONS.items():
-        for teacher in ("light", "holdout", "weak"):
-            if (without := calls("ablations", set=changes, teacher=teacher, n_rows=None)).empty:
-                continue
-            control = calls("ablations", teacher=teacher, n_rows=None)
-            paired = without.merge(control, on=["table", "seed"], suffixes=("", "_with"))
-            excess = paired["test_error"] / paired["test_error_with"] - 1
-            rows[f"{title}, with a {teacher} teacher"] = {
-                "Calls": len(paired),
-                "Mean error without it": percent(excess.mean(), 2),
-                "Median": percent(excess.median(), 2),
-                "Time without it": rounded((paired["cpu_seconds"] / paired["cpu_seconds_with"]).median()),
-            }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("Mechanism")
-
-
-def error_with_a_weak_teacher(changes: str) -> str:
-    return rounded(calls("ablations", set=changes, n_rows=30_000)["test_error"].item())
-
-
-def _with_median(frame: pd.DataFrame) -> pd.DataFrame:
-    return pd.concat([frame, frame.median().to_frame("**Median**").T]).rename_axis(frame.index.name)
 
 
 def _count(holds: pd.Series) -> str:

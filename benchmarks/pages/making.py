@@ -36,7 +36,8 @@ def recorded(name: str, *, with_changed_recipes: bool = False, folder: Path = RE
 def provenance(*names: str) -> str:
     """Name the commits and the processors of some benchmarks' records, so that a page shows when they are mixed."""
     found = pd.concat([recorded(name)[["commit", "processor"]] for name in names]).drop_duplicates()
-    return ", and ".join(f"at commit `{commit}` on {processor}" for commit, processor in found.itertuples(index=False))
+    commits = found.groupby("processor", sort=False)["commit"].agg(lambda own: ", ".join(f"`{one}`" for one in own))
+    return ", and ".join(f"on {processor}, at {listed}" for processor, listed in commits.items())
 
 
 def render(name: str) -> str:

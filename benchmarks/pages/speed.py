@@ -7,10 +7,10 @@ import pandas as pd
 from benchmarks.harness.records import read_records
 from benchmarks.pages.making import recorded
 from benchmarks.pages.markdown import percent, rounded, spread
+from benchmarks.speed.against import STUDENT_EPOCHS
 from benchmarks.speed.cases import WIDTHS
 
 WHOLE_CALLS = {
-    "student": "A student of width 128, for 16 epochs of 40,000 synthetic rows",
     "members": "MLP+ with four members in `fit`, for 12 epochs",
     "labelling": "The light bag labels 30,000 rows",
     "default_call": "The default call, with a limit of half the earlier one's time",
@@ -37,6 +37,28 @@ def whole_calls() -> pd.DataFrame:
             changes = (1 / speed_ups(found, "error") - 1).agg(["median", "min", "max"]).map(percent)
             rows[title]["Change in test error"] = "{} ({} to {})".format(*changes)
     return pd.DataFrame(rows).T
+
+
+def student() -> pd.DataFrame:
+    found = of_case("student").set_index("table")
+    seconds, errors = (
+        pd.DataFrame(
+            {
+                n: speed_ups(found, f"{STUDENT_EPOCHS[-1]} epochs.{figure}", f"{n} epochs.{figure}")
+                for n in STUDENT_EPOCHS
+            }
+        )
+        for figure in ("seconds", "error")
+    )
+    columns = {
+        "Times as fast, for equal epochs": seconds[STUDENT_EPOCHS[-1]].map(rounded),
+        "Change in test error": (1 / errors[STUDENT_EPOCHS[-1]] - 1).map(percent),
+        "Times as fast, to no more error": seconds.where(errors >= 1)
+        .max(axis=1)
+        .map(rounded)
+        .replace("", "Not reached"),
+    }
+    return pd.DataFrame(columns).rename_axis("Table")
 
 
 def labelling_of_the_preset() -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -18,6 +19,15 @@ USES = {"Tuning": list(TABARENA_TUNING_TABLES), "Reporting": list(TABARENA_REPOR
 YARDSTICK, CATBOOST = "AutoGluon, best, 4 h", "CatBoost, tuned and ensembled"
 OWN, OWN_TEACHER, AFTER_A_BAG, BAG = "No teacher, 300 s", "Its teacher", "After the light bag", "The light bag"
 FAR_BEHIND = 0.05
+NO_NEIGHBOURS, LONG = {"fewest_rows_for_neighbours": 10**9}, {"least_work": 10**7}
+CONTROLS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
+    "No neighbours": ("member_controls", {}, NO_NEIGHBOURS),
+    "No neighbours, and more work in their place": ("member_controls", {}, NO_NEIGHBOURS | {"teacher_time_share": 0.8}),
+    "No neighbours, in calls of about half a minute": ("member_controls", LONG, LONG | NO_NEIGHBOURS),
+    "No derived columns, on the tables that have some": ("member_controls", {}, {"fewest_searched_rows": 10**9}),
+    "No kernel ridge, with no teacher and 15 seconds": ("from_tables_controls", {}, {"most_kernel_rows": 0}),
+}
+"""Each has its records, and the changes to the recipe of the default and of the control."""
 
 
 def peers() -> pd.DataFrame:
@@ -29,7 +39,7 @@ def with_no_teacher() -> pd.DataFrame:
 
 
 def excesses() -> pd.DataFrame:
-    own, after_a_bag = with_no_teacher(), by_table(calls("light_bag"))
+    own, after_a_bag = with_no_teacher(), by_table(calls())
     errors = {
         OWN: own["test_error"],
         OWN_TEACHER: own["teachers_error"],
@@ -47,7 +57,7 @@ def of_each_table(use: str) -> pd.DataFrame:
 
 
 def summary() -> pd.DataFrame:
-    columns, times = {}, recorded("light_bag").groupby("table")[["cpu_seconds", "teacher_seconds"]].mean()
+    columns, times = {}, recorded("first_students").groupby("table")[["cpu_seconds", "teacher_seconds"]].mean()
     for use, tables in USES.items():
         found, own = excesses().loc[tables], with_no_teacher().loc[tables]
         shares = (times["cpu_seconds"] / times["teacher_seconds"])[tables]
@@ -69,13 +79,34 @@ def n_seeds(use: str) -> int:
     return recorded("from_tables_published").groupby("table").size()[USES[use]].min()
 
 
-def beside_the_control() -> pd.DataFrame:
-    errors = {
-        title: by_table(calls(name, TABARENA_TUNING_TABLES))["test_error"]
-        for title, name in (("Today", "light_bag"), ("The control", "first_students"))
-    }
-    found = (pd.DataFrame(errors).div(peers()[f"{YARDSTICK}.error"], axis=0) - 1).dropna()
-    return found.agg(["median", "mean", "max"]).map(percent).rename(str.capitalize).rename_axis("Excess")
+def controls() -> pd.DataFrame:
+    rows = {}
+    for title, (name, default, changed) in CONTROLS.items():
+        runs = _runs(name)
+        paired = runs[runs["set"] == changed].merge(
+            runs[runs["set"] == default], on=["table", "seed"], suffixes=("", "_with")
+        )
+        means = by_table(paired)
+        changes = means["test_error"] / means["test_error_with"] - 1
+        rows[title] = {
+            "Tables where the control has more error": _count(changes > 0),
+            "Its mean error": percent(changes.mean()),
+            "Its range": f"{percent(changes.min())} to {percent(changes.max())}",
+            "Its time": f"{(means['cpu_seconds'] / means['cpu_seconds_with']).median():.2f}",
+        }
+    return pd.DataFrame(rows).T.rename_axis("Control")
+
+
+def _runs(name: str) -> pd.DataFrame:
+    """The first student's error in each call, whether an estimator or ``distill`` made it."""
+    return pd.DataFrame(
+        {
+            **record["key"],
+            "cpu_seconds": record["cpu_seconds"],
+            "test_error": (record["models"][record["first"]] if "models" in record else record)["test_error"],
+        }
+        for record in read_records(name)
+    )
 
 
 def planted() -> pd.DataFrame:
@@ -103,17 +134,6 @@ def searches() -> pd.DataFrame:
         "CPU seconds": found.groupby("n_numbers")["cpu_seconds"].median().map(rounded),
     }
     return pd.DataFrame(columns).rename_axis("Columns of numbers")
-
-
-def electricity() -> dict[str, str]:
-    [found] = read_records("presets_electricity")
-    teacher, student = found["teacher"], found["student"]
-    return {
-        "teacher": f"{teacher['error']:.4f}",
-        "student": f"{student['error']:.4f}",
-        "change": percent(student["error"] / teacher["error"] - 1),
-        "seconds": rounded(student["seconds"]),
-    }
 
 
 def gain_of_fine_bins() -> str:

@@ -1,6 +1,7 @@
 """The wheel beside its teacher and beside other engines, for one row and for a batch.
 
-Each time is the least CPU time of a few repeats, on one thread. --peers needs lleaves, tl2cgen and ydf.
+Each time is the least CPU time of a few repeats, on one thread. --peers needs tl2cgen, ydf and lleaves,
+which needs llvmlite<0.45.
 --threads measures two threads by the clock, and needs both cores free.
 """
 
