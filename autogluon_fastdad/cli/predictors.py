@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,22 +43,15 @@ def default_model(host: Host, name: str | None) -> str:
 
 def from_predictor(folder: Path, chosen: str | None, asked: Asked) -> Model:
     host = load_predictor(folder)
-    from autogluon_fastdad.export.form.spec import NotExportable
-    from autogluon_fastdad.export.frontends.columns import readings_of
-    from autogluon_fastdad.export.frontends.meanings import Meanings
-    from autogluon_fastdad.export.frontends.training import training_summary
+    from autogluon_fastdad.export.frontends.meanings import Meanings, readings_of_model
     from autogluon_fastdad.host.files import columns_of_predictor
-    from autogluon_fastdad.host.transform import UnreadableTransform
 
     predictor, name = host.predictor, default_model(host, chosen)
     predictor.persist([name])
-    columns, meanings = columns_of_predictor(predictor), Meanings([])
-    with suppress(UnreadableTransform, NotExportable):  # a custom feature generator gets the values as they are
-        summary = training_summary(host, host.models.distillation_records().get(name), None)
-        readings = readings_of(host.raw_columns(), summary, year=0)
-        read = {one.name: one for one in columns_of_export([one.column for one in readings])}
-        columns = [replace(read.get(str(one.name), one), name=one.name, takes_text=False) for one in columns]
-        meanings = Meanings(readings, is_silent=bool(asked.n_reasons))  # or both would warn
+    columns, readings = columns_of_predictor(predictor), readings_of_model(host, name)
+    read = {one.name: one for one in columns_of_export([one.column for one in readings])}
+    columns = [replace(read.get(str(one.name), one), name=one.name, takes_text=False) for one in columns]
+    meanings = Meanings(readings, is_silent=bool(asked.n_reasons))  # or both would warn
 
     def answer(rows: Columns) -> tuple[np.ndarray, np.ndarray | None]:
         features = meanings.features(predictor, as_frame(rows))

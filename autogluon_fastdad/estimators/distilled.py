@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from autogluon_fastdad.distill.options import DistillOptions
 from autogluon_fastdad.estimators.folders import in_scratch_folder, packed, unpacked
 from autogluon_fastdad.estimators.tables import TrainingTable, free_name, with_plain_types
-from autogluon_fastdad.host.predictor import HoldsPredictor
+from autogluon_fastdad.host.predictor import HoldsPredictor, Host
 from autogluon_fastdad.host.verbosity import at_verbosity
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.runtime.saved import Versioned
@@ -64,7 +64,7 @@ class _Distilled(Versioned, HoldsPredictor):
         y : Series or array
             The labels. A series gives the label its name, which is otherwise ``"target"``.
         sample_weight : array, optional
-            The weight of each row in training.
+            The weight of each row in training. A series gives the weights their name, by which an audit finds them.
         groups : array, optional
             Rows of one group stay in one fold, so that the stated score is for new groups.
         """
@@ -94,7 +94,7 @@ class _Distilled(Versioned, HoldsPredictor):
 
     def __getstate__(self) -> dict[str, Any]:
         """The pickle holds the predictor's whole folder."""
-        state = super().__getstate__()
+        state = {name: value for name, value in super().__getstate__().items() if name != "_meanings"}
         return {**state, "predictor_": packed(self.predictor_)} if "predictor_" in state else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -106,8 +106,11 @@ class _Distilled(Versioned, HoldsPredictor):
         raise NotImplementedError
 
     def _keep(self, predictor: TabularPredictor) -> None:
+        from autogluon_fastdad.export.frontends.meanings import Meanings, readings_of_model
+
         with at_verbosity(0):
             predictor.persist([predictor.model_best], max_memory=None)  # or each answer would read it from disk
+        self._meanings = Meanings(readings_of_model(Host(predictor), predictor.model_best))
         self.predictor_ = predictor
 
     def _seed(self) -> int:
@@ -119,6 +122,7 @@ class _Distilled(Versioned, HoldsPredictor):
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         (columns, array_type), labels = _as_frame(X), _as_labels(y, warn=True)
+        name_of_weights = getattr(weights, "name", None) or "sample_weight"
         weights, groups = (None if values is None else column_or_1d(values) for values in (weights, groups))
         check_consistent_length(columns, labels, weights, groups)
         name = y.columns[0] if isinstance(y, pd.DataFrame) else getattr(y, "name", None)
@@ -131,16 +135,17 @@ class _Distilled(Versioned, HoldsPredictor):
             columns=columns,
             labels=pd.Series(labels, name=label).infer_objects(),
             problem_type=self._problem_type(labels),
-            weights=named(weights, "sample_weight"),
+            weights=named(weights, name_of_weights),
             groups=named(groups, "group"),
             array_type=array_type,
         )
 
-    def _rows(self, X: Any) -> pd.DataFrame:
+    def _features(self, X: Any) -> pd.DataFrame:
+        """Numbers and levels are read as an export reads them, so that both give one answer."""
         check_is_fitted(self)
         rows, _ = _as_frame(X)
         validate_data(self, rows, reset=False, skip_check_array=True)
-        return with_plain_types(rows.set_axis(self._column_names, axis=1))
+        return self._meanings.features(self.predictor_, with_plain_types(rows.set_axis(self._column_names, axis=1)))
 
 
 class DistilledClassifier(ClassifierMixin, _Distilled):
@@ -159,13 +164,14 @@ class DistilledClassifier(ClassifierMixin, _Distilled):
     """
 
     def predict(self, X: Any) -> np.ndarray:
-        rows = self._rows(X)
-        return self.classes_[pd.Index(self.classes_).get_indexer(self.predictor_.predict(rows))]
+        features = self._features(X)
+        found = self.predictor_.predict(features, transform_features=False)
+        return self.classes_[pd.Index(self.classes_).get_indexer(found)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A column for each of ``classes_``."""
-        rows = self._rows(X)
-        found = self.predictor_.predict_proba(rows)
+        features = self._features(X)
+        found = self.predictor_.predict_proba(features, transform_features=False)
         probabilities = found.to_numpy(np.float64)[:, found.columns.get_indexer(self.classes_)]
         return probabilities / probabilities.sum(axis=1, keepdims=True)  # they were summed in float32
 
@@ -191,8 +197,8 @@ class DistilledRegressor(RegressorMixin, _Distilled):
     """
 
     def predict(self, X: Any) -> np.ndarray:
-        rows = self._rows(X)
-        return self.predictor_.predict(rows).to_numpy(np.float64)
+        features = self._features(X)
+        return self.predictor_.predict(features, transform_features=False).to_numpy(np.float64)
 
     def _problem_type(self, labels: np.ndarray) -> str:
         return "regression"

@@ -201,3 +201,14 @@ def test_a_folder_that_holds_anything_is_left_as_it_is():
     with pytest.raises(FileExistsError, match="new or empty folder"):
         DistilledRegressor(path="mine").fit(*features_and_labels(house_sales(100)))
     assert [path.name for path in Path("mine").iterdir()] == ["notes.txt"]
+
+
+def test_it_reads_a_gap_and_another_spelling_as_its_export_does():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.integers(20, 61, 400), "region": rng.choice(["north", "south", "east"], 400)})
+    model = DistilledRegressor(**QUICK).fit(X, X["age"] + 30 * (X["region"] == "south"))
+    clean = pd.DataFrame({"age": [X["age"].quantile(0.5, "lower"), 50], "region": ["north", "south"]})
+    for one in (model, pickle.loads(pickle.dumps(model))):
+        with pytest.warns(UserWarning, match="'age' has a missing value"):
+            found = one.predict(pd.DataFrame({"age": [None, 50], "region": ["north", " SOUTH"]}))
+        np.testing.assert_array_equal(found, model.predict(clean))

@@ -8,11 +8,23 @@ import numpy as np
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
-from autogluon_fastdad.export.frontends.columns import Reading, nearer_value
-from autogluon_fastdad.host.transform import OTHER_VALUE, other_than
+from autogluon_fastdad.export.form.spec import NotExportable
+from autogluon_fastdad.export.frontends.columns import Reading, nearer_value, readings_of
+from autogluon_fastdad.export.frontends.training import training_summary
+from autogluon_fastdad.host.predictor import Host
+from autogluon_fastdad.host.transform import OTHER_VALUE, UnreadableTransform, other_than
 from autogluon_fastdad.rows.tables import NOT_A_TIME, Table
 from autogluon_fastdad.values.levels import packed_digest
 from autogluon_fastdad.values.reader import Reader
+
+
+def readings_of_model(host: Host, name: str) -> list[Reading]:
+    """There are none for a custom feature generator, which gets the values as they are."""
+    try:
+        summary = training_summary(host, host.models.distillation_records().get(name), None)
+        return readings_of(host.raw_columns(), summary, year=0)
+    except (UnreadableTransform, NotExportable):
+        return []
 
 
 class Meanings:
