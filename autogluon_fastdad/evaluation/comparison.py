@@ -113,7 +113,7 @@ class Comparison:
             return NO_BETTER
         if is_leaked or not self.can_tell or self.teacher is None:
             return TOO_FEW_ROWS
-        over_teacher, has_gain = self.gain(student, self.teacher), student.score > self.constant.score
+        over_teacher, has_gain = self.gain(student, self.teacher), self.gain(student, self.constant).at_least > 0
         if has_gain and over_teacher.at_least > 0:
             return BEATS
         if has_gain and over_teacher.share >= -self.recipe.match_tolerance:

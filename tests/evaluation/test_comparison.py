@@ -120,6 +120,15 @@ def test_where_labels_are_mostly_noise_a_match_needs_most_of_the_teachers_gain(k
     assert (compared.verdict(student, None) == comparison.MATCHES) == matches
 
 
+def test_a_student_that_leads_a_constant_only_by_luck_matches_no_teacher():
+    rng = np.random.default_rng(0)
+    bootstrap = Bootstrap(SquaredError(0.0), rows_with(labels := rng.normal(size=2000)), None, 1)
+    lucky = bootstrap.score(labels.mean() + 0.05 * rng.normal(size=2000) + 0.002 * labels)
+    compared = Comparison.of(bootstrap, lucky, Recipe())
+    assert lucky.score > compared.constant.score
+    assert compared.verdict(lucky, None) == comparison.TOO_FEW_ROWS
+
+
 def test_the_best_of_many_equal_students_seldom_beats_the_teacher_but_a_better_one_does():
     rng, verdicts = np.random.default_rng(0), []
     for _ in range(30):
