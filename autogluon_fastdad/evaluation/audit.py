@@ -20,7 +20,7 @@ from autogluon_fastdad.evaluation.paired import PairedScores
 from autogluon_fastdad.evaluation.rules import check_again
 from autogluon_fastdad.evaluation.shift import shift_since_training
 from autogluon_fastdad.evaluation.slices import worst_slices
-from autogluon_fastdad.evaluation.totals import COUNTED, totals
+from autogluon_fastdad.evaluation.totals import totals, what_is_summed
 from autogluon_fastdad.host.models import own_plain_model
 from autogluon_fastdad.host.predictor import Fitted, Host
 from autogluon_fastdad.host.verbosity import at_verbosity
@@ -129,7 +129,7 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
     sums, verdict, coverage = None, None, None
     if labels is not None:
         at = labels.positions
-        sums = totals(host, columns.iloc[at], labels.rows, answers["student"].predictions[at])
+        sums = totals(host, raw, columns.iloc[at], labels.rows, answers["student"].predictions[at])
         verdict = TOO_FEW_ROWS if scores is None else scores.verdict("student", "teacher", "undistilled")
         if len(at) and (found := student.bounds(host, raw.iloc[at], answers["student"].predictions[at])):
             coverage = coverage_of(found[0], labels, found[1])
@@ -158,7 +158,7 @@ def _judged(host: Host, raw: pd.DataFrame, models: dict[str, Audited]) -> Audit:
         scores=None if scores is None else scores.table(names),
         score_constant=None if scores is None else scores.comparison.constant.score,
         totals=sums,
-        totals_of=COUNTED[host.problem_type],
+        totals_of=what_is_summed(host, raw),
         stated=evidence.stated,
         verdict=None if leak else verdict,
         rules=rules,

@@ -102,6 +102,8 @@ class Audit:
                 found.append(f"The scores leave out {self.n_learnt_rows:,} training rows.")
         if self.stated is None:
             found.append("The model states no interval by this metric, so its score is not checked against one.")
+        else:
+            found.append("Its stated score is {value:.4g}, from {low:.4g} to {high:.4g}.".format_map(self.stated))
         return found
 
     def _on_totals(self) -> list[str]:
@@ -109,7 +111,9 @@ class Audit:
             return []
         whole = self.totals.iloc[0]
         predicted, actual, margin = (as_amount(whole[name]) for name in ("predicted", "actual", "margin"))
-        found = [f"The student puts {self.totals_of} at {predicted}. It is {actual}, give or take {margin} for noise."]
+        found = [
+            f"The student predicts {predicted} for {self.totals_of}. It is {actual}, give or take {margin} for noise."
+        ]
         if coverage := self.coverage:
             found.append(
                 f"Its {coverage['asked']:.0%} intervals hold {coverage['covered']:.1%} of the labels, and their median "

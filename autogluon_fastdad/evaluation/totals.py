@@ -22,10 +22,23 @@ COUNTED = {
 }
 
 
-def totals(host: Host, columns: pd.DataFrame, rows: LabelledRows, predictions: np.ndarray) -> pd.DataFrame:
-    """``columns`` are the raw ones of these rows. Noise stays within ``margin`` nine times in ten."""
+def what_is_summed(host: Host, raw: pd.DataFrame) -> str:
+    counted, column = COUNTED[host.problem_type], host.rows.weight_column
+    if column is None:
+        return counted
+    return (
+        f"{counted}, weighted by {column!r}"
+        if column in raw
+        else f"{counted}, unweighted for lack of a column {column!r}"
+    )
+
+
+def totals(
+    host: Host, raw: pd.DataFrame, columns: pd.DataFrame, rows: LabelledRows, predictions: np.ndarray
+) -> pd.DataFrame:
+    """``columns`` are those of the ``raw`` rows that are sliced. Noise stays within ``margin`` nine times in ten."""
     predicted, actual, order = _of_each_row(host, rows.labels, predictions.astype(np.float64))
-    if host.metric.is_weighted and rows.weights is not None:
+    if rows.weights is not None and (host.metric.is_weighted or host.rows.weight_column in raw):
         predicted, actual = predicted * rows.weights, actual * rows.weights
 
     def summed(at: np.ndarray) -> tuple[int, float, float, float]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from autogluon.core.constants import AUTO_WEIGHT, BALANCE_WEIGHT
 from autogluon.tabular import TabularPredictor
 
 from autogluon_fastdad.columns.targets import LabelledRows
@@ -23,6 +24,12 @@ class Rows:
     def __init__(self, predictor: TabularPredictor, caller: str) -> None:
         self._predictor, self._caller = predictor, caller
         self._learner, self._trainer = predictor._learner, predictor._trainer
+
+    @property
+    def weight_column(self) -> str | None:
+        """The user's own, and not one that AutoGluon makes to balance the classes."""
+        is_made = self._learner.sample_weight in (AUTO_WEIGHT, BALANCE_WEIGHT)
+        return None if is_made else self._trainer.sample_weight
 
     def stored_if_any(self) -> tuple[LabelledRows | None, LabelledRows | None]:
         """The rows that the predictor was fitted to, and its holdout if it has one."""

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 UNSEEN, FILLED, FAR = 1, 2, 4
 """What may be noted of a column, as the bits of the C runtime."""
 NOTES = {
-    UNSEEN: "has a value that training did not have. It counts as an unknown level, or as the nearer of two numbers.",
+    UNSEEN: "has a value that training did not have. It counts as unknown, unless the column had only two values.",
     FILLED: "has a missing value, and had none in training. It counts as the column's median or commonest level.",
     FAR: "has a value far outside the range of training. The answer for such a row may be far off.",
 }

@@ -9,9 +9,10 @@ from autogluon.core.metrics import make_scorer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autogluon_fastdad import audit, distill_report, export_onnx
+from autogluon_fastdad import DistilledRegressor, audit, distill_report, export_onnx
 from autogluon_fastdad.evaluation import comparison
 from autogluon_fastdad.evaluation.shift import profile_of, shift_of
+from tests.estimators.support import QUICK
 from tests.support import distill, fit, house_sales, mixed_table, noisy_classes, outputs
 
 TRAIN, NEW = house_sales(800), house_sales(500, seed=1)
@@ -135,6 +136,16 @@ def test_the_totals_are_sums_in_all_by_tenth_and_by_slice(prices):
     assert result.score_constant == pytest.approx(-NEW["y"].std(ddof=0))
     assert result.to_html("audit.html").read_text().count("<circle") == 10
     assert len(json.loads(result.to_json("audit.json").read_text())["totals"]) == len(result.totals)
+
+
+def test_the_totals_follow_the_weights_of_training_and_say_when_the_rows_lack_them():
+    train, new = (house_sales(400, seed).assign(exposure=np.linspace(0.1, 1, 400)) for seed in (0, 1))
+    model = DistilledRegressor(**QUICK).fit(train.drop(columns=["y", "exposure"]), train["y"], train["exposure"])
+    answers, weighted = model.predict(new.drop(columns=["y", "exposure"])), audit(model, new)
+    wanted = [answers @ new["exposure"], new["y"] @ new["exposure"]]
+    np.testing.assert_allclose(weighted.totals.loc[0, ["predicted", "actual"]].tolist(), wanted, rtol=1e-5)
+    assert weighted.totals_of == "the total, weighted by 'exposure'"
+    assert "unweighted for lack of a column 'exposure'" in str(audit(model, new.drop(columns="exposure")))
 
 
 def test_a_band_is_audited_by_its_coverage(predictor_for):
