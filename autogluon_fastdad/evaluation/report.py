@@ -72,11 +72,6 @@ class Report(pd.DataFrame):
             f"Scores are {self.attrs.get('metric')}, and higher is better."
             + (f" A constant scores {constant.iloc[0]:.4g}." if len(constant) else ""),
             self.filter(PRINTED_COLUMNS).to_string(index=False, float_format="{:.4g}".format, na_rep=""),
-            *(
-                ["No score is stated, so pass labelled rows to get one."]
-                if self.filter(SCORES).isna().all(axis=None)
-                else []
-            ),
             *(f"The verdict on {row.model}: {row.verdict}." for row in self.dropna(subset="verdict").itertuples()),
         ]
         if self.filter(SCORES).isna().all(axis=None):

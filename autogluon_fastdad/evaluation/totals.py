@@ -26,11 +26,9 @@ def what_is_summed(host: Host, raw: pd.DataFrame) -> str:
     counted, column = COUNTED[host.problem_type], host.rows.weight_column
     if column is None:
         return counted
-    return (
-        f"{counted}, weighted by {column!r}"
-        if column in raw
-        else f"{counted}, unweighted for lack of a column {column!r}"
-    )
+    if column in raw:
+        return f"{counted}, weighted by {column!r}"
+    return f"{counted}, unweighted for lack of a column {column!r}"
 
 
 def totals(
