@@ -36,6 +36,8 @@ class Judge:
     """Scores are on the out-of-fold scale, as the leaderboard's are, and a whole bag does better by this much."""
     states_scores: bool = True
     """Otherwise no row is known to be new to the teacher, and students are ranked by how closely they follow it."""
+    hides_columns: bool = False
+    """Then a gap comes from what a student cannot read, and not from the labeller's own errors, so it all counts."""
 
     @classmethod
     def by_loss(cls, run: Run, split: Split) -> Judge:
@@ -51,7 +53,8 @@ class Judge:
     @classmethod
     def of(cls, run: Run, split: Split, scorer: Scorer, labeller: Labeller, holdout: Holdout | None) -> Judge:
         has_new_rows = split.source == "tuning_data" and not split.teacher_saw_validation
-        judge = cls(split, scorer, labeller, states_scores=has_new_rows or not run.has_frozen_teacher)
+        states_scores, hides_columns = has_new_rows or not run.has_frozen_teacher, "columns" in run.options.rules
+        judge = cls(split, scorer, labeller, states_scores=states_scores, hides_columns=hides_columns)
         if holdout is None:
             return judge
         host, real = run.host, split.reference.rows.take(labeller.unseen.positions)
@@ -147,9 +150,8 @@ class Judge:
     def _expected(self, synthetic_gap: float, real_gap: Estimate | None) -> Estimate:
         assert self.labeller is not None
         labellers, comparison = self.labeller.estimate, self.comparison
-        found = labellers + expected_gap(
-            synthetic_gap, real_gap, labellers, comparison.unit(labellers), comparison.recipe
-        )
+        recipe = replace(comparison.recipe, synthetic_gap_share=1) if self.hides_columns else comparison.recipe
+        found = labellers + expected_gap(synthetic_gap, real_gap, labellers, comparison.unit(labellers), recipe)
         return replace(found, score=min(found.score, max(labellers.score, comparison.perfect)))
 
     @cached_property
