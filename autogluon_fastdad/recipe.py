@@ -86,7 +86,7 @@ class Recipe:
     least_member_passes: int = 40_000
     """A tiny table needs more epochs than that."""
     fewest_rows_for_neighbours: int = 3000
-    """With fewer, a teacher leaves them too little work to learn their space."""
+    """Beside a teacher, they have been set against their control only on tables of at least this size."""
     member_patience: int = 25
     member_resamples: int = 8
     """Choosing a member's length needs only a rough standard error."""

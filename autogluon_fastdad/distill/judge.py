@@ -53,7 +53,8 @@ class Judge:
     @classmethod
     def of(cls, run: Run, split: Split, scorer: Scorer, labeller: Labeller, holdout: Holdout | None) -> Judge:
         has_new_rows = split.source == "tuning_data" and not split.teacher_saw_validation
-        states_scores, hides_columns = has_new_rows or not run.has_frozen_teacher, "columns" in run.options.rules
+        states_scores = has_new_rows or not run.has_frozen_teacher
+        hides_columns = "columns" in run.options.rules
         judge = cls(split, scorer, labeller, states_scores=states_scores, hides_columns=hides_columns)
         if holdout is None:
             return judge

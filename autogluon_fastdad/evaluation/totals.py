@@ -34,7 +34,10 @@ def what_is_summed(host: Host, raw: pd.DataFrame) -> str:
 def totals(
     host: Host, raw: pd.DataFrame, columns: pd.DataFrame, rows: LabelledRows, predictions: np.ndarray
 ) -> pd.DataFrame:
-    """``columns`` are those of the ``raw`` rows that are sliced. Noise stays within ``margin`` nine times in ten."""
+    """Noise stays within ``margin`` nine times in ten.
+
+    ``raw`` is the frame that was audited, which may hold weights. ``columns`` are the scored rows' own, for the slices.
+    """
     predicted, actual, order = _of_each_row(host, rows.labels, predictions.astype(np.float64))
     if rows.weights is not None and (host.metric.is_weighted or host.rows.weight_column in raw):
         predicted, actual = predicted * rows.weights, actual * rows.weights
