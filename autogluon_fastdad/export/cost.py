@@ -1,7 +1,7 @@
 """What an export costs to serve, worked out from its model form with no compiler and no clock.
 
-The figures are fitted to wheels and ONNX files on the Zen 3 machine of benchmarks/README.md.
-``benchmarks.serving.export_costs`` fits them again.
+The figures are fitted to wheels and ONNX files of many shapes, by ``benchmarks.serving.export_costs``.
+The seconds are those of an AMD Zen 3, which has no AVX-512, so that a limit also holds on a server of that age.
 """
 
 from __future__ import annotations
@@ -49,20 +49,21 @@ ONNX_BYTES: dict[str, float] = {
     "interaction": 0.0047,
 }
 WHEEL_BYTES: dict[str, float] = {
-    "model": 37000.0,
-    "date column": 5700.0,
-    "character": 0.021,
+    "model": 41000.0,
+    "column": 4.7,
+    "date column": 6200.0,
+    "character": 0.13,
     "combination": 10.0,
-    "table value": 42.0,
+    "table value": 39.0,
     "node": 8.1,
-    "step": 4.7,
+    "step": 4.8,
     "symmetric split": 23.0,
     "symmetric leaf value": 0.47,
-    "network": 7500.0,
-    "field": 760.0,
+    "network": 10000.0,
+    "field": 720.0,
     "embedded value": 2.2,
-    "weight": 3.7,
-    "interaction": 0.024,
+    "weight": 1.7,
+    "interaction": 0.054,
 }
 
 

@@ -6,6 +6,7 @@ import io
 import tempfile
 import time
 import timeit
+import warnings
 from functools import partial
 from typing import Any
 
@@ -75,6 +76,7 @@ def measure(host: Host, raw: pd.DataFrame, key: str, shape: dict[str, Any]) -> d
 
 def main() -> None:
     arguments = benchmark_parser(__doc__, TABLES).parse_args()
+    warnings.filterwarnings("ignore", "Column")
     records = Records("export_costs", arguments)
     found = []
     for offset, name in enumerate(arguments.tables):
@@ -88,11 +90,15 @@ def main() -> None:
                 found.append(records.measure(run, table=name, student=key, shape=shape))
     frame = pd.DataFrame(found)
     parts = pd.DataFrame(frame["parts"].tolist()).fillna(0)
+    parts = parts.loc[:, parts.any()]  # a part that no model has cannot be fitted
     for name, present in UNIT_COSTS.items():
         relative = parts.div(frame[name], axis="index")
         fitted = nnls(relative / relative.max(), np.ones(len(frame)))[0] / relative.max()
         print(name, {part: float(f"{value:.2g}") for part, value in fitted.items() if value > 0})
-        ratios = {"present": relative[list(present)] @ pd.Series(present, dtype=float), "fitted": relative @ fitted}
+        ratios = {
+            "present": relative @ pd.Series(present).reindex(parts.columns).fillna(0),
+            "fitted": relative @ fitted,
+        }
         show(f"Estimated over measured {name}", pd.DataFrame(ratios).quantile([0, 0.1, 0.5, 0.9, 1]))
 
 
