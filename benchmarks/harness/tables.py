@@ -17,7 +17,6 @@ LARGE_TABLE_ROWS = 5000
 LARGE_TEST_SHARE = 0.1
 LARGE_DEV_SHARE = 0.05
 MAX_TEST_ROWS = 10_000
-N_UNLABELLED_ROWS = 1500
 
 TUNING_TABLES = ("adult", "concrete", "credit-g", "energy", "jungle-chess", "kin8nm", "phoneme", "protein", "vehicle")
 """Distillation's defaults are chosen on these tables' ``dev`` rows, and on nothing else."""
@@ -109,15 +108,6 @@ def choosing_table(folder: Path, name: str, *, max_train_rows: int, seed: int = 
     rest, test = _without_test_rows(folder, name, frame, problem_type, TEST_SHARE)
     train, dev = _split(rest, CHOOSING_DEV_SHARE, problem_type, seed)
     return Table(name, problem_type, train.iloc[:max_train_rows], dev.iloc[:MAX_TEST_ROWS], test.iloc[:0], seed)
-
-
-def few_label_table(folder: Path, name: str, n_labels: int, seed: int) -> tuple[Table, pd.DataFrame]:
-    """Also further rows, to be used without their labels. The seed chooses both, and not the dev or test rows."""
-    frame, problem_type = read_table(folder, name)
-    pool, scored = _split(frame, min(len(frame) - 1000 - N_UNLABELLED_ROWS, 6000), problem_type)
-    rest, train = _split(pool, n_labels, problem_type, seed)
-    dev, test = _split(scored, 0.5, problem_type)
-    return Table(name, problem_type, train, dev, test, seed), rest[:N_UNLABELLED_ROWS]
 
 
 def _split(rows: pd.DataFrame, second: float, problem_type: str, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
