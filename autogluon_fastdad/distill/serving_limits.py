@@ -39,7 +39,7 @@ PROBE_ROWS = 1024
 PROBE_ROUNDS = 30
 UNITS = {
     "infer_limit": ("fastest", f"seconds a row in batches of {BATCH_ROWS:,}"),
-    "latency_limit": ("fastest", "seconds for one row"),
+    "latency_limit": ("fastest", "seconds for one row, as estimated for a server of 2021"),
     "size_limit": ("smallest", "bytes"),
 }
 

@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from autogluon_fastdad import audit, export_onnx, export_wheel
 from autogluon_fastdad.distill import selection
-from autogluon_fastdad.evaluation.figures import finish, new_figure
+from autogluon_fastdad.export import cost
+from autogluon_fastdad.export.verify import Source
 from autogluon_fastdad.export.wheel.loading import imported
-from benchmarks.harness.command import benchmark_parser, show
+from autogluon_fastdad.host.predictor import Host
+from benchmarks.harness.command import benchmark_parser
 from benchmarks.harness.records import Records
 from benchmarks.harness.scoring import error_of
 from benchmarks.harness.tables import LABEL, Table, sampled_table
@@ -32,7 +33,8 @@ MONOTONE = {
     "bike_sharing": {"hum": -1, "windspeed": -1},
 }
 """Directions that common sense gives."""
-LATENCY_SHARES = {"latency 1/2": 0.5, "latency 1/4": 0.25, "latency 1/10": 0.1}
+LATENCY_SHARES = {"latency 1/2": 0.5, "latency 1/4": 0.25}
+"""They are shares of the estimate for the student with no rule, since a limit binds that estimate."""
 SIZE_SHARE = 0.1
 
 
@@ -69,31 +71,17 @@ def measure(table: Table, folder: Path, rule: dict[str, Any]) -> dict[str, Any]:
         )
         with imported(wheel) as module:
             seconds = one_row_seconds(module, table.test.head(300))
-        return {**found, "seconds": seconds, "onnx_bytes": onnx.stat().st_size, "wheel_bytes": wheel.stat().st_size}
-
-
-def draw(frame: pd.DataFrame, path: Path) -> None:
-    figure = new_figure(7, 4)
-    axes = figure.subplots()
-    for name, runs in frame[frame["rule"].isin(["none", *LATENCY_SHARES])].dropna(subset="seconds").groupby("table"):
-        runs = runs.sort_values("seconds")
-        axes.plot(1e6 * runs["seconds"], 100 * (runs["over_free"] - 1), "o-", label=name)
-    axes.set(
-        xscale="log", xlabel="One row through the wheel (µs)", ylabel="Test error over the student with no limit (%)"
-    )
-    axes.set_yscale("symlog", linthresh=2)
-    axes.set_ylim(-3, 400)
-    axes.set_yticks([-2, 0, 2, 5, 20, 50, 200], labels=["-2", "0", "2", "5", "20", "50", "200"])
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
-    axes.legend(frameon=False, loc="upper center", ncols=2)
-    finish(figure, path)
+        return {
+            **found,
+            "seconds": seconds,
+            "estimate": cost.one_row_seconds(Source.read(Host(predictor), student, None).spec),
+            "onnx_bytes": onnx.stat().st_size,
+            "wheel_bytes": wheel.stat().st_size,
+        }
 
 
 def main() -> None:
-    parser = benchmark_parser(__doc__, list(MONOTONE))
-    parser.add_argument("--plot", type=Path, help="where to draw the error against the latency")
-    arguments = parser.parse_args()
+    arguments = benchmark_parser(__doc__, list(MONOTONE)).parse_args()
     records = Records("rules", arguments)
     with threadpool_limits(1):
         for name in arguments.tables:
@@ -103,23 +91,11 @@ def main() -> None:
             rules: dict[str, dict[str, Any]] = {
                 "monotone": {"monotone": MONOTONE[name]},
                 "columns": {"columns": list(table.train.columns.drop(LABEL)[::2])},
-                **{title: {"latency_limit": share * free["seconds"]} for title, share in LATENCY_SHARES.items()},
+                **{title: {"latency_limit": share * free["estimate"]} for title, share in LATENCY_SHARES.items()},
                 "size 1/10": {"size_limit": SIZE_SHARE * free["onnx_bytes"]},
             }
             for title, rule in rules.items():
                 records.measure(partial(run, rule), table=name, rule=title)
-    frame = records.frame()
-    frame["over_free"] = frame["error"] / frame["table"].map(frame[frame["rule"] == "none"].set_index("table")["error"])
-    frame["over_plain"], frame["stated"] = frame["error"] / frame["plain_error"], frame["stated_error"] / frame["error"]
-    frame["budget_used"] = (
-        frame["seconds"].where(frame["rule"].isin(LATENCY_SHARES), frame["onnx_bytes"]) / frame["asked"]
-    )
-    show(
-        "Each call",
-        frame[["table", "rule", "model", "over_free", "over_plain", "stated", "seconds", "budget_used", "holds"]],
-    )
-    if arguments.plot:
-        draw(frame, arguments.plot)
 
 
 if __name__ == "__main__":
