@@ -140,8 +140,8 @@ class Objective:
 
     def targets(self, labels: np.ndarray) -> np.ndarray:
         """Labels as a float32 matrix: probabilities, standardised values, or with a log link ratios to their mean."""
-        if self.loss == "multiclass" and labels.ndim == 1:
-            return one_hot(labels, self.n_outputs)
+        if self.loss == "multiclass":
+            return one_hot(labels, self.n_outputs) if labels.ndim == 1 else labels.astype(np.float32)
         values = _compressed(labels, self.asinh_unit).reshape(len(labels), -1)
         if self.has_log_link:
             return (values.clip(min=0) / math.exp(self.center)).astype(np.float32)
