@@ -87,6 +87,8 @@ class Recipe:
     """A tiny table needs more epochs than that."""
     fewest_rows_for_neighbours: int = 3000
     """Beside a teacher, they have been set against their control only on tables of at least this size."""
+    most_targets_of_neighbours: int = 1_000_000
+    """This bounds their rows times their classes. Every answer copies those, and no time limit can cut that short."""
     member_patience: int = 25
     member_resamples: int = 8
     """Choosing a member's length needs only a rough standard error."""
@@ -180,6 +182,8 @@ class Recipe:
     """If a tree sees less of a wide table, too many trees miss the columns that matter."""
     fewest_rounds: int = 30
     """With fewer, even long steps leave boosting far from done."""
+    fewest_boosted_rows: int = 50_000
+    """Where the work cannot pay for those rounds on every row, trees learn a sample, but of at least this many."""
     usual_rounds: int = 1000
     """The learning rates suit this many rounds. Fewer take longer steps."""
     longest_step_factor: float = 3.0

@@ -8,6 +8,7 @@ from typing import Any
 
 from autogluon_fastdad.distill.run import Run
 from autogluon_fastdad.members.kernel_ridge import kernel_work
+from autogluon_fastdad.members.neighbours import MOST_NEIGHBOURS
 from autogluon_fastdad.nets.options import FOUR_MEMBERS
 
 
@@ -74,6 +75,11 @@ def _suits_a_kernel(run: Run, n_rows: int) -> bool:
     return is_small and _suits_trees(run, n_rows)
 
 
+def _suits_neighbours(run: Run, n_rows: int) -> bool:
+    n_targets = min(n_rows, MOST_NEIGHBOURS) * run.host.n_outputs
+    return run.host.problem_type != "quantile" and n_targets <= run.recipe.most_targets_of_neighbours
+
+
 def _n_features(run: Run) -> int:
     return len(run.host.feature_metadata.get_features())
 
@@ -94,9 +100,7 @@ SIZED_NETWORK = Kind(
     is_asked_whole=True,
 )
 
-NEIGHBOURS = Kind(
-    key="NEIGHBOURS", suits=lambda run, n_rows: run.host.problem_type != "quantile", share=2, can_be_served=False
-)
+NEIGHBOURS = Kind(key="NEIGHBOURS", suits=_suits_neighbours, share=2, can_be_served=False)
 
 CATALOGUE = (
     LIGHTGBM,

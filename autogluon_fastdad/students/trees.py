@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -130,9 +130,20 @@ class TreeStudent(Student):
         share = params.get("feature_fraction", params.get("rsm", 1))
         return boosting_round_work(n_rows + self.overhead_rows, share * n_columns, self.objective.n_outputs)
 
+    def _on_affordable_rows(self, job: Job) -> Job:
+        """A short fit to all of a large table would take many times its work, and so win the race unfairly."""
+        recipe, (n_rows, n_columns) = job.settings.recipe, job.rows.features.shape
+        row_work = recipe.fewest_rounds * boosting_round_work(1, n_columns, self.objective.n_outputs)
+        affordable = max(job.settings.work / row_work, recipe.fewest_boosted_rows)
+        if affordable >= n_rows or job.n_later_rows or not self.follows_work:
+            return job
+        taken = np.sort(np.random.default_rng(self._seed).choice(n_rows, int(affordable), replace=False))
+        return replace(job, rows=job.rows.take(taken), n_real=int((taken < job.n_real).sum()))
+
     def _learn(self, job: Job) -> None:
-        rows, recipe, self.n_threads = job.rows, job.settings.recipe, job.n_threads
-        self.objective = job.objective
+        self.objective, self.n_threads = job.objective, job.n_threads
+        job = self._on_affordable_rows(job)
+        rows, recipe = job.rows, job.settings.recipe
         targets = self.objective.targets(rows.labels)
         orders = {name: order for name, (_, order) in self._directions(job).items() if order}
         self.tree_input, matrix = TreeInput.fit_transform(rows.features, targets, seed=self._seed, orders=orders)

@@ -1,6 +1,7 @@
 """The members that only teach, each on a table that suits it, and the teacher that is made of them."""
 
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,13 @@ from sklearn.metrics import pairwise_distances, r2_score, roc_auc_score
 
 from autogluon_fastdad import DistilledClassifier, DistilledRegressor
 from autogluon_fastdad.columns.targets import LabelledRows, one_hot
+from autogluon_fastdad.distill.catalogue import NEIGHBOURS
 from autogluon_fastdad.estimators import teachers
 from autogluon_fastdad.host.predictor import Host
 from autogluon_fastdad.members import kernel_ridge, neighbours
 from autogluon_fastdad.members.catalog import MEMBERS
 from autogluon_fastdad.nets.estimator import NetworkEstimator
+from autogluon_fastdad.recipe import Recipe
 from autogluon_fastdad.runtime.deadline import Deadline
 from autogluon_fastdad.students.interface import Dataset, FitSettings
 from tests.estimators.support import QUICK, features_and_labels
@@ -69,6 +72,14 @@ def test_the_neighbours_answer_is_a_weighted_mean_of_their_labels(monkeypatch, n
     expected = model.objective.predictions(shares @ model.targets)
     np.testing.assert_allclose(member.predict(new), expected, atol=0.002 if n_asked > 800 else 0.02)
     assert r2_score(labels[800:], member.predict(new)) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_classes", "suits"), [(10**6, 10, True), (5000, 100, True), (40_000, 2000, False)]
+)
+def test_neighbours_are_left_out_where_their_targets_would_outlast_a_time_limit(n_rows, n_classes, suits):
+    run = SimpleNamespace(recipe=Recipe(), host=SimpleNamespace(problem_type="multiclass", n_outputs=n_classes))
+    assert NEIGHBOURS.suits(run, n_rows) is suits
 
 
 def test_catboost_learns_a_cross_of_two_large_categories():

@@ -172,3 +172,18 @@ def test_one_schedule_spans_the_windows_and_the_student_learns_the_later_ones(ke
 @pytest.mark.parametrize("key", ["GBM", "CAT", *NETWORKS])
 def test_a_student_reports_about_the_work_that_it_was_given(key):
     assert learn(key=key, work=40_000).work_done == pytest.approx(40_000, rel=0.1)
+
+
+@pytest.mark.parametrize("key", ["GBM", "CAT"])
+def test_a_short_fit_of_trees_to_many_rows_keeps_near_its_work(key):
+    rows, work = rows_of(400_000), 40_000
+    student = learn(Dataset(rows, 50_000, HELD_OUT, HELD_OUT), key, work=work)
+    assert student.work_done < 2 * work  # thirty rounds on every row would take five times the work
+    errors = student.predict_proba(HELD_OUT.features) - HELD_OUT.labels
+    assert errors.var() < 0.2 * HELD_OUT.labels.var()
+
+
+def test_trees_of_a_given_length_learn_every_row_whatever_the_work():
+    rows, recipe = rows_of(5000), Recipe(fewest_boosted_rows=1000)
+    student = learn(Dataset(rows, 5000, HELD_OUT), "GBM", {"num_boost_round": 1}, work=1, recipe=recipe)
+    assert student.model.dump_model()["tree_info"][0]["tree_structure"]["internal_count"] == 5000
