@@ -22,15 +22,12 @@ from benchmarks.harness.teachers import working_copy
 
 GENERATED = {
     "8-columns": {"n_rows": 10_000, "n_columns": 8},
-    "100k-rows": {"n_rows": 100_000},
     "1m-rows": {"n_rows": 1_000_000},
-    "100-classes": {"n_rows": 20_000, "n_classes": 100},
     "2000-classes": {"n_rows": 40_000, "n_classes": 2000},
     "5000-columns": {"n_rows": 1000, "n_columns": 5000},
 }
-TIME_LIMITS = {"8-columns": 20, "100k-rows": 40, "1m-rows": 90, "5000-columns": 180}
+TIME_LIMITS = {"8-columns": 20, "1m-rows": 90, "5000-columns": 180}
 USUAL_TIME_LIMIT = 40
-TABLES = (*GENERATED, "dota2games", "connect-4", "letter")
 TEST_ROWS = 2000
 STREAMED_TABLE = "8-columns"
 STREAMED_ROWS = (1_000_000, 10_000_000)
@@ -98,7 +95,7 @@ def run(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
-    arguments = benchmark_parser(__doc__, TABLES).parse_args()
+    arguments = benchmark_parser(__doc__, list(GENERATED)).parse_args()
     records = Records("scale", arguments)
     for name in arguments.tables:
         folder, limit = light_teacher(arguments.data, name, arguments.cache), TIME_LIMITS.get(name, USUAL_TIME_LIMIT)

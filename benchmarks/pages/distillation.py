@@ -1,4 +1,4 @@
-"""The tables of reports/distillation.md that have records."""
+"""The tables of reports/distillation.md."""
 
 from __future__ import annotations
 
@@ -15,13 +15,21 @@ from benchmarks.harness.records import read_records
 from benchmarks.harness.setups import MANY_CLASSES
 from benchmarks.harness.tables import TABARENA_TUNING_TABLES
 from benchmarks.pages.making import recorded
-from benchmarks.pages.markdown import percent
+from benchmarks.pages.markdown import count, percent, rounded
 
 TRUE_LABELS = '{"least_label_weight": 1}'
 """It changes nothing where a student imitates."""
 CONTROLS = {
     '{"log_link_skewness": 1000000000.0}': "No log link",
     TRUE_LABELS: "Real rows keep their true labels",
+}
+
+ALTERNATIVES = {
+    "gibbs": "The default call",
+    "spunge": "SPUNGE in place of Gibbs",
+    "cutmix": "CutMix in place of Gibbs",
+    "none": "No synthetic rows",
+    "AutoGluon": "AutoGluon's own `distill`",
 }
 
 
@@ -63,7 +71,7 @@ def beside_the_paper() -> pd.DataFrame:
 def against_the_paper() -> dict[str, str]:
     """The number of tables on which our student scores at least as high as each of the others."""
     found = _scores_beside_the_paper().round(2)
-    return {title: _count(found["Our student"] >= scores) for title, scores in found.items()}
+    return {title: count(found["Our student"] >= scores) for title, scores in found.items()}
 
 
 def _paper_calls() -> pd.DataFrame:
@@ -73,6 +81,25 @@ def _paper_calls() -> pd.DataFrame:
 def _scores_beside_the_paper() -> pd.DataFrame:
     ours = 100 * _paper_calls()[["student", "teacher"]].set_axis(["Our student", "Our teacher"], axis=1)
     return ours.join(pd.DataFrame(PAPER, index=["BASE", "GIB-1", "TEACHER"]).T)
+
+
+def alternatives() -> pd.DataFrame:
+    found = recorded("alternatives").eval("gap = test_error / teachers_error - 1")
+    errors, seconds, gaps = (
+        found.pivot_table(index="table", columns="method", values=name) for name in ("test_error", "cpu_seconds", "gap")
+    )
+    rows = {}
+    for method, title in ALTERNATIVES.items():
+        rows[title] = {"Median error over the teacher's": percent(gaps[method].median())}
+        if method != "gibbs":
+            rises = errors[method] / errors["gibbs"] - 1
+            rows[title] |= {
+                "Over the default call's": percent(rises.median()),
+                "Its range": f"{percent(rises.min())} to {percent(rises.max())}",
+                "Tables where the default call is better": count(rises > 0),
+                "Median time over the default call's": rounded((seconds[method] / seconds["gibbs"]).median()),
+            }
+    return pd.DataFrame(rows).T
 
 
 def noisy_tables() -> pd.DataFrame:
@@ -115,14 +142,14 @@ def stated_scores() -> pd.DataFrame:
         {
             title: {
                 "Median test error against the teacher": percent(own["gap"].median()),
-                "The 90% interval covers the test error": _count(own["is_covered"]),
+                "The 90% interval covers the test error": count(own["is_covered"]),
                 "Median width of the interval": f"{own['width'].median():.0%}",
                 "Median distance of the stated error from the test error": (
                     f"{(own['stated'] / own['error'] - 1).abs().median():.1%}"
                 ),
                 "The same for the gap to the teacher": f"{own['gap_off'].median():.1%}",
                 "Mean error over the call's best model": f"{own['over_best'].mean():.1%}",
-                "Verdicts that the test rows contradict": _count(own["is_contradicted"]),
+                "Verdicts that the test rows contradict": count(own["is_contradicted"]),
             }
             for title, own in [*found.groupby(kinds, sort=False), ("All", found)]
         }
@@ -130,7 +157,7 @@ def stated_scores() -> pd.DataFrame:
 
 
 def coverage_of_first_students() -> str:
-    return _count(calls(tables=[*TABARENA_TUNING_TABLES, *NOISY_TABLES])["is_covered"])
+    return count(calls(tables=[*TABARENA_TUNING_TABLES, *NOISY_TABLES])["is_covered"])
 
 
 def many_classes() -> pd.DataFrame:
@@ -145,15 +172,11 @@ def gate() -> pd.DataFrame:
     ):
         is_behind = own["failures"].map(lambda failures: any("behind its teacher" in one for one in failures))
         columns[title] = {
-            "Ordinary rows": _count(own["failures"].map(bool)),
-            "Ordinary rows, for a student that the labels show to be behind its teacher": _count(is_behind),
-            "Ordinary rows with no labels": _count(own["failures_without_labels"].map(bool)),
-            "Labels that are spoilt until the error has doubled": _count(own["doubled_fails"].dropna()),
-            "A successor of two stumps, beside its predecessor": _count(own["successor_fails"]),
-            "A constant": _count(own["constant_fails"]),
+            "Ordinary rows": count(own["failures"].map(bool)),
+            "Ordinary rows, for a student that the labels show to be behind its teacher": count(is_behind),
+            "Ordinary rows with no labels": count(own["failures_without_labels"].map(bool)),
+            "Labels that are spoilt until the error has doubled": count(own["doubled_fails"].dropna()),
+            "A successor of two stumps, beside its predecessor": count(own["successor_fails"]),
+            "A constant": count(own["constant_fails"]),
         }
     return pd.DataFrame(columns).rename_axis("Audits that fail")
-
-
-def _count(holds: pd.Series) -> str:
-    return f"{int(holds.sum())} of {len(holds)}"

@@ -34,3 +34,8 @@ def spread(values: pd.Series, digits: int = 2) -> str:
 def percent(share: float, n_decimals: int = 1) -> str:
     """Write a change with its sign."""
     return f"{share:+.{n_decimals}%}"
+
+
+def count(holds: pd.Series) -> str:
+    """Write how many of some conditions hold."""
+    return f"{int(holds.sum())} of {len(holds)}"
