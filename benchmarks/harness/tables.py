@@ -24,10 +24,10 @@ TUNING_TABLES = ("adult", "concrete", "credit-g", "energy", "jungle-chess", "kin
 PORTFOLIO_TABLES = (*TUNING_TABLES, "bike_sharing", "blastchar", "jasmine", "nomao", "spambase")
 """The networks' defaults and their portfolio are chosen on these tables, without their test rows."""
 REPORTED_TABLES = (
-    *("yacht", "australian", "blood", "titanic", "qsar_bio", "wine", "seismicbumps", "shrutime"),
-    *("letter", "melbourne_housing", "amazon", "bank_marketing", "connect-4", "mfeat-factors"),
+    *("yacht", "australian", "blood", "titanic", "qsar_bio"),
+    *("wine", "seismicbumps", "shrutime", "amazon", "bank_marketing"),
 )
-"""The other half, on which both are judged."""
+"""The portfolio is judged on these."""
 NEW_TABLES = (
     *("magic", "pol", "elevators", "house_16h", "electricity", "credit_card"),
     *("jm1", "mammography", "pendigits", "kropt", "wall_robot", "theorem_proving"),

@@ -1,4 +1,4 @@
-"""The tables of reports/networks.md that have records."""
+"""The tables of reports/networks.md."""
 
 from __future__ import annotations
 
@@ -6,9 +6,23 @@ import pandas as pd
 
 from benchmarks.networks.paper import NETWORKS, PAPER
 from benchmarks.pages.making import recorded
-from benchmarks.pages.markdown import rounded
+from benchmarks.pages.markdown import percent, rounded
 
 TITLES = {"MLPPLUS": "MLP+", "PNN": "PNN", "AUTOINT": "AutoInt", "NN_TORCH": "NN_TORCH", "GBM": "LightGBM"}
+
+
+def ensembles() -> pd.DataFrame:
+    fits = recorded("ensembles").set_index(["ensemble", "table"])
+    stock, ours = fits.loc["stock"], fits.loc["with networks"]
+    changes = (ours["error"] / stock["error"] - 1).sort_values()
+    columns = {
+        "The default models' error": stock["error"].map(lambda error: rounded(error, 3)),
+        "With the networks, over that": changes.map(percent),
+        "Their CPU seconds": stock["cpu_seconds"].map(rounded),
+    }
+    cells = pd.DataFrame(columns).loc[changes.index]
+    cells.loc["**Median**", "With the networks, over that"] = percent(changes.median())
+    return cells.rename_axis("Table")
 
 
 def beside_the_paper() -> pd.DataFrame:
