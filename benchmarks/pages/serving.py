@@ -1,4 +1,4 @@
-"""The tables of reports/serving.md that have records."""
+"""The tables of reports/serving.md."""
 
 from __future__ import annotations
 
@@ -6,7 +6,17 @@ import pandas as pd
 
 from benchmarks.pages.making import recorded
 from benchmarks.pages.markdown import percent, rounded, spread
+from benchmarks.serving.export_costs import UNIT_COSTS, estimated
+from benchmarks.serving.raw_values import FORMS
 from benchmarks.serving.speed import with_ratios
+
+TARGETS = {
+    "node": "The npm package, under Node 20",
+    "linux-x86_64": "A wheel for x86-64, with glibc",
+    "musl-x86_64": "A wheel for x86-64, with musl",
+    "linux-aarch64": "A wheel for ARM, with glibc",
+}
+ESTIMATES = {"seconds": "Latency", "onnx_bytes": "The ONNX file's size", "wheel_bytes": "The wheel's size"}
 
 
 def beside_other_engines() -> pd.DataFrame:
@@ -39,3 +49,44 @@ def int8() -> pd.DataFrame:
         "Size over float32's": students["share_of_size"].median().map(rounded),
     }
     return pd.DataFrame(columns).rename_axis("Student")
+
+
+def two_threads() -> pd.DataFrame:
+    found = recorded("serving_threads")
+    ratios = found[["pandas", "Arrow"]].map(rounded).add_prefix("From ")
+    return ratios.set_axis(found["table"] + ", " + found["student"]).rename_axis("Table and student")
+
+
+def command() -> pd.DataFrame:
+    found = recorded("command_speed")
+    found = found.set_axis(found["table"] + ", " + found["student"])
+    columns = {
+        "Seconds": found["seconds"].map(rounded),
+        "Over those of `read_csv`": (found["seconds"] / found["read_csv_seconds"]).map(rounded),
+        "Peak memory (MB)": found["megabytes"].map(rounded),
+        "For ten million rows, over that": found["memory_ratio"].map(lambda ratio: rounded(ratio, 3)),
+    }
+    return pd.DataFrame(columns).rename_axis("Table and student")
+
+
+def other_machines() -> pd.DataFrame:
+    largest = recorded("portability")[list(TARGETS)].max().map("{:.0e}".format).rename(TARGETS)
+    return largest.to_frame("Largest difference from the predictor").rename_axis("Export")
+
+
+def raw_values() -> pd.DataFrame:
+    found = recorded("raw_values").set_index("table")
+    n_different = (1 - found[["frame", *FORMS]]).mul(found["rows"], axis="index").round().astype(int)
+    cells = found[["rows"]].map("{:,}".format).join(n_different)
+    return cells.rename(columns={"rows": "Rows", "frame": "A frame"}).rename_axis("Table")
+
+
+def estimates() -> pd.DataFrame:
+    found = recorded("export_costs")
+    parts = found.filter(like="parts.").rename(columns=lambda name: name.removeprefix("parts.")).fillna(0)
+    kinds = found["student"].isin(["GBM", "CAT"]).map({True: "Trees", False: "Networks"})
+    columns = {
+        title: (estimated(parts, UNIT_COSTS[name]) / found[name]).groupby(kinds).agg(spread)
+        for name, title in ESTIMATES.items()
+    }
+    return pd.DataFrame(columns).rename_axis("Students")

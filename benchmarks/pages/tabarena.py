@@ -13,7 +13,7 @@ from benchmarks.harness.records import read_records
 from benchmarks.harness.tables import TABARENA_REPORTED_TABLES, TABARENA_TUNING_TABLES
 from benchmarks.pages.distillation import by_table, calls
 from benchmarks.pages.making import recorded
-from benchmarks.pages.markdown import percent, rounded
+from benchmarks.pages.markdown import count, percent, rounded
 
 USES = {"Tuning": list(TABARENA_TUNING_TABLES), "Reporting": list(TABARENA_REPORTED_TABLES)}
 YARDSTICK, CATBOOST = "AutoGluon, best, 4 h", "CatBoost, tuned and ensembled"
@@ -50,10 +50,24 @@ def excesses() -> pd.DataFrame:
     return pd.DataFrame(errors).div(peers()[f"{YARDSTICK}.error"], axis=0) - 1
 
 
+def excesses_by_seed() -> dict[str, pd.DataFrame]:
+    """Each frame has a row for each table, and a column for each seed."""
+    return {
+        title: runs.pivot_table("test_error", "table", "seed").div(peers()[f"{YARDSTICK}.error"], axis=0) - 1
+        for title, runs in {OWN: recorded("from_tables_published"), AFTER_A_BAG: calls()}.items()
+    }
+
+
 def of_each_table(use: str) -> pd.DataFrame:
     found = excesses().loc[USES[use]]
     found.loc["**Median**"] = found.median()
-    return found.map(percent).rename_axis("Table")
+    cells = found.map(percent)
+    for title, by_seed in excesses_by_seed().items():
+        own = by_seed.loc[USES[use]].dropna(axis="columns")
+        own.loc["**Median**"] = own.median()
+        if own.shape[1] > 1:
+            cells[title] += " (" + own.min(axis=1).map(percent) + " to " + own.max(axis=1).map(percent) + ")"
+    return cells.rename_axis("Table")
 
 
 def summary() -> pd.DataFrame:
@@ -63,14 +77,14 @@ def summary() -> pd.DataFrame:
         shares = (times["cpu_seconds"] / times["teacher_seconds"])[tables]
         columns[use] = {
             "No teacher: the median excess": percent(found[OWN].median()),
-            "No teacher: tables below the tuned and ensembled CatBoost": _count(found[OWN] < found[CATBOOST]),
-            "No teacher: tables over 5% behind": _count(found[OWN] > FAR_BEHIND),
+            "No teacher: tables below the tuned and ensembled CatBoost": count(found[OWN] < found[CATBOOST]),
+            "No teacher: tables over 5% behind": count(found[OWN] > FAR_BEHIND),
             "No teacher: the median seconds that were used": rounded(own["seconds"].median()),
             "No teacher: the most seconds that were used": rounded(own["seconds"].max()),
             "No teacher: the wheel's median µs for one row": rounded(1e6 * own["row_seconds"].median()),
             "After the light bag: the median excess": percent(found[AFTER_A_BAG].median()),
             "After the light bag: the median time over the bag's fit time": rounded(shares.median()),
-            "After the light bag: tables that take longer than its fit": _count(shares > 1),
+            "After the light bag: tables that take longer than its fit": count(shares > 1),
         }
     return pd.DataFrame(columns)
 
@@ -89,7 +103,7 @@ def controls() -> pd.DataFrame:
         means = by_table(paired)
         changes = means["test_error"] / means["test_error_with"] - 1
         rows[title] = {
-            "Tables where the control has more error": _count(changes > 0),
+            "Tables where the control has more error": count(changes > 0),
             "Its mean error": percent(changes.mean()),
             "Its range": f"{percent(changes.min())} to {percent(changes.max())}",
             "Its time": f"{(means['cpu_seconds'] / means['cpu_seconds_with']).median():.2f}",
@@ -123,14 +137,14 @@ def planted() -> pd.DataFrame:
 
 def runs_that_derive_nothing() -> str:
     found = recorded("planted_searches").query("planted == 'nothing'")
-    return _count(found["derived_columns"].map(len) == 0)
+    return count(found["derived_columns"].map(len) == 0)
 
 
 def searches() -> pd.DataFrame:
     found = recorded("planted_searches").query("planted == 'ratio'")
     is_found = found["derived_columns"].map({"amount 1 / amount 2", "amount 2 / amount 1"}.intersection).map(bool)
     columns = {
-        "Runs that find the ratio": is_found.groupby(found["n_numbers"]).agg(_count),
+        "Runs that find the ratio": is_found.groupby(found["n_numbers"]).agg(count),
         "CPU seconds": found.groupby("n_numbers")["cpu_seconds"].median().map(rounded),
     }
     return pd.DataFrame(columns).rename_axis("Columns of numbers")
@@ -153,7 +167,3 @@ def draw(folder: Path) -> None:
     figure.legend(frameon=False, loc="outside lower center", ncols=3)
     axes.xaxis.set_major_formatter("{x:,.0f}")
     finish(figure, folder / "tabarena.png")
-
-
-def _count(holds: pd.Series) -> str:
-    return f"{holds.sum()} of {len(holds)}"

@@ -1,4 +1,4 @@
-"""``fastdad predict`` with a wheel, beside ``pandas.read_csv`` alone. It needs both cores free."""
+"""``fastdad predict`` with a wheel, beside ``pandas.read_csv`` alone. Give it one core, as with taskset."""
 
 from __future__ import annotations
 

@@ -74,6 +74,10 @@ def measure(host: Host, raw: pd.DataFrame, key: str, shape: dict[str, Any]) -> d
     }
 
 
+def estimated(parts: pd.DataFrame, unit_costs: dict[str, float]) -> pd.Series:
+    return parts @ pd.Series(unit_costs).reindex(parts.columns, fill_value=0)
+
+
 def main() -> None:
     arguments = benchmark_parser(__doc__, TABLES).parse_args()
     warnings.filterwarnings("ignore", "Column")
@@ -95,10 +99,7 @@ def main() -> None:
         relative = parts.div(frame[name], axis="index")
         fitted = nnls(relative / relative.max(), np.ones(len(frame)))[0] / relative.max()
         print(name, {part: float(f"{value:.2g}") for part, value in fitted.items() if value > 0})
-        ratios = {
-            "present": relative @ pd.Series(present).reindex(parts.columns).fillna(0),
-            "fitted": relative @ fitted,
-        }
+        ratios = {"present": estimated(relative, present), "fitted": relative @ fitted}
         show(f"Estimated over measured {name}", pd.DataFrame(ratios).quantile([0, 0.1, 0.5, 0.9, 1]))
 
 

@@ -44,6 +44,7 @@ def test_a_table_starts_with_its_index_and_leaves_a_missing_cell_empty():
 
 def test_the_readmes_headline_is_what_the_records_give():
     readme, excesses = (REPOSITORY / "README.md").read_text(encoding="utf-8"), tabarena.excesses()[tabarena.OWN]
-    for tables in (excesses.index, tabarena.USES["Reporting"]):
-        assert f"a median {excesses[tables].median():.1%} of the error" in readme
+    medians = tabarena.excesses_by_seed()[tabarena.OWN].loc[tabarena.USES["Reporting"]].median()
+    assert f"a median {excesses.median():.1%} of the error" in readme
+    assert f"three seeds give medians of {medians.min():.1%} to {medians.max():.1%}" in readme
     assert f"The worst table is {excesses.max():.0%} behind" in readme
