@@ -92,6 +92,7 @@ def test_a_slow_teacher_labels_by_parts_unless_it_must_be_imitated(extend_teache
     predictor, counts = fit(mixed_table("regression"), "regression", bagged=True, hyperparameters=MEMBERS), []
     label = Labeller.label_by_parts
     monkeypatch.setattr(Models, "costs", lambda *_: (0.0, 1e-4))
+    monkeypatch.setattr(Models, "row_seconds", lambda *_, of_a_part=False: 1e-5 if of_a_part else 1e-4)
     monkeypatch.setattr(Labeller, "label_by_parts", lambda *given: counts.append(len(given[1])) or label(*given))
     student = predictor.distill(augment_method="gibbs", extend_teacher=extend_teacher, num_cpus=1)[0]
     assert (sum(counts) > 3000) if extend_teacher else not counts
