@@ -40,7 +40,7 @@ def find_structure(features: pd.DataFrame, parts: list[np.ndarray]) -> Structure
         codes = pd.factorize(column)[0]
         is_known = codes >= 0
         sizes = np.bincount(codes[is_known])
-        n_crossings = np.count_nonzero(np.bincount(codes[is_known] * len(parts) + part_of[is_known])) - len(sizes)
+        n_crossings = len(pd.unique(codes[is_known] * len(parts) + part_of[is_known])) - len(sizes)
         if n_crossings == 0:
             by_chance = sum(1 - (1 - share) ** sizes for share in shares) - 1
             if np.sum(by_chance) >= MIN_EXPECTED_CROSSINGS:
